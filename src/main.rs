@@ -1,4 +1,5 @@
-/// A large set is a million small allocations from several threads, which the system's allocator is slow at.
+/// A large set is a million small allocations from several threads, which the system's allocator is
+/// slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

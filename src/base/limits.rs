@@ -9,7 +9,8 @@ pub const NODES: usize = 6_000_000;
 /// The nodes and the bytes of text that aliases may add to one file.
 pub const ALIASED_NODES: usize = 1_000_000;
 pub const ALIASED_BYTES: usize = 64 << 20;
-/// The most schema errors that are reported for one value. Finding the place of each takes a search.
+/// The most schema errors that are reported for one value. Finding the place of each takes a
+/// search.
 pub const SCHEMA_ERRORS: usize = 200;
 
 /// Completes the message "it is ..." for a file over [`FILE_BYTES`].

@@ -1,4 +1,5 @@
-//! A cache of values that are compiled from text, such as patterns. It is emptied when it reaches its capacity.
+//! A cache of values that are compiled from text, such as patterns. It is emptied when it reaches
+//! its capacity.
 
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -11,11 +12,19 @@ pub struct Memo<T> {
 
 impl<T> Memo<T> {
     pub const fn new(capacity: usize) -> Self {
-        Self { entries: RwLock::new(FxHashMap::with_hasher(FxBuildHasher)), capacity }
+        Self {
+            entries: RwLock::new(FxHashMap::with_hasher(FxBuildHasher)),
+            capacity,
+        }
     }
 
     pub fn get(&self, text: &str, compile: impl FnOnce(&str) -> T) -> Arc<T> {
-        if let Some(known) = self.entries.read().unwrap_or_else(PoisonError::into_inner).get(text) {
+        if let Some(known) = self
+            .entries
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(text)
+        {
             return Arc::clone(known);
         }
         let compiled = Arc::new(compile(text));

@@ -1,4 +1,5 @@
-//! Short texts that a large set repeats many thousands of times: keys, kinds, namespaces, labels and so on.
+//! Short texts that a large set repeats many thousands of times: keys, kinds, namespaces, labels
+//! and so on.
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;

@@ -28,7 +28,9 @@ pub fn relative(path: &Path, folder: &Path) -> PathBuf {
     }
     for (ups, above) in folder.ancestors().enumerate() {
         if let Ok(down) = path.strip_prefix(above) {
-            return std::iter::repeat_n(Component::ParentDir, ups).chain(down.components()).collect();
+            return std::iter::repeat_n(Component::ParentDir, ups)
+                .chain(down.components())
+                .collect();
         }
     }
     path.to_owned()
@@ -37,7 +39,11 @@ pub fn relative(path: &Path, folder: &Path) -> PathBuf {
 /// A path as every format shows it: with forward slashes.
 pub fn path_text(path: &Path) -> Cow<'_, str> {
     let text = path.to_string_lossy();
-    if cfg!(windows) { text.replace('\\', "/").into() } else { text }
+    if cfg!(windows) {
+        text.replace('\\', "/").into()
+    } else {
+        text
+    }
 }
 
 #[cfg(test)]
@@ -48,7 +54,10 @@ mod tests {
     fn relative_undoes_absolute() {
         let folder = absolute(Path::new("a/b"));
         for way in [".", "c", "..", "../c/d", "../../c"] {
-            assert_eq!(relative(&absolute(&folder.join(way)), &folder), Path::new(way));
+            assert_eq!(
+                relative(&absolute(&folder.join(way)), &folder),
+                Path::new(way)
+            );
         }
     }
 }

@@ -18,7 +18,10 @@ pub struct Span {
 impl Span {
     pub const fn new(start: usize, end: usize) -> Self {
         // `limits::FILE_BYTES` keeps every offset within a u32.
-        Self { start: start as u32, end: end as u32 }
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -67,7 +70,8 @@ pub struct Source {
     pub encoding: Encoding,
     /// Where the first byte that could not be decoded was replaced by U+FFFD.
     pub undecodable_at: Option<u32>,
-    /// Whether `text` is what a program made of the file, so that no span holds for the file on disk.
+    /// Whether `text` is what a program made of the file, so that no span holds for the file on
+    /// disk.
     pub is_rendered: bool,
     /// For rendered text, the file on disk.
     template: Option<Arc<Source>>,
@@ -99,13 +103,25 @@ impl Source {
     }
 
     /// A program's output, under the name of the file that it was made from.
-    pub fn rendered(path: impl Into<PathBuf>, text: impl Into<String>, template: Option<Arc<Source>>) -> Self {
-        Self { is_rendered: true, template, ..Self::new(path, text) }
+    pub fn rendered(
+        path: impl Into<PathBuf>,
+        text: impl Into<String>,
+        template: Option<Arc<Source>>,
+    ) -> Self {
+        Self {
+            is_rendered: true,
+            template,
+            ..Self::new(path, text)
+        }
     }
 
     /// A copy of this source with another text of the same length, such as a masked one.
     pub fn with_text(&self, text: String) -> Self {
-        Self { is_rendered: self.is_rendered, template: self.template.clone(), ..Self::new(&self.path, text) }
+        Self {
+            is_rendered: self.is_rendered,
+            template: self.template.clone(),
+            ..Self::new(&self.path, text)
+        }
     }
 
     pub fn template(&self) -> Option<&Arc<Source>> {
@@ -114,7 +130,8 @@ impl Source {
 
     /// Decodes as kubectl does: UTF-8, unless a byte-order mark says otherwise.
     pub fn decode(path: impl Into<PathBuf>, bytes: Vec<u8>) -> Self {
-        // Nearly every file is valid UTF-8 with no mark. Its bytes are kept, where the decoder would copy them.
+        // Nearly every file is valid UTF-8 with no mark. Its bytes are kept, where the decoder
+        // would copy them.
         let has_utf8_bom = bytes.starts_with(UTF8_BOM);
         let bytes = match String::from_utf8(bytes) {
             Ok(text) if !has_utf8_bom => return Self::new(path, text),
@@ -131,8 +148,16 @@ impl Source {
         } else {
             Encoding::Utf8
         };
-        let undecodable_at = if has_errors { Some(decodable_length(&bytes) as u32) } else { None };
-        Self { encoding, undecodable_at, ..Self::new(path, text) }
+        let undecodable_at = if has_errors {
+            Some(decodable_length(&bytes) as u32)
+        } else {
+            None
+        };
+        Self {
+            encoding,
+            undecodable_at,
+            ..Self::new(path, text)
+        }
     }
 
     pub fn file_name(&self) -> &str {
@@ -144,7 +169,11 @@ impl Source {
     }
 
     pub fn at(self: &Arc<Self>, span: Span) -> Location {
-        Location { source: Arc::clone(self), span, is_previous: false }
+        Location {
+            source: Arc::clone(self),
+            span,
+            is_previous: false,
+        }
     }
 
     /// The place for a finding about the file as a whole, such as its name.
@@ -158,7 +187,10 @@ impl Source {
 
     /// The line that holds `offset`, counted from 0.
     pub fn line_index(&self, offset: u32) -> usize {
-        self.lines().starts.partition_point(|&start| start <= offset) - 1
+        self.lines()
+            .starts
+            .partition_point(|&start| start <= offset)
+            - 1
     }
 
     /// A line with its line end. Past the last line, the empty span at the end of the text.
@@ -167,27 +199,49 @@ impl Source {
     }
 
     fn line_start(&self, index: usize) -> usize {
-        self.lines().starts.get(index).map_or(self.text.len(), |&start| start as usize)
+        self.lines()
+            .starts
+            .get(index)
+            .map_or(self.text.len(), |&start| start as usize)
     }
 
     pub fn position(&self, offset: u32) -> Position {
         let index = self.line_index(offset);
-        let before = self.slice(Span { start: self.line_span(index).start, end: offset });
+        let before = self.slice(Span {
+            start: self.line_span(index).start,
+            end: offset,
+        });
         // Minified JSON is one long line, which would be counted again for each finding.
-        let width = if self.lines().are_ascii { before.len() } else { before.chars().count() };
-        Position { line: index + 1, column: width + 1 }
+        let width = if self.lines().are_ascii {
+            before.len()
+        } else {
+            before.chars().count()
+        };
+        Position {
+            line: index + 1,
+            column: width + 1,
+        }
     }
 
     /// The line end that the file uses.
     pub fn newline(&self) -> &'static str {
-        if self.slice(self.line_span(0)).ends_with("\r\n") { "\r\n" } else { "\n" }
+        if self.slice(self.line_span(0)).ends_with("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        }
     }
 
     fn lines(&self) -> &Lines {
         self.lines.get_or_init(|| {
             let breaks = memchr::memchr_iter(b'\n', self.text.as_bytes());
-            let starts = std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect();
-            Box::new(Lines { starts, are_ascii: self.text.is_ascii() })
+            let starts = std::iter::once(0)
+                .chain(breaks.map(|at| at as u32 + 1))
+                .collect();
+            Box::new(Lines {
+                starts,
+                are_ascii: self.text.is_ascii(),
+            })
         })
     }
 }
@@ -203,10 +257,13 @@ pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches(' ').len()
 }
 
-/// The length of the decoded text before the first bad byte. Searching for U+FFFD could find one that the file holds.
+/// The length of the decoded text before the first bad byte. Searching for U+FFFD could find one
+/// that the file holds.
 fn decodable_length(bytes: &[u8]) -> usize {
     let mut decoder = UTF_8.new_decoder();
-    let capacity = decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or_default();
+    let capacity = decoder
+        .max_utf8_buffer_length_without_replacement(bytes.len())
+        .unwrap_or_default();
     let mut text = String::with_capacity(capacity);
     let _ = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
     text.len()
@@ -216,7 +273,8 @@ fn decodable_length(bytes: &[u8]) -> usize {
 pub struct Location {
     pub source: Arc<Source>,
     pub span: Span,
-    /// True if the span is in the file as it was before the change. That file may be gone, or hold another text now.
+    /// True if the span is in the file as it was before the change. That file may be gone, or hold
+    /// another text now.
     pub is_previous: bool,
 }
 
@@ -227,7 +285,10 @@ impl Location {
     }
 
     pub fn into_previous(self) -> Self {
-        Self { is_previous: true, ..self }
+        Self {
+            is_previous: true,
+            ..self
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -248,7 +309,9 @@ impl Location {
 
     /// The line of the last character: a block of text ends at the start of the next.
     pub fn last_line(&self) -> usize {
-        self.source.line_index(self.span.end.saturating_sub(1).max(self.span.start)) + 1
+        self.source
+            .line_index(self.span.end.saturating_sub(1).max(self.span.start))
+            + 1
     }
 
     pub fn is_whole_file(&self) -> bool {
@@ -262,15 +325,26 @@ mod tests {
 
     #[test]
     fn every_encoding_round_trips() {
-        for encoding in [Encoding::Utf8, Encoding::Utf8Bom, Encoding::Utf16Le, Encoding::Utf16Be] {
+        for encoding in [
+            Encoding::Utf8,
+            Encoding::Utf8Bom,
+            Encoding::Utf16Le,
+            Encoding::Utf16Be,
+        ] {
             let source = Source::decode("a", encoding.encode("é: 𝄞\r\n"));
-            assert_eq!((source.text.as_str(), source.encoding, source.newline()), ("é: 𝄞\r\n", encoding, "\r\n"));
+            assert_eq!(
+                (source.text.as_str(), source.encoding, source.newline()),
+                ("é: 𝄞\r\n", encoding, "\r\n")
+            );
         }
     }
 
     #[test]
     fn columns_count_characters() {
-        assert_eq!(Source::new("a", "x\né: b").position(6), Position { line: 2, column: 4 });
+        assert_eq!(
+            Source::new("a", "x\né: b").position(6),
+            Position { line: 2, column: 4 }
+        );
     }
 
     #[test]
@@ -286,7 +360,11 @@ mod tests {
         ];
         for (bytes, text, offset) in cases {
             let source = Source::decode("a", bytes.to_vec());
-            assert_eq!((source.text.as_str(), source.undecodable_at), (text, Some(offset)), "{bytes:x?}");
+            assert_eq!(
+                (source.text.as_str(), source.undecodable_at),
+                (text, Some(offset)),
+                "{bytes:x?}"
+            );
         }
     }
 }

@@ -5,11 +5,20 @@ use std::fmt::{Display, Write};
 /// The candidate that `word` is most likely a typo of, if any is close enough.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let lower = word.to_lowercase();
-    let allowed = if word.len() < 3 { 0 } else { (word.len() / 4).clamp(1, 3) };
+    let allowed = if word.len() < 3 {
+        0
+    } else {
+        (word.len() / 4).clamp(1, 3)
+    };
     candidates
         .into_iter()
         .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= allowed)
-        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&lower, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= allowed)
         .min()
         .map(|(_, candidate)| candidate)
@@ -43,7 +52,11 @@ pub fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
 
 /// A list that names the first `limit` items, and counts the others.
 pub fn at_most(limit: usize, items: impl ExactSizeIterator<Item = String>) -> String {
-    let more = items.len().checked_sub(limit).filter(|more| *more > 0).map(|more| format!("{more} more"));
+    let more = items
+        .len()
+        .checked_sub(limit)
+        .filter(|more| *more > 0)
+        .map(|more| format!("{more} more"));
     list(items.take(limit).chain(more), "and")
 }
 

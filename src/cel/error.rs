@@ -11,15 +11,24 @@ pub struct CompileError {
 
 impl CompileError {
     pub fn new(problem: impl Into<String>) -> Self {
-        Self { problem: problem.into(), help: None }
+        Self {
+            problem: problem.into(),
+            help: None,
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     pub fn did_you_mean(self, guess: Option<&str>) -> Self {
-        Self { help: guess.map(wording::did_you_mean).or(self.help), ..self }
+        Self {
+            help: guess.map(wording::did_you_mean).or(self.help),
+            ..self
+        }
     }
 }
 

@@ -4,12 +4,22 @@
 
 use std::borrow::Cow;
 
-const ESCAPES: [(&str, &str); 4] = [("__dash__", "-"), ("__dot__", "."), ("__slash__", "/"), ("__underscores__", "__")];
+const ESCAPES: [(&str, &str); 4] = [
+    ("__dash__", "-"),
+    ("__dot__", "."),
+    ("__slash__", "/"),
+    ("__underscores__", "__"),
+];
 
 /// The name by which a rule selects a property. The keys of a map are not escaped.
 pub fn field_name(property: &str) -> String {
-    let escapes = ESCAPES.iter().rev().filter(|(_, text)| property.contains(text));
-    escapes.fold(property.to_owned(), |name, (escape, text)| name.replace(text, escape))
+    let escapes = ESCAPES
+        .iter()
+        .rev()
+        .filter(|(_, text)| property.contains(text));
+    escapes.fold(property.to_owned(), |name, (escape, text)| {
+        name.replace(text, escape)
+    })
 }
 
 /// The keyword in a field such as `__if__`.
@@ -22,7 +32,11 @@ pub fn property_name(field: &str) -> Cow<'_, str> {
     if !field.contains("__") {
         return field.into();
     }
-    let name = ESCAPES.iter().fold(field.to_owned(), |name, (escape, text)| name.replace(escape, text));
+    let name = ESCAPES
+        .iter()
+        .fold(field.to_owned(), |name, (escape, text)| {
+            name.replace(escape, text)
+        });
     match escaped_keyword(field) {
         Some(keyword) if name == field => keyword.into(),
         _ => name.into(),

@@ -1,7 +1,8 @@
 //! The functions, types and namespaces that an expression can use without declaring them.
 //!
-//! A function is listed by its bare name (`abs` for `math.abs`). The list covers every Kubernetes library and cel-go
-//! extension, even those that no server enables, so a name that is missing here is sure to be refused.
+//! A function is listed by its bare name (`abs` for `math.abs`). The list covers every Kubernetes
+//! library and cel-go extension, even those that no server enables, so a name that is missing here
+//! is sure to be refused.
 
 use kube_cel::cel::common::ast::Expr;
 
@@ -9,8 +10,18 @@ use super::{CelProgram, CompileError, Type, tree};
 use crate::base::wording;
 use crate::kube::target::Version;
 
-pub const TYPE_NAMES: [&str; 10] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+pub const TYPE_NAMES: [&str; 10] = [
+    "bool",
+    "bytes",
+    "double",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "string",
+    "type",
+    "uint",
+];
 
 const NAMESPACES: &str = "base64 cel cidr dyn format google hmac ip json jsonpatch jwt kubernetes lists math net \
     optional optional_type proto regex semver sets strings url";
@@ -34,7 +45,10 @@ const FUNCTIONS: [(Type, &str); 8] = [
         "charAt error escapeKey find format getEscapedPath getHost getHostname getPort getScheme join lowerAscii quote \
          reason replace string substring trim upperAscii",
     ),
-    (Type::List, "extractAll filter findAll map range split transformList"),
+    (
+        Type::List,
+        "extractAll filter findAll map range split transformList",
+    ),
     (Type::Map, "getQuery transformMap transformMapEntry"),
     (Type::Dyn, "dyn"),
     (
@@ -49,8 +63,9 @@ const FUNCTIONS: [(Type, &str); 8] = [
     ),
 ];
 
-/// The first minor version that accepts each function in a new expression. That is one release after the function is
-/// added, so that a cluster can be rolled back. Follows k8s.io/apiserver's `pkg/cel/environment/base.go`.
+/// The first minor version that accepts each function in a new expression. That is one release
+/// after the function is added, so that a cluster can be rolled back. Follows k8s.io/apiserver's
+/// `pkg/cel/environment/base.go`.
 const AVAILABLE_SINCE: [(u8, &str); 5] = [
     (30, "equivalent format intersects quote"),
     (31, "cidr ip isCIDR isCanonical isIP"),
@@ -80,12 +95,21 @@ pub fn declares(name: &str) -> bool {
 }
 
 pub fn result_type(function: &str) -> Result<Type, CompileError> {
-    if let Some((result, _)) = FUNCTIONS.iter().find(|(_, names)| is_listed(names, function)) {
+    if let Some((result, _)) = FUNCTIONS
+        .iter()
+        .find(|(_, names)| is_listed(names, function))
+    {
         return Ok(*result);
     }
-    let guess = match FROM_OTHER_LANGUAGES.iter().find(|(names, _)| is_listed(names, function)) {
+    let guess = match FROM_OTHER_LANGUAGES
+        .iter()
+        .find(|(names, _)| is_listed(names, function))
+    {
         Some((_, translation)) => Some(*translation),
-        None => wording::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' '))),
+        None => wording::nearest(
+            function,
+            FUNCTIONS.iter().flat_map(|(_, names)| names.split(' ')),
+        ),
     };
     Err(CompileError::new(format!("there is no function `{function}`")).did_you_mean(guess))
 }
@@ -96,13 +120,23 @@ pub fn check_availability(program: &CelProgram, version: Version) -> Result<(), 
         let Expr::Call(call) = expr else { return None };
         let name = call.func_name.as_str();
         let (minor, form) = match tree::as_macro(call) {
-            Some((variables, _)) if variables.len() == 2 => (TWO_VARIABLE_MACROS_SINCE, " with two variables"),
-            _ => (AVAILABLE_SINCE.iter().find(|(_, names)| is_listed(names, name))?.0, ""),
+            Some((variables, _)) if variables.len() == 2 => {
+                (TWO_VARIABLE_MACROS_SINCE, " with two variables")
+            }
+            _ => (
+                AVAILABLE_SINCE
+                    .iter()
+                    .find(|(_, names)| is_listed(names, name))?
+                    .0,
+                "",
+            ),
         };
         if version >= (Version { minor }) {
             return None;
         }
-        Some(CompileError::new(format!("`{name}`{form} needs Kubernetes 1.{minor} or later")))
+        Some(CompileError::new(format!(
+            "`{name}`{form} needs Kubernetes 1.{minor} or later"
+        )))
     });
     too_new.map_or(Ok(()), Err)
 }

@@ -1,7 +1,8 @@
 //! The Common Expression Language, as CRD validation rules and admission use it.
 //!
-//! [`parse`] turns text into a [`CelProgram`]. [`check`] tells whether the API server would compile it, given an
-//! [`Environment`] that declares the variables. [`eval::evaluate`] runs it, given their values.
+//! [`parse`] turns text into a [`CelProgram`]. [`check`] tells whether the API server would compile
+//! it, given an [`Environment`] that declares the variables. [`eval::evaluate`] runs it, given
+//! their values.
 
 mod check;
 mod error;

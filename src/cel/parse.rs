@@ -39,7 +39,11 @@ pub fn parse(text: &str) -> Arc<Result<CelProgram, CelParseError>> {
     PARSED.get(text, |text| {
         let parsed = thread::scope(|scope| {
             let parser = thread::Builder::new().stack_size(PARSER_STACK);
-            parser.spawn_scoped(scope, || catch_panic(|| parse_here(text))).ok()?.join().ok()?
+            parser
+                .spawn_scoped(scope, || catch_panic(|| parse_here(text)))
+                .ok()?
+                .join()
+                .ok()?
         });
         parsed.unwrap_or(Err(CelParseError::Unsupported))
     })
@@ -50,29 +54,50 @@ fn parse_here(text: &str) -> Result<CelProgram, CelParseError> {
         return Err(CelParseError::Unsupported);
     }
     // The parser's own limit would pass for a syntax error. `normalise` bounds the nesting instead.
-    let parser = Parser::new().enable_optional_syntax(true).max_recursion_depth(u16::MAX);
-    let root = parser.parse(&normalise(text)?).map_err(|failure| explain(&failure))?;
+    let parser = Parser::new()
+        .enable_optional_syntax(true)
+        .max_recursion_depth(u16::MAX);
+    let root = parser
+        .parse(&normalise(text)?)
+        .map_err(|failure| explain(&failure))?;
     if depth(&root) > MAX_DEPTH {
         return Err(CelParseError::Unsupported);
     }
     if let Some(word) = tree::find(&root, &reserved_variable) {
-        return Err(CelParseError::Syntax(format!("`{word}` is a reserved word, and cannot name a variable")));
+        return Err(CelParseError::Syntax(format!(
+            "`{word}` is a reserved word, and cannot name a variable"
+        )));
     }
-    Ok(CelProgram { is_transition: root.references().has_variable("oldSelf"), root })
+    Ok(CelProgram {
+        is_transition: root.references().has_variable("oldSelf"),
+        root,
+    })
 }
 
 fn explain(failure: &ParseErrors) -> CelParseError {
-    let problem = failure.errors.iter().find_map(|error| match error.msg.strip_prefix("Syntax error: ") {
-        Some(problem) => problem.split(" expecting {").next(),
-        None if error.msg.contains("has()") => Some("has() takes a field, as in has(a.b); for a key, write 'b' in a"),
-        None if error.msg.contains("argument") => Some(&error.msg),
-        None => None,
-    });
-    problem.map_or(CelParseError::Unsupported, |problem| CelParseError::Syntax(problem.into()))
+    let problem =
+        failure
+            .errors
+            .iter()
+            .find_map(|error| match error.msg.strip_prefix("Syntax error: ") {
+                Some(problem) => problem.split(" expecting {").next(),
+                None if error.msg.contains("has()") => {
+                    Some("has() takes a field, as in has(a.b); for a key, write 'b' in a")
+                }
+                None if error.msg.contains("argument") => Some(&error.msg),
+                None => None,
+            });
+    problem.map_or(CelParseError::Unsupported, |problem| {
+        CelParseError::Syntax(problem.into())
+    })
 }
 
 fn depth(expr: &IdedExpr) -> usize {
-    1 + tree::operands(expr).into_iter().map(depth).max().unwrap_or_default()
+    1 + tree::operands(expr)
+        .into_iter()
+        .map(depth)
+        .max()
+        .unwrap_or_default()
 }
 
 pub fn is_reserved(word: &str) -> bool {

@@ -16,7 +16,9 @@ use crate::set::Applier;
 /// where and why not.
 #[derive(Parser)]
 #[command(name = "kubeorder", version, args_conflicts_with_subcommands = true)]
-#[command(after_help = "Exit status: 0 no error, 1 errors found (see --fail-on), 2 the run could not be done.")]
+#[command(
+    after_help = "Exit status: 0 no error, 1 errors found (see --fail-on), 2 the run could not be done."
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -34,7 +36,8 @@ pub enum Command {
     Fix(super::fix::FixArgs),
     /// Write down what the cluster of the current kubectl context has, for --existing
     Snapshot(super::snapshot::SnapshotArgs),
-    /// Fetch the charts, remote bases and schemas that the repository names, and write .kubeorder.lock
+    /// Fetch the charts, remote bases and schemas that the repository names, and write
+    /// .kubeorder.lock
     Sync(super::sync::SyncArgs),
     /// Show a rule's page, or list the rules
     Explain {
@@ -88,7 +91,9 @@ impl ColorArgs {
         match self.color {
             ColorChoice::Always => true,
             ColorChoice::Never => false,
-            ColorChoice::Auto => anstream::stdout().current_choice() != anstream::ColorChoice::Never,
+            ColorChoice::Auto => {
+                anstream::stdout().current_choice() != anstream::ColorChoice::Never
+            }
         }
     }
 }
@@ -96,18 +101,36 @@ impl ColorArgs {
 impl Cli {
     /// After a flag, a command is taken for a PATH.
     pub fn misplaced_command(&self) -> Option<&str> {
-        let first = self.check.set.paths.first().filter(|path| !path.exists())?.to_str()?;
-        if Command::has_subcommand(first) { Some(first) } else { None }
+        let first = self
+            .check
+            .set
+            .paths
+            .first()
+            .filter(|path| !path.exists())?
+            .to_str()?;
+        if Command::has_subcommand(first) {
+            Some(first)
+        } else {
+            None
+        }
     }
 }
 
 fn namespace(name: &str) -> Result<String, String> {
-    if DNS_LABEL.accepts(name) { Ok(name.to_owned()) } else { Err(format!("it {}", DNS_LABEL.problem(name))) }
+    if DNS_LABEL.accepts(name) {
+        Ok(name.to_owned())
+    } else {
+        Err(format!("it {}", DNS_LABEL.problem(name)))
+    }
 }
 
 fn severity() -> impl TypedValueParser<Value = Severity> {
-    PossibleValuesParser::new(Severity::ALL.map(Severity::name))
-        .map(|given| Severity::ALL.into_iter().find(|severity| severity.name() == given).unwrap_or(Severity::Error))
+    PossibleValuesParser::new(Severity::ALL.map(Severity::name)).map(|given| {
+        Severity::ALL
+            .into_iter()
+            .find(|severity| severity.name() == given)
+            .unwrap_or(Severity::Error)
+    })
 }
 
 /// The value of a flag that takes `auto`.
@@ -119,7 +142,8 @@ fn auto_or<T: Copy + Send + Sync + 'static>(
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = Auto<T>> {
     let names = std::iter::once("auto").chain(all.iter().copied().map(name));
-    PossibleValuesParser::new(names).map(move |given| Auto(all.iter().copied().find(|value| name(*value) == given)))
+    PossibleValuesParser::new(names)
+        .map(move |given| Auto(all.iter().copied().find(|value| name(*value) == given)))
 }
 
 #[derive(Args)]
@@ -155,14 +179,20 @@ pub struct SetArgs {
     /// A Helm values file (repeatable)
     #[arg(long, value_name = "FILE")]
     pub values: Vec<PathBuf>,
-    /// Take the PATHs for changed files: use the sets that they, and git's staged deletions, belong to
+    /// Take the PATHs for changed files: use the sets that they, and git's staged deletions, belong
+    /// to
     #[arg(long)]
     pub changed: bool,
     /// Also check the change from the merge base of this git revision and HEAD to the work tree
     #[arg(long, value_name = "REV", conflicts_with = "previous")]
     pub since: Option<String>,
     /// Also check the change from these files: the set's PATHs as they were (repeatable)
-    #[arg(long, value_name = "PATH", requires = "paths", conflicts_with = "changed")]
+    #[arg(
+        long,
+        value_name = "PATH",
+        requires = "paths",
+        conflicts_with = "changed"
+    )]
     pub previous: Vec<PathBuf>,
     /// The config file [default: the nearest .kubeorder.yaml]
     #[arg(long, value_name = "FILE")]

@@ -23,5 +23,8 @@ fn list_rules(out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn unknown(name: &str) -> CommandError {
-    CommandError::Other(format!("there is no rule `{name}`; {}", Rule::advice_for(name)))
+    CommandError::Other(format!(
+        "there is no rule `{name}`; {}",
+        Rule::advice_for(name)
+    ))
 }

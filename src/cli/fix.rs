@@ -14,7 +14,8 @@ use crate::fix::round::{self, Mode};
 use crate::fix::{self, Action, Change};
 use crate::output::findings::{Format, Report, printable, printable_path};
 
-/// A round repairs every set, except one that shares a file with a set repaired before it. Two or three are usual.
+/// A round repairs every set, except one that shares a file with a set repaired before it. Two or
+/// three are usual.
 const MAX_ROUNDS: usize = 16;
 
 #[derive(Args)]
@@ -29,7 +30,11 @@ pub struct FixArgs {
 }
 
 pub fn run(args: &FixArgs) -> Result<RunStatus, CommandError> {
-    let mut mode = if args.diff { Mode::Preview } else { Mode::Write };
+    let mut mode = if args.diff {
+        Mode::Preview
+    } else {
+        Mode::Write
+    };
     let mut rounds = 0;
     let mut changes = Vec::new();
     let mut write_errors = Vec::new();
@@ -37,14 +42,29 @@ pub fn run(args: &FixArgs) -> Result<RunStatus, CommandError> {
         let project = sets::open_with_change(&args.set.flags())?;
         let worktree = Worktree::new(Path::new("."));
         let mut failures = Failures::default();
-        let mut round = round::run(&project, &worktree, &sets::with_catalogs(&project, &mut failures)?, mode);
-        print(|out| if args.diff { fix::diff::write(&round.changes, out) } else { list(&round.changes, out) })?;
+        let mut round = round::run(
+            &project,
+            &worktree,
+            &sets::with_catalogs(&project, &mut failures)?,
+            mode,
+        );
+        print(|out| {
+            if args.diff {
+                fix::diff::write(&round.changes, out)
+            } else {
+                list(&round.changes, out)
+            }
+        })?;
         let is_disk_changed = mode == Mode::Write && !round.changes.is_empty();
         changes.append(&mut round.changes);
         write_errors.append(&mut round.write_errors);
         rounds += 1;
         if is_disk_changed {
-            mode = if rounds < MAX_ROUNDS && write_errors.is_empty() { Mode::Write } else { Mode::Check };
+            mode = if rounds < MAX_ROUNDS && write_errors.is_empty() {
+                Mode::Write
+            } else {
+                Mode::Check
+            };
             continue;
         }
 
@@ -57,21 +77,41 @@ pub fn run(args: &FixArgs) -> Result<RunStatus, CommandError> {
             print(|out| conclude(&changes, &left, args, out))?;
         }
         if round.hidden > 0 {
-            print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", count(round.hidden, "finding")))?;
+            print(|out| {
+                writeln!(
+                    out,
+                    "The baseline hides {}; see --no-baseline.",
+                    count(round.hidden, "finding")
+                )
+            })?;
         }
         failures.require_none()?;
-        return Ok(if round.worst >= Some(project.fail_on) { RunStatus::Findings } else { RunStatus::Clean });
+        return Ok(if round.worst >= Some(project.fail_on) {
+            RunStatus::Findings
+        } else {
+            RunStatus::Clean
+        });
     }
 }
 
 /// Counts the changes, and reports what is left as `check` does.
-fn conclude(changes: &[Change], left: &Report, args: &FixArgs, out: &mut dyn Write) -> io::Result<()> {
+fn conclude(
+    changes: &[Change],
+    left: &Report,
+    args: &FixArgs,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let made = count(changes.len(), "change");
     match (changes.is_empty(), left.diagnostics.is_empty()) {
         (true, true) => writeln!(out, "Nothing to fix.")?,
         (true, false) => writeln!(out, "Nothing was changed. These are left:\n")?,
-        (false, true) if args.diff => writeln!(out, "{made} to make; nothing was written. After that:")?,
-        (false, false) if args.diff => writeln!(out, "{made} to make; nothing was written. These would be left:\n")?,
+        (false, true) if args.diff => {
+            writeln!(out, "{made} to make; nothing was written. After that:")?
+        }
+        (false, false) if args.diff => writeln!(
+            out,
+            "{made} to make; nothing was written. These would be left:\n"
+        )?,
         (false, true) => writeln!(out, "Made {made}.")?,
         (false, false) => writeln!(out, "Made {made}. These are left:\n")?,
     }
@@ -84,14 +124,23 @@ fn list(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
             Action::Create { new, .. } => writeln!(out, "created {}", printable_path(&new.path))?,
             Action::Edit { old, .. } => writeln!(out, "edited {}", printable_path(&old.path))?,
             Action::Rename { from, to, .. } => {
-                writeln!(out, "renamed {} → {}", printable_path(from), printable_path(to))?;
+                writeln!(
+                    out,
+                    "renamed {} → {}",
+                    printable_path(from),
+                    printable_path(to)
+                )?;
             }
         }
         for reason in &change.reasons {
             writeln!(out, "  {}", printable(reason))?;
         }
     }
-    if changes.is_empty() { Ok(()) } else { writeln!(out) }
+    if changes.is_empty() {
+        Ok(())
+    } else {
+        writeln!(out)
+    }
 }
 
 fn list_mentions(mentions: &[Mention], out: &mut dyn Write) -> io::Result<()> {
@@ -102,7 +151,12 @@ fn list_mentions(mentions: &[Mention], out: &mut dyn Write) -> io::Result<()> {
     let here = Path::new(".").canonicalize().unwrap_or_default();
     for Mention { path, line, name } in mentions {
         let place = line.map_or(" (a symbolic link)".to_owned(), |line| format!(":{line}"));
-        writeln!(out, "  {}{place}: {}", printable_path(path.strip_prefix(&here).unwrap_or(path)), printable(name))?;
+        writeln!(
+            out,
+            "  {}{place}: {}",
+            printable_path(path.strip_prefix(&here).unwrap_or(path)),
+            printable(name)
+        )?;
     }
     writeln!(out)
 }

@@ -7,5 +7,9 @@ pub fn run() -> Result<RunStatus, CommandError> {
     crate::system::cleanup::stop_renderers();
     let was_shut_down = served.map_err(|error| CommandError::Other(error.to_string()))?;
     // The protocol asks for status 1 after an exit without a shutdown.
-    Ok(if was_shut_down { RunStatus::Clean } else { RunStatus::Findings })
+    Ok(if was_shut_down {
+        RunStatus::Clean
+    } else {
+        RunStatus::Findings
+    })
 }

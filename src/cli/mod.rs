@@ -74,7 +74,9 @@ pub fn run<I: IntoIterator<Item = T>, T: Into<OsString> + Clone>(arguments: I) -
             return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
         }
     };
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .build();
     let result = pool
         .map_err(|error| CommandError::Other(format!("cannot start threads: {error}")))
         .and_then(|pool| pool.install(|| execute(cli)));
@@ -118,7 +120,8 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Com
     }
 }
 
-/// Writes one line to standard error. Every message goes through here, so that no name can start a line of its own.
+/// Writes one line to standard error. Every message goes through here, so that no name can start a
+/// line of its own.
 fn log(line: &str) {
     let _ = writeln!(io::stderr(), "{}", log_line(line));
 }

@@ -27,8 +27,13 @@ pub struct PlanArgs {
 }
 
 pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
-    // The config's `since` is for checks. Here it would take the place of the plan that was asked for.
-    let open = if args.set.since.is_some() { sets::open_with_change } else { sets::open };
+    // The config's `since` is for checks. Here it would take the place of the plan that was asked
+    // for.
+    let open = if args.set.since.is_some() {
+        sets::open_with_change
+    } else {
+        sets::open
+    };
     let project = open(&args.set.flags())?;
     let mut failures = Failures::default();
     let sets = sets::read(&project, &mut failures)?;
@@ -53,21 +58,34 @@ pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
 /// A plan that leaves out what could not be built or read would mislead.
 fn prevents_planning(found: &Diagnostic) -> bool {
     found.severity == Severity::Error
-        && matches!(found.rule, Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet)
+        && matches!(
+            found.rule,
+            Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet
+        )
 }
 
 /// The set's plan, or the lines that say why it has none.
 fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, Vec<String>> {
     let plan = applier::plan(set);
     let reading_problems = plan.inputs.iter().flat_map(|input| &input.file.problems);
-    if let Some(found) = set.own_problems().chain(reading_problems).find(|found| prevents_planning(found)) {
+    if let Some(found) = set
+        .own_problems()
+        .chain(reading_problems)
+        .find(|found| prevents_planning(found))
+    {
         return Err(sets::in_lines("cannot plan: ", found));
     }
     if args.upgrade && plan.upgrade().is_none() {
         let path = set.paths[0].display();
         let applier = set.applier.name();
-        return Err(vec![format!("--upgrade is for the CVO, and the applier of {path} is {applier}")]);
+        return Err(vec![format!(
+            "--upgrade is for the CVO, and the applier of {path} is {applier}"
+        )]);
     }
     let model = Model::new(set, &plan);
-    Ok(if args.delete { Outline::of_teardown(&model) } else { Outline::of_apply(&model, args.upgrade) })
+    Ok(if args.delete {
+        Outline::of_teardown(&model)
+    } else {
+        Outline::of_apply(&model, args.upgrade)
+    })
 }

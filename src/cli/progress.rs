@@ -26,7 +26,10 @@ pub fn during<T>(doing: &str, files: &Files, work: impl FnOnce() -> T) -> T {
             let mut wait = PATIENCE;
             while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 let read = wording::count(files.count(), "file");
-                line.set_message(format!("{doing}: {read} read, {:.1} s", line.elapsed().as_secs_f32()));
+                line.set_message(format!(
+                    "{doing}: {read} read, {:.1} s",
+                    line.elapsed().as_secs_f32()
+                ));
                 wait = REFRESH;
             }
             line.finish_and_clear();

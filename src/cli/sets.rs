@@ -1,4 +1,5 @@
-//! What `check`, `plan` and `fix` share: they go on past a set that cannot be done, and fail at the end.
+//! What `check`, `plan` and `fix` share: they go on past a set that cannot be done, and fail at the
+//! end.
 
 use std::path::Path;
 
@@ -36,7 +37,10 @@ impl Failures {
     pub fn note_unchecked(&mut self, project: &Project, report: &Report, format: Format) {
         let mut count = 0;
         for found in &report.diagnostics {
-            let fatal = found.with_peers().filter(|found| project.policy.is_fatal(found)).count();
+            let fatal = found
+                .with_peers()
+                .filter(|found| project.policy.is_fatal(found))
+                .count();
             if fatal == 0 {
                 continue;
             }
@@ -50,7 +54,9 @@ impl Failures {
         }
         if count > 0 {
             let sets = wording::count(count, "set");
-            self.0.push(format!("{sets} could not be checked; `kubeorder explain unchecked-set` says what to do"));
+            self.0.push(format!(
+                "{sets} could not be checked; `kubeorder explain unchecked-set` says what to do"
+            ));
         }
     }
 
@@ -65,7 +71,11 @@ impl Failures {
     /// A set that could not be done is never a pass.
     pub fn require_none(mut self) -> Result<(), CommandError> {
         self.0.dedup();
-        if self.is_empty() { Ok(()) } else { Err(CommandError::Several(self.0)) }
+        if self.is_empty() {
+            Ok(())
+        } else {
+            Err(CommandError::Several(self.0))
+        }
     }
 }
 
@@ -73,13 +83,26 @@ impl Failures {
 pub fn in_lines(lead: &str, finding: &Diagnostic) -> Vec<String> {
     let finding = Gate::default().finding(finding.clone());
     let place = &finding.location;
-    let line = if place.is_whole_file() { String::new() } else { format!(":{}", place.start().line) };
-    let mut lines = vec![format!("{lead}{}{line}: {}", place.path().display(), finding.message)];
-    lines.extend(help_lines(&finding).iter().map(|help| format!("help: {help}")));
+    let line = if place.is_whole_file() {
+        String::new()
+    } else {
+        format!(":{}", place.start().line)
+    };
+    let mut lines = vec![format!(
+        "{lead}{}{line}: {}",
+        place.path().display(),
+        finding.message
+    )];
+    lines.extend(
+        help_lines(&finding)
+            .iter()
+            .map(|help| format!("help: {help}")),
+    );
     lines
 }
 
-/// The repository around the current folder, as it is on disk now. It is not compared with any earlier commit.
+/// The repository around the current folder, as it is on disk now. It is not compared with any
+/// earlier commit.
 pub fn open(flags: &Flags) -> Result<Project, system::Error> {
     open_and_compare(flags, false)
 }
@@ -90,7 +113,11 @@ pub fn open_with_change(flags: &Flags) -> Result<Project, system::Error> {
 }
 
 fn open_and_compare(flags: &Flags, compares: bool) -> Result<Project, system::Error> {
-    let uncommitted = if flags.is_commit { Uncommitted::find(&flags.paths) } else { None };
+    let uncommitted = if flags.is_commit {
+        Uncommitted::find(&flags.paths)
+    } else {
+        None
+    };
     let files = Files::with_view(uncommitted.map_or(View::WorkTree, View::Commit));
     progress::during("Reading", &files, || {
         let here = Path::new(".");
@@ -103,9 +130,12 @@ fn open_and_compare(flags: &Flags, compares: bool) -> Result<Project, system::Er
     })
 }
 
-/// The selected sets that can be read. Finding none is an error, except with `--changed`: a pre-commit hook also runs
-/// on commits that touch no manifest.
-pub fn read<'r>(project: &'r Project, failures: &mut Failures) -> Result<Vec<(&'r SetEntry, Set)>, CommandError> {
+/// The selected sets that can be read. Finding none is an error, except with `--changed`: a
+/// pre-commit hook also runs on commits that touch no manifest.
+pub fn read<'r>(
+    project: &'r Project,
+    failures: &mut Failures,
+) -> Result<Vec<(&'r SetEntry, Set)>, CommandError> {
     let sets = progress::during("Reading", &project.files, || project.load());
     if sets.is_empty() && !project.is_narrowed {
         let reason = match project.sets.len() {
@@ -114,19 +144,25 @@ pub fn read<'r>(project: &'r Project, failures: &mut Failures) -> Result<Vec<(&'
         };
         return Err(system::Error::NoManifests(".".to_owned(), reason).into());
     }
-    let ignore_values = sets
-        .iter()
-        .all(|(entry, set)| !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart()));
+    let ignore_values = sets.iter().all(|(entry, set)| {
+        !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart())
+    });
     if !project.is_narrowed && ignore_values {
         return Err(CommandError::Other(
             "values files are for a Helm chart, and there is no Chart.yaml to use them".to_owned(),
         ));
     }
-    Ok(sets.into_iter().filter_map(|(entry, set)| Some((entry, failures.note(set)?))).collect())
+    Ok(sets
+        .into_iter()
+        .filter_map(|(entry, set)| Some((entry, failures.note(set)?)))
+        .collect())
 }
 
 /// As [`read`], each with its schemas.
-pub fn with_catalogs(project: &Project, failures: &mut Failures) -> Result<Vec<ReadySet>, CommandError> {
+pub fn with_catalogs(
+    project: &Project,
+    failures: &mut Failures,
+) -> Result<Vec<ReadySet>, CommandError> {
     let mut ready = Vec::new();
     for (entry, set) in read(project, failures)? {
         if let Some(catalog) = failures.note(project.catalog(entry, &set)) {
@@ -136,12 +172,26 @@ pub fn with_catalogs(project: &Project, failures: &mut Failures) -> Result<Vec<R
     Ok(ready)
 }
 
-pub fn report<'s>(project: &Project, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
+pub fn report<'s>(
+    project: &Project,
+    checked: impl IntoIterator<Item = (&'s Set, Outcome)>,
+) -> Report {
     let mut checked: Vec<_> = checked.into_iter().collect();
-    let loaded: Vec<CoveredSet> =
-        checked.iter().map(|(set, outcome)| CoveredSet { set, skipped: &outcome.skipped }).collect();
-    let mut report = Report { coverage: project.coverage(&loaded), ..Report::default() };
-    let mut findings: Vec<_> = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics).collect();
+    let loaded: Vec<CoveredSet> = checked
+        .iter()
+        .map(|(set, outcome)| CoveredSet {
+            set,
+            skipped: &outcome.skipped,
+        })
+        .collect();
+    let mut report = Report {
+        coverage: project.coverage(&loaded),
+        ..Report::default()
+    };
+    let mut findings: Vec<_> = checked
+        .iter_mut()
+        .map(|(_, outcome)| &mut outcome.diagnostics)
+        .collect();
     diagnostic::merge_shared_causes(&mut findings);
     diagnostic::merge_hindered(&mut findings);
     for (set, outcome) in checked {

@@ -19,7 +19,10 @@ pub struct SnapshotArgs {
 }
 
 pub fn run(args: &SnapshotArgs) -> Result<RunStatus, CommandError> {
-    let file = args.output.as_deref().filter(|path| *path != Path::new("-"));
+    let file = args
+        .output
+        .as_deref()
+        .filter(|path| *path != Path::new("-"));
     if let Some(path) = file {
         snapshot::require_replaceable(path).map_err(|error| unwritable(path, &error))?;
     }
@@ -36,7 +39,11 @@ pub fn run(args: &SnapshotArgs) -> Result<RunStatus, CommandError> {
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> CommandError {
-    CommandError::Other(format!("cannot write {}: {}", path.display(), reason(error)))
+    CommandError::Other(format!(
+        "cannot write {}: {}",
+        path.display(),
+        reason(error)
+    ))
 }
 
 fn summary(snapshot: &Snapshot, file: Option<&Path>) -> Vec<String> {
@@ -46,18 +53,32 @@ fn summary(snapshot: &Snapshot, file: Option<&Path>) -> Vec<String> {
         wording::count(snapshot.object_count(), "object"),
         wording::count(snapshot.name_count(), "name"),
         header.kubernetes_version,
-        if header.is_openshift { " (OpenShift)" } else { "" },
-        file.map(|path| format!(" to {}", path.display())).unwrap_or_default(),
+        if header.is_openshift {
+            " (OpenShift)"
+        } else {
+            ""
+        },
+        file.map(|path| format!(" to {}", path.display()))
+            .unwrap_or_default(),
     )];
     if !header.forbidden.is_empty() {
         lines.push("You are not allowed to list these, so the snapshot lacks them:".to_owned());
     }
-    lines.extend(header.forbidden.iter().map(|forbidden| match &forbidden.except_in {
-        Some(namespace) => format!("  {}, except for namespace {namespace}", forbidden.resource),
-        None => format!("  {}", forbidden.resource),
-    }));
+    lines.extend(
+        header
+            .forbidden
+            .iter()
+            .map(|forbidden| match &forbidden.except_in {
+                Some(namespace) => {
+                    format!("  {}, except for namespace {namespace}", forbidden.resource)
+                }
+                None => format!("  {}", forbidden.resource),
+            }),
+    );
     if let Err(problem) = header.kubernetes_version.parse::<Version>() {
-        lines.push(format!("{problem}. To use this snapshot, pass the nearest with --kubernetes-version."));
+        lines.push(format!(
+            "{problem}. To use this snapshot, pass the nearest with --kubernetes-version."
+        ));
     }
     lines
 }

@@ -1,4 +1,5 @@
-//! `.kubeorder.yaml` as it is written. `schemas/config.schema.json` says the same, and a test compares the two.
+//! `.kubeorder.yaml` as it is written. `schemas/config.schema.json` says the same, and a test
+//! compares the two.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,7 +16,11 @@ use crate::kube::target::{OpenShiftVersion, Platform, Version};
 use crate::set::Applier;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a mapping of settings")]
+#[serde(
+    deny_unknown_fields,
+    rename_all = "kebab-case",
+    expecting = "a mapping of settings"
+)]
 pub struct WrittenConfig {
     #[expect(dead_code, reason = "reading it is the check")]
     version: Word<FormatVersion>,
@@ -47,7 +52,11 @@ pub struct WrittenConfig {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a mapping with `paths`")]
+#[serde(
+    deny_unknown_fields,
+    rename_all = "kebab-case",
+    expecting = "a mapping with `paths`"
+)]
 pub struct SetSection {
     pub name: Option<String>,
     pub paths: Vec<String>,
@@ -68,7 +77,10 @@ pub struct SetSection {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a mapping with `path`, or with `kind` and `name`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a mapping with `path`, or with `kind` and `name`"
+)]
 pub struct Existing {
     pub path: Option<String>,
     pub group: Option<String>,
@@ -99,22 +111,35 @@ pub fn parse(text: &str) -> Result<WrittenConfig, ParseError> {
     serde_yaml::from_str(text).map_err(|error| {
         let text = error.to_string();
         let place = error.location();
-        let suffix = place.as_ref().map(|place| format!(" at line {} column {}", place.line(), place.column()));
+        let suffix = place
+            .as_ref()
+            .map(|place| format!(" at line {} column {}", place.line(), place.column()));
         let (message, help) = reword(&text.replacen(&suffix.unwrap_or_default(), "", 1));
-        ParseError { offset: place.map_or(0, |place| place.index()), message, help }
+        ParseError {
+            offset: place.map_or(0, |place| place.index()),
+            message,
+            help,
+        }
     })
 }
 
 /// Rewords serde's message in the terms of YAML, and adds a help line where there is one.
 fn reword(text: &str) -> (String, Option<String>) {
-    if let Some((key, known)) =
-        text.split_once("unknown field `").and_then(|(_, rest)| rest.rsplit_once("`, expected "))
+    if let Some((key, known)) = text
+        .split_once("unknown field `")
+        .and_then(|(_, rest)| rest.rsplit_once("`, expected "))
     {
         let known: Vec<&str> = known.split('`').skip(1).step_by(2).collect();
-        return (format!("there is no key `{key}` here"), Some(choose(key, &known)));
+        return (
+            format!("there is no key `{key}` here"),
+            Some(choose(key, &known)),
+        );
     }
     if text.starts_with("missing field `version`") {
-        return ("the key `version` is missing".to_owned(), Some("start the file with `version: 1`".to_owned()));
+        return (
+            "the key `version` is missing".to_owned(),
+            Some("start the file with `version: 1`".to_owned()),
+        );
     }
     if let Some((message, help)) = text.split_once(HELP) {
         return (message.to_owned(), Some(help.to_owned()));
@@ -147,7 +172,10 @@ pub fn choose(given: &str, known: &[&str]) -> String {
     }
     match meant {
         Some(meant) => wording::did_you_mean(meant),
-        None => format!("use {}", wording::list(known.iter().map(|name| format!("`{name}`")), "or")),
+        None => format!(
+            "use {}",
+            wording::list(known.iter().map(|name| format!("`{name}`")), "or")
+        ),
     }
 }
 
@@ -175,14 +203,22 @@ impl<'de, T: FromWord> Deserialize<'de> for Word<T> {
             }
         }
 
-        deserializer.deserialize_str(WordVisitor(PhantomData)).map(Word)
+        deserializer
+            .deserialize_str(WordVisitor(PhantomData))
+            .map(Word)
     }
 }
 
-fn one_of<T: Copy>(noun: &str, word: &str, choices: impl IntoIterator<Item = (&'static str, T)>) -> Result<T, String> {
+fn one_of<T: Copy>(
+    noun: &str,
+    word: &str,
+    choices: impl IntoIterator<Item = (&'static str, T)>,
+) -> Result<T, String> {
     let (names, values): (Vec<&str>, Vec<T>) = choices.into_iter().unzip();
     let position = names.iter().position(|name| *name == word);
-    position.map(|at| values[at]).ok_or_else(|| format!("there is no {noun} `{word}`{HELP}{}", choose(word, &names)))
+    position
+        .map(|at| values[at])
+        .ok_or_else(|| format!("there is no {noun} `{word}`{HELP}{}", choose(word, &names)))
 }
 
 struct FormatVersion;
@@ -193,19 +229,35 @@ impl FromWord for FormatVersion {
             return Ok(Self);
         }
         let help = "write `version: 1`, or upgrade kubeorder; the cluster's version goes in `kubernetes-version`";
-        Err(format!("this kubeorder reads no config of version {word}{HELP}{help}"))
+        Err(format!(
+            "this kubeorder reads no config of version {word}{HELP}{help}"
+        ))
     }
 }
 
 impl FromWord for Option<Applier> {
     fn from_word(word: &str) -> Result<Self, String> {
-        one_of("applier", word, Applier::ALL.iter().map(|&one| (one.name(), Some(one))).chain([("auto", None)]))
+        one_of(
+            "applier",
+            word,
+            Applier::ALL
+                .iter()
+                .map(|&one| (one.name(), Some(one)))
+                .chain([("auto", None)]),
+        )
     }
 }
 
 impl FromWord for Option<Platform> {
     fn from_word(word: &str) -> Result<Self, String> {
-        one_of("platform", word, Platform::ALL.iter().map(|&one| (one.name(), Some(one))).chain([("auto", None)]))
+        one_of(
+            "platform",
+            word,
+            Platform::ALL
+                .iter()
+                .map(|&one| (one.name(), Some(one)))
+                .chain([("auto", None)]),
+        )
     }
 }
 
@@ -223,25 +275,38 @@ impl FromWord for OpenShiftVersion {
 
 impl FromWord for Severity {
     fn from_word(word: &str) -> Result<Self, String> {
-        one_of("severity", word, Severity::ALL.map(|severity| (severity.name(), severity)))
+        one_of(
+            "severity",
+            word,
+            Severity::ALL.map(|severity| (severity.name(), severity)),
+        )
     }
 }
 
 impl FromWord for Level {
     fn from_word(word: &str) -> Result<Self, String> {
         let fixed = Severity::ALL.map(|severity| (severity.name(), Level::Fixed(severity)));
-        one_of("level", word, fixed.into_iter().chain([("on", Level::On), ("off", Level::Off)]))
+        one_of(
+            "level",
+            word,
+            fixed
+                .into_iter()
+                .chain([("on", Level::On), ("off", Level::Off)]),
+        )
     }
 }
 
 impl FromWord for Rule {
     fn from_word(word: &str) -> Result<Self, String> {
         match Rule::named(word) {
-            Some(Rule::InvalidConfig) => {
-                Err(format!("`{word}` takes no level{HELP}remove this key: a faulty config always ends the run"))
-            }
+            Some(Rule::InvalidConfig) => Err(format!(
+                "`{word}` takes no level{HELP}remove this key: a faulty config always ends the run"
+            )),
             Some(rule) => Ok(rule),
-            None => Err(format!("there is no rule `{word}`{HELP}{}", Rule::advice_for(word))),
+            None => Err(format!(
+                "there is no rule `{word}`{HELP}{}",
+                Rule::advice_for(word)
+            )),
         }
     }
 }

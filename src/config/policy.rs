@@ -34,22 +34,25 @@ pub struct Levels {
 pub struct Policy {
     /// Matched against absolute paths. A chart or a kustomization reads its files all the same.
     pub exclude: Arc<GlobSet>,
-    /// The top-level `rules`, then each of `overrides`. The last one that matches a finding's rule and file wins.
+    /// The top-level `rules`, then each of `overrides`. The last one that matches a finding's rule
+    /// and file wins.
     pub levels: Vec<Levels>,
     pub baseline: Option<Baseline>,
 }
 
 impl Policy {
-    /// Applies ignores, `exclude`, levels and the baseline, and counts what the baseline hid. It reads no file.
+    /// Applies ignores, `exclude`, levels and the baseline, and counts what the baseline hid. It
+    /// reads no file.
     ///
-    /// Sets that share a file go through together: an ignore is unused only if none of them uses it, and a
-    /// finding that several have is kept once.
+    /// Sets that share a file go through together: an ignore is unused only if none of them uses
+    /// it, and a finding that several have is kept once.
     pub fn apply(&self, checked: &mut [(&Set, Outcome)]) -> usize {
         suppress::apply(checked);
         let mut earlier = FxHashSet::default();
         let is_shared = checked.len() > 1;
         for (set, Outcome { diagnostics, .. }) in checked.iter_mut() {
-            // A PATH is checked even if it is excluded, and a set that was not built must not pass for a sound one.
+            // A PATH is checked even if it is excluded, and a set that was not built must not pass
+            // for a sound one.
             let heeds_exclude = !set.paths.iter().any(|path| self.excludes(path));
             diagnostic::retain(diagnostics, |found| {
                 let is_excluded = heeds_exclude
@@ -58,7 +61,9 @@ impl Policy {
                 if is_excluded {
                     return false;
                 }
-                let Some(severity) = self.severity(found) else { return false };
+                let Some(severity) = self.severity(found) else {
+                    return false;
+                };
                 found.severity = severity;
                 true
             });
@@ -69,8 +74,13 @@ impl Policy {
             }
             engine::sort(diagnostics);
         }
-        let lists = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics);
-        let hidden = self.baseline.as_ref().map_or(0, |baseline| baseline.hide(lists));
+        let lists = checked
+            .iter_mut()
+            .map(|(_, outcome)| &mut outcome.diagnostics);
+        let hidden = self
+            .baseline
+            .as_ref()
+            .map_or(0, |baseline| baseline.hide(lists));
         for (_, outcome) in checked.iter_mut() {
             drop_explained_changes(&mut outcome.diagnostics);
         }
@@ -79,28 +89,42 @@ impl Policy {
     }
 
     /// The files with findings that the baseline hides.
-    pub fn accepted_files<'a>(&self, outcomes: impl IntoIterator<Item = &'a Outcome>) -> Vec<PathBuf> {
-        let Some(baseline) = &self.baseline else { return Vec::new() };
+    pub fn accepted_files<'a>(
+        &self,
+        outcomes: impl IntoIterator<Item = &'a Outcome>,
+    ) -> Vec<PathBuf> {
+        let Some(baseline) = &self.baseline else {
+            return Vec::new();
+        };
         let mut is_accepted = baseline.matcher();
-        let all = outcomes.into_iter().flat_map(|outcome| &outcome.diagnostics).flat_map(Diagnostic::with_peers);
-        // Match at any severity: the baseline has the severity after the config's levels, and these findings have the
-        // one from before.
+        let all = outcomes
+            .into_iter()
+            .flat_map(|outcome| &outcome.diagnostics)
+            .flat_map(Diagnostic::with_peers);
+        // Match at any severity: the baseline has the severity after the config's levels, and these
+        // findings have the one from before.
         let accepted = all.filter(|found| is_accepted(found, Severity::Note));
-        accepted.map(|found| found.location.path().to_owned()).collect()
+        accepted
+            .map(|found| found.location.path().to_owned())
+            .collect()
     }
 
     /// The indices of the `overrides` whose paths cover the file.
     pub fn overrides_of(&self, file: &Path) -> impl Iterator<Item = usize> {
-        (0..self.levels.len())
-            .filter(move |&index| self.levels[index].paths.as_ref().is_some_and(|paths| paths.is_match(absolute(file))))
+        (0..self.levels.len()).filter(move |&index| {
+            self.levels[index]
+                .paths
+                .as_ref()
+                .is_some_and(|paths| paths.is_match(absolute(file)))
+        })
     }
 
     pub fn excludes(&self, path: &Path) -> bool {
         !self.exclude.is_empty() && self.exclude.is_match(absolute(path))
     }
 
-    /// Whether the finding ends the run with status 2. If the config sets a level for `unchecked-set`, it counts as an
-    /// ordinary finding instead.
+    /// Whether the finding ends the run with status 2. If the config sets a level for
+    /// `unchecked-set`, it counts as an ordinary finding instead.
     pub fn is_fatal(&self, found: &Diagnostic) -> bool {
         found.rule == Rule::UncheckedSet && self.level(found).is_none()
     }
@@ -108,7 +132,10 @@ impl Policy {
     fn level(&self, found: &Diagnostic) -> Option<&Level> {
         for levels in self.levels.iter().rev() {
             if let Some(level) = levels.rules.get(&found.rule)
-                && levels.paths.as_ref().is_none_or(|paths| paths.is_match(absolute(found.location.path())))
+                && levels
+                    .paths
+                    .as_ref()
+                    .is_none_or(|paths| paths.is_match(absolute(found.location.path())))
             {
                 return Some(level);
             }
@@ -129,7 +156,12 @@ impl Policy {
 
 /// What two sets that share a file have in common when they report the same finding.
 fn identity_across_sets(found: &Diagnostic) -> (PathBuf, Span, Severity, String) {
-    (found.location.path().to_owned(), found.location.span, found.severity, found.message.clone())
+    (
+        found.location.path().to_owned(),
+        found.location.span,
+        found.severity,
+        found.message.clone(),
+    )
 }
 
 /// Where the report says that a set is not checked, it need not add that the change to it is not.
@@ -140,14 +172,17 @@ fn drop_explained_changes(diagnostics: &mut Vec<Diagnostic>) {
             unchecked.insert(place_of(found));
         }
     }
-    diagnostics.retain(|found| found.rule != Rule::UncheckedChange || !unchecked.contains(&place_of(found)));
+    diagnostics.retain(|found| {
+        found.rule != Rule::UncheckedChange || !unchecked.contains(&place_of(found))
+    });
 }
 
 fn place_of(found: &Diagnostic) -> (PathBuf, Span) {
     (found.location.path().to_owned(), found.location.span)
 }
 
-/// One line of a base or a component that many sets build on is one finding, in the first of those sets.
+/// One line of a base or a component that many sets build on is one finding, in the first of those
+/// sets.
 fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
     if checked.len() < 2 {
         return;
@@ -155,12 +190,31 @@ fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
     let mut firsts = FxHashMap::default();
     for set in 0..checked.len() {
         for found in std::mem::take(&mut checked[set].1.diagnostics) {
-            let Diagnostic { rule, severity, location, field, .. } = &found;
+            let Diagnostic {
+                rule,
+                severity,
+                location,
+                field,
+                ..
+            } = &found;
             // A line of rendered text, or a file as a whole, does not stand for one cause.
-            let is_written = !location.source.is_rendered && (!location.is_whole_file() || *rule == Rule::BuildFailed);
-            let cause = (*rule, *severity, location.path().to_owned(), location.span, field.clone(), found.complaint());
-            match *firsts.entry(cause).or_insert((set, checked[set].1.diagnostics.len())) {
-                (first, at) if first != set && is_written => checked[first].1.diagnostics[at].absorb(found),
+            let is_written = !location.source.is_rendered
+                && (!location.is_whole_file() || *rule == Rule::BuildFailed);
+            let cause = (
+                *rule,
+                *severity,
+                location.path().to_owned(),
+                location.span,
+                field.clone(),
+                found.complaint(),
+            );
+            match *firsts
+                .entry(cause)
+                .or_insert((set, checked[set].1.diagnostics.len()))
+            {
+                (first, at) if first != set && is_written => {
+                    checked[first].1.diagnostics[at].absorb(found)
+                }
                 _ => checked[set].1.diagnostics.push(found),
             }
         }

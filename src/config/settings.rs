@@ -1,4 +1,5 @@
-//! What to check, and against what. Settings come in layers: the top of the config, the set's own entry, the flags.
+//! What to check, and against what. Settings come in layers: the top of the config, the set's own
+//! entry, the flags.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,18 +21,21 @@ pub struct Flags {
     pub paths: Vec<PathBuf>,
     /// Whether the paths are files that changed, rather than a set.
     pub changed: bool,
-    /// Whether the changed files make a commit, so that a file which git does not track counts as absent.
+    /// Whether the changed files make a commit, so that a file which git does not track counts as
+    /// absent.
     pub is_commit: bool,
     /// The paths of the set as they were before the change.
     pub previous: Vec<PathBuf>,
     /// The git revision to compare with.
     pub since: Option<String>,
-    /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files says so.
+    /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files
+    /// says so.
     pub switched_off: Vec<PathBuf>,
     pub config: Option<PathBuf>,
     pub no_baseline: bool,
     pub caches_renderings: bool,
-    /// Whether the sets that hold owners are built, in order to follow them. If not, owners count as written.
+    /// Whether the sets that hold owners are built, in order to follow them. If not, owners count
+    /// as written.
     pub programs: Programs,
     pub layer: SettingsLayer,
 }
@@ -52,7 +56,8 @@ pub struct Settings {
     pub schemas: Vec<PathBuf>,
     /// Files and folders to leave out, matched against absolute paths.
     pub exclude: Arc<GlobSet>,
-    /// More to leave out, by absolute path: what discovery found in the set's folder and gave to another set or to none.
+    /// More to leave out, by absolute path: what discovery found in the set's folder and gave to
+    /// another set or to none.
     pub skip: FxHashSet<PathBuf>,
     pub declarations: Vec<Declaration>,
     pub placeholders: Placeholders,
@@ -75,7 +80,9 @@ impl Settings {
 
     /// Whether a walk from `top` never gets to this file or folder.
     pub fn leaves_out_below(&self, top: &Path, path: &Path) -> bool {
-        path.ancestors().take_while(|above| *above != top).any(|above| self.leaves_out(above))
+        path.ancestors()
+            .take_while(|above| *above != top)
+            .any(|above| self.leaves_out(above))
     }
 
     /// Whether a walk of the set's folders passes this file or folder by.
@@ -93,7 +100,10 @@ impl Settings {
 }
 
 #[derive(Clone, Debug, Default)]
-#[expect(clippy::option_option, reason = "the inner option is the value of the same field of `Settings`")]
+#[expect(
+    clippy::option_option,
+    reason = "the inner option is the value of the same field of `Settings`"
+)]
 pub struct SettingsLayer {
     /// `Some(None)` is `auto`, here and in `platform`.
     pub applier: Option<Option<Applier>>,
@@ -114,10 +124,18 @@ impl SettingsLayer {
     pub fn over(&self, mut below: Settings) -> Settings {
         below.applier = self.applier.unwrap_or(below.applier);
         let release = self.openshift_version;
-        below.platform = self.platform.unwrap_or(release.map(|_| Platform::OpenShift).or(below.platform));
-        below.version = self.version.or(release.map(|release| release.kubernetes)).or(below.version);
-        below.openshift_version =
-            if below.platform == Some(Platform::OpenShift) { release.or(below.openshift_version) } else { None };
+        below.platform = self
+            .platform
+            .unwrap_or(release.map(|_| Platform::OpenShift).or(below.platform));
+        below.version = self
+            .version
+            .or(release.map(|release| release.kubernetes))
+            .or(below.version);
+        below.openshift_version = if below.platform == Some(Platform::OpenShift) {
+            release.or(below.openshift_version)
+        } else {
+            None
+        };
         below.namespace = self.namespace.clone().or(below.namespace);
         below.release_name = self.release_name.clone().or(below.release_name);
         below.existing.extend_from_slice(&self.existing);

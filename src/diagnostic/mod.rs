@@ -56,7 +56,8 @@ pub struct Diagnostic {
     pub new_manifest: Option<Box<str>>,
     /// The orderings that fix the finding, if all of them hold.
     pub precedences: Vec<Precedence>,
-    /// Names a cause that findings in other sets may have too. A report shows one finding for all of them.
+    /// Names a cause that findings in other sets may have too. A report shows one finding for all
+    /// of them.
     pub shared_cause: Option<Box<str>>,
     /// For `unchecked-set`, what stands in the way, if that is not the files themselves.
     pub hindrance: Option<Hindrance>,
@@ -66,11 +67,13 @@ pub struct Diagnostic {
 pub enum Hindrance {
     /// This machine lacks a program, or room for temporary files.
     Machine,
-    /// Something is in neither the repository nor the cache. `kubeorder sync` fetches it. The text says what, and why.
+    /// Something is in neither the repository nor the cache. `kubeorder sync` fetches it. The text
+    /// says what, and why.
     NotFetched(String),
 }
 
-/// The object at `first` must be applied before the object at `then`. Any span within an object will do.
+/// The object at `first` must be applied before the object at `then`. Any span within an object
+/// will do.
 #[derive(Clone, Debug)]
 pub struct Precedence {
     pub first: Location,
@@ -99,10 +102,11 @@ pub struct Related {
 pub enum Role {
     /// Another place that takes part in the problem. An ignore there silences the finding too.
     Involved,
-    /// Where the fault is, if the finding was moved to a file that the user can change, as from a chart to its
-    /// HelmRelease. An ignore there silences the finding too.
+    /// Where the fault is, if the finding was moved to a file that the user can change, as from a
+    /// chart to its HelmRelease. An ignore there silences the finding too.
     Origin,
-    /// The part of a schema that the object violates. Nothing is wrong there, so an ignore there has no effect.
+    /// The part of a schema that the object violates. Nothing is wrong there, so an ignore there
+    /// has no effect.
     Citation,
     /// Another object with the same cause, and the finding that it would get by itself.
     Peer(Box<Diagnostic>),
@@ -115,26 +119,40 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// Puts quotes around a bare number or boolean. None for an alias, or a value with an anchor or a tag, which
-    /// the quotes would turn into text.
+    /// Puts quotes around a bare number or boolean. None for an alias, or a value with an anchor or
+    /// a tag, which the quotes would turn into text.
     pub fn quoting(source: &Source, span: Span) -> Option<Self> {
         let written = source.slice(span);
-        let is_bare = written.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte));
+        let is_bare = written
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte));
         if written.is_empty() || !is_bare {
             return None;
         }
-        Some(Self { span, text: format!("\"{written}\"") })
+        Some(Self {
+            span,
+            text: format!("\"{written}\""),
+        })
     }
 }
 
 impl Related {
     pub fn new(location: Location, message: impl Into<String>) -> Self {
-        Self { location, message: message.into(), role: Role::Involved }
+        Self {
+            location,
+            message: message.into(),
+            role: Role::Involved,
+        }
     }
 }
 
 impl Diagnostic {
-    pub fn new(rule: Rule, severity: Severity, location: Location, message: impl Into<String>) -> Self {
+    pub fn new(
+        rule: Rule,
+        severity: Severity,
+        location: Location,
+        message: impl Into<String>,
+    ) -> Self {
         Self {
             rule,
             severity,
@@ -154,19 +172,34 @@ impl Diagnostic {
     }
 
     pub fn label(self, label: impl Into<String>) -> Self {
-        Self { label: Some(label.into()), ..self }
+        Self {
+            label: Some(label.into()),
+            ..self
+        }
     }
 
     pub fn field(self, path: impl Into<String>) -> Self {
-        Self { field: Some(path.into()), ..self }
+        Self {
+            field: Some(path.into()),
+            ..self
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     pub fn edit(self, span: Span, text: impl Into<String>) -> Self {
-        Self { edit: Some(Edit { span, text: text.into() }), ..self }
+        Self {
+            edit: Some(Edit {
+                span,
+                text: text.into(),
+            }),
+            ..self
+        }
     }
 
     pub fn fixed_by_order(mut self, first: Location, then: Location) -> Self {
@@ -175,42 +208,68 @@ impl Diagnostic {
     }
 
     pub fn shared_cause(self, cause: impl Into<Box<str>>) -> Self {
-        Self { shared_cause: Some(cause.into()), ..self }
+        Self {
+            shared_cause: Some(cause.into()),
+            ..self
+        }
     }
 
     pub fn related(self, location: Location, message: impl Into<String>) -> Self {
         self.related_all([(location, message)])
     }
 
-    pub fn related_all(mut self, places: impl IntoIterator<Item = (Location, impl Into<String>)>) -> Self {
-        self.related.extend(places.into_iter().map(|(location, message)| Related::new(location, message)));
+    pub fn related_all(
+        mut self,
+        places: impl IntoIterator<Item = (Location, impl Into<String>)>,
+    ) -> Self {
+        self.related.extend(
+            places
+                .into_iter()
+                .map(|(location, message)| Related::new(location, message)),
+        );
         self
     }
 
     pub fn citing(mut self, location: Location, message: impl Into<String>) -> Self {
-        self.related.push(Related { role: Role::Citation, ..Related::new(location, message) });
+        self.related.push(Related {
+            role: Role::Citation,
+            ..Related::new(location, message)
+        });
         self
     }
 
-    /// True if a baseline may hold the finding. A baseline is for every machine and every later change, so a fault of one
-    /// machine or one change would stay hidden wherever it came back.
+    /// True if a baseline may hold the finding. A baseline is for every machine and every later
+    /// change, so a fault of one machine or one change would stay hidden wherever it came back.
     pub fn can_be_accepted(&self) -> bool {
         self.hindrance != Some(Hindrance::Machine) && self.rule != Rule::UncheckedChange
     }
 
     /// The message, and the help on a line below it.
     pub fn in_words(&self) -> String {
-        self.help.as_ref().map_or_else(|| self.message.clone(), |help| format!("{}\nhelp: {help}", self.message))
+        self.help.as_ref().map_or_else(
+            || self.message.clone(),
+            |help| format!("{}\nhelp: {help}", self.message),
+        )
     }
 
-    /// What identifies the finding within its set. The severity is left out, since a config may change it.
+    /// What identifies the finding within its set. The severity is left out, since a config may
+    /// change it.
     pub fn identity(&self) -> (Rule, &Path, Span, &str) {
-        (self.rule, self.location.path(), self.location.span, &self.message)
+        (
+            self.rule,
+            self.location.path(),
+            self.location.span,
+            &self.message,
+        )
     }
 
     /// Every text of the finding, without those of its peers.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let own = [&mut self.message].into_iter().chain(&mut self.label).chain(&mut self.help).chain(&mut self.field);
+        let own = [&mut self.message]
+            .into_iter()
+            .chain(&mut self.label)
+            .chain(&mut self.help)
+            .chain(&mut self.field);
         own.chain(self.related.iter_mut().map(|related| &mut related.message))
     }
 

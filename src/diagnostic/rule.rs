@@ -100,7 +100,11 @@ impl Rule {
     pub fn is_about_change(self) -> bool {
         matches!(
             self,
-            Rule::UpdateRefused | Rule::DataLoss | Rule::LeftBehind | Rule::CrdChange | Rule::UncheckedChange
+            Rule::UpdateRefused
+                | Rule::DataLoss
+                | Rule::LeftBehind
+                | Rule::CrdChange
+                | Rule::UncheckedChange
         )
     }
 

@@ -1,4 +1,5 @@
-//! Finds what an operator's image adds to an OpenShift release: all that its Dockerfile copies to `/manifests`.
+//! Finds what an operator's image adds to an OpenShift release: all that its Dockerfile copies to
+//! `/manifests`.
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +23,11 @@ pub struct Payload {
 
 /// Of several Dockerfiles that ship one folder, the one that copies most counts.
 pub fn payloads(tree: &Tree) -> Vec<Payload> {
-    let dockerfiles = tree.folders.values().flat_map(|folder| &folder.listing.files).filter(|file| is_dockerfile(file));
+    let dockerfiles = tree
+        .folders
+        .values()
+        .flat_map(|folder| &folder.listing.files)
+        .filter(|file| is_dockerfile(file));
     let mut payloads: Vec<Payload> = dockerfiles.filter_map(|file| read(tree, file)).collect();
     payloads.sort_by_key(|payload| std::cmp::Reverse(payload.paths.len()));
     let mut seen = FxHashSet::default();
@@ -31,41 +36,64 @@ pub fn payloads(tree: &Tree) -> Vec<Payload> {
 }
 
 fn is_dockerfile(file: &Path) -> bool {
-    ["Dockerfile", "Containerfile"].iter().any(|name| file_name(file).contains(name))
+    ["Dockerfile", "Containerfile"]
+        .iter()
+        .any(|name| file_name(file).contains(name))
 }
 
 fn read(tree: &Tree, dockerfile: &Path) -> Option<Payload> {
-    let source =
-        tree.files.source(&tree.spelling.show(dockerfile)).ok().filter(|source| source.text.contains(LABEL))?;
-    let mut paths: Vec<PathBuf> =
-        copied(&source.text).iter().flat_map(|name| resolve(tree, dockerfile, name)).collect();
-    paths.retain(|path| tree.folders.get(path.as_path()).is_none_or(|folder| !folder.has_kustomization()));
+    let source = tree
+        .files
+        .source(&tree.spelling.show(dockerfile))
+        .ok()
+        .filter(|source| source.text.contains(LABEL))?;
+    let mut paths: Vec<PathBuf> = copied(&source.text)
+        .iter()
+        .flat_map(|name| resolve(tree, dockerfile, name))
+        .collect();
+    paths.retain(|path| {
+        tree.folders
+            .get(path.as_path())
+            .is_none_or(|folder| !folder.has_kustomization())
+    });
     paths.sort_by_key(|path| !tree.folders.contains_key(path.as_path()));
     paths.dedup();
     if paths.is_empty() {
         return None;
     }
-    Some(Payload { dockerfile: dockerfile.to_owned(), paths })
+    Some(Payload {
+        dockerfile: dockerfile.to_owned(),
+        paths,
+    })
 }
 
 /// The sources of each `COPY` or `ADD` to `/manifests` in the last stage.
 ///
-/// It passes over any line that it does not know, so that a template with `FROM {{ .Base }}` is read too. A strict
-/// parser would refuse the whole file.
+/// It passes over any line that it does not know, so that a template with `FROM {{ .Base }}` is
+/// read too. A strict parser would refuse the whole file.
 fn copied(text: &str) -> Vec<String> {
-    let code: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
+    let code: Vec<&str> = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with('#'))
+        .collect();
     let mut sources = Vec::new();
     let code = code.join("\n").replace("\\\n", " ");
     let mut lines = code.lines();
     while let Some(line) = lines.next() {
-        if let Some(end) = heredoc_end(line).filter(|end| lines.clone().any(|later| later == *end)) {
+        if let Some(end) = heredoc_end(line).filter(|end| lines.clone().any(|later| later == *end))
+        {
             lines.find(|later| *later == end);
             continue;
         }
-        let words =
-            line.split([' ', '\t', '[', ']', ',', '"']).filter(|word| !word.is_empty() && !word.starts_with("--"));
+        let words = line
+            .split([' ', '\t', '[', ']', ',', '"'])
+            .filter(|word| !word.is_empty() && !word.starts_with("--"));
         let words: Vec<&str> = words.collect();
-        match (words.first().map(|word| word.to_uppercase()).as_deref(), words.as_slice()) {
+        match (
+            words.first().map(|word| word.to_uppercase()).as_deref(),
+            words.as_slice(),
+        ) {
             (Some("FROM"), _) => sources.clear(),
             (Some("COPY" | "ADD"), [_, from @ .., to]) if is_in_payload(Path::new(to)) => {
                 sources.extend(from.iter().map(|&name| name.into()));
@@ -84,20 +112,28 @@ fn heredoc_end(line: &str) -> Option<&str> {
 
 /// True if the target of a `COPY` is `/manifests`, or a manifest directly in it.
 fn is_in_payload(target: &Path) -> bool {
-    let folder = if has_manifest_extension(target) { target.parent().unwrap_or(target) } else { target };
+    let folder = if has_manifest_extension(target) {
+        target.parent().unwrap_or(target)
+    } else {
+        target
+    };
     folder == Path::new("/manifests")
 }
 
-/// Finds the files that a `COPY` source means. A Dockerfile does not name its build context, so its own folder and
-/// those above it are tried. An absolute path comes from a builder stage, and is matched by its longest suffix that
-/// exists in the repository.
+/// Finds the files that a `COPY` source means. A Dockerfile does not name its build context, so its
+/// own folder and those above it are tried. An absolute path comes from a builder stage, and is
+/// matched by its longest suffix that exists in the repository.
 fn resolve(tree: &Tree, dockerfile: &Path, name: &str) -> Vec<PathBuf> {
     let name = Path::new(name.strip_suffix("/*").unwrap_or(name));
     let parts: Vec<_> = name.iter().filter(|part| *part != "/").collect();
     let starts = if name.is_absolute() { parts.len() } else { 1 };
     for start in 0..starts {
         let suffix: PathBuf = parts[start..].iter().collect();
-        for context in dockerfile.ancestors().skip(1).take_while(|above| above.starts_with(tree.root)) {
+        for context in dockerfile
+            .ancestors()
+            .skip(1)
+            .take_while(|above| above.starts_with(tree.root))
+        {
             let path = tidy(&context.join(&suffix));
             if !path.starts_with(tree.root) {
                 continue;
@@ -113,12 +149,18 @@ fn resolve(tree: &Tree, dockerfile: &Path, name: &str) -> Vec<PathBuf> {
 
 /// The last part of `path` may be a pattern.
 fn matching(tree: &Tree, path: &Path) -> Vec<PathBuf> {
-    let Ok(pattern) = Glob::new(file_name(path)).map(|glob| glob.compile_matcher()) else { return Vec::new() };
-    let entries = path.parent().and_then(|folder| tree.files.list(folder).ok()).unwrap_or_default();
+    let Ok(pattern) = Glob::new(file_name(path)).map(|glob| glob.compile_matcher()) else {
+        return Vec::new();
+    };
+    let entries = path
+        .parent()
+        .and_then(|folder| tree.files.list(folder).ok())
+        .unwrap_or_default();
     let mut found = Vec::new();
     for (path, kind) in entries {
         let name = file_name(&path);
-        let is_read = kind == EntryKind::Folder || has_manifest_extension(&path) || name == IMAGE_REFERENCES;
+        let is_read =
+            kind == EntryKind::Folder || has_manifest_extension(&path) || name == IMAGE_REFERENCES;
         if is_read && pattern.is_match(name) {
             found.push(path);
         }
@@ -139,14 +181,14 @@ mod tests {
 
     #[test]
     fn a_here_document_holds_no_instructions() {
-        let text =
-            "FROM a\nCOPY one /manifests\nRUN python3 <<-'END'\n\tfrom os import sep\nEND\nCOPY two /manifests\n";
+        let text = "FROM a\nCOPY one /manifests\nRUN python3 <<-'END'\n\tfrom os import sep\nEND\nCOPY two /manifests\n";
         assert_eq!(copied(text), ["one", "two"]);
     }
 
     #[test]
     fn a_template_of_a_dockerfile_is_read() {
-        let text = "FROM {{ .Base }}\n{{ if .Debug }}\nRUN true\n{{ end }}\nCOPY install /manifests\n";
+        let text =
+            "FROM {{ .Base }}\n{{ if .Debug }}\nRUN true\n{{ end }}\nCOPY install /manifests\n";
         assert_eq!(copied(text), ["install"]);
     }
 }

@@ -1,6 +1,7 @@
 //! What a GitOps repository gives a new cluster before its controller starts.
 //!
-//! Most use a helmfile for that, which installs the CRDs and the controller, and creates the namespace of each release.
+//! Most use a helmfile for that, which installs the CRDs and the controller, and creates the
+//! namespace of each release.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -15,9 +16,11 @@ use crate::system::Files;
 /// The row of `installers.tsv` for the groups that come with a distribution, and so with no chart.
 const DISTRIBUTION: &str = "distribution";
 
-/// A helmfile is a Go template, so it is read line by line. A release's name counts, since its chart is often computed.
+/// A helmfile is a Go template, so it is read line by line. A release's name counts, since its
+/// chart is often computed.
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^[ -]*(chart|name|namespace): *["']?([\w./:@-]+)"#).expect("the pattern is valid")
+    Regex::new(r#"(?m)^[ -]*(chart|name|namespace): *["']?([\w./:@-]+)"#)
+        .expect("the pattern is valid")
 });
 
 pub fn bootstrap(index: &Index, files: &Files) -> Bootstrap {
@@ -27,7 +30,10 @@ pub fn bootstrap(index: &Index, files: &Files) -> Bootstrap {
     }
     let helmfiles = index.files().filter(|path| is_helmfile(path));
     for source in helmfiles.filter_map(|path| files.source(&index.spelling.show(path)).ok()) {
-        for (_, [key, value]) in SETTING.captures_iter(&source.text).map(|found| found.extract()) {
+        for (_, [key, value]) in SETTING
+            .captures_iter(&source.text)
+            .map(|found| found.extract())
+        {
             match key {
                 "namespace" => _ = bootstrap.namespaces.insert(value.to_owned()),
                 _ => bootstrap.charts.push(chart_name(value).to_owned()),
@@ -60,6 +66,13 @@ pub fn release_names(text: &str) -> Vec<&str> {
 
 /// `helmfile.yaml`, or a file in `helmfile.d` or `helmfile`.
 pub fn is_helmfile(path: &Path) -> bool {
-    path.iter().rev().take(2).any(|name| name.as_encoded_bytes().starts_with(b"helmfile"))
-        && path.extension().is_some_and(|extension| ["yaml", "yml", "gotmpl"].iter().any(|known| extension == *known))
+    path.iter()
+        .rev()
+        .take(2)
+        .any(|name| name.as_encoded_bytes().starts_with(b"helmfile"))
+        && path.extension().is_some_and(|extension| {
+            ["yaml", "yml", "gotmpl"]
+                .iter()
+                .any(|known| extension == *known)
+        })
 }

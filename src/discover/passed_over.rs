@@ -88,37 +88,63 @@ pub fn by_name(folder: &Path, index: &Index) -> Option<Reason> {
     let parent = folder.parent()?;
     let reason = match file_name(folder).to_lowercase().as_str() {
         name if name.starts_with('.') => Reason::Hidden,
-        "vendor" | "vendored" | "node_modules" | "third_party" | "third-party" | "_output" => Reason::Vendored,
-        "testdata" | "test-data" | "test_data" | "fixtures" | "__fixtures__" | "golden" => Reason::TestData,
+        "vendor" | "vendored" | "node_modules" | "third_party" | "third-party" | "_output" => {
+            Reason::Vendored
+        }
+        "testdata" | "test-data" | "test_data" | "fixtures" | "__fixtures__" | "golden" => {
+            Reason::TestData
+        }
         "test" | "tests" | "e2e" if !holds_environments(parent, index) => Reason::TestData,
         "bindata" => Reason::ProgramAssets,
         "examples" | "example" | "samples" => Reason::Examples,
-        "docs" | "doc" | "documentation" | "hack" if is_top_of_project(parent, index) => Reason::Documentation,
+        "docs" | "doc" | "documentation" | "hack" if is_top_of_project(parent, index) => {
+            Reason::Documentation
+        }
         _ => return None,
     };
     // A chart's own folders go with the chart.
-    if has_file(parent, CHART, index) { None } else { Some(reason) }
+    if has_file(parent, CHART, index) {
+        None
+    } else {
+        Some(reason)
+    }
 }
 
-/// True if the subfolders of `folder` are environments. `test` is then the name of one, and holds no test data.
+/// True if the subfolders of `folder` are environments. `test` is then the name of one, and holds
+/// no test data.
 fn holds_environments(folder: &Path, index: &Index) -> bool {
-    matches!(file_name(folder), "overlays" | "envs" | "environments" | "clusters")
-        || ["dev", "stage", "staging", "prod", "production"]
-            .iter()
-            .any(|name| index.folder(&folder.join(name)).is_some())
+    matches!(
+        file_name(folder),
+        "overlays" | "envs" | "environments" | "clusters"
+    ) || ["dev", "stage", "staging", "prod", "production"]
+        .iter()
+        .any(|name| index.folder(&folder.join(name)).is_some())
 }
 
 /// Deeper down than the top of a project, `docs` may as well be an application that serves them.
 fn is_top_of_project(folder: &Path, index: &Index) -> bool {
-    folder.join(".git").exists() || ["go.mod", "Makefile", "README.md"].iter().any(|name| has_file(folder, name, index))
+    folder.join(".git").exists()
+        || ["go.mod", "Makefile", "README.md"]
+            .iter()
+            .any(|name| has_file(folder, name, index))
 }
 
 fn has_file(folder: &Path, name: &str, index: &Index) -> bool {
-    index.folder(folder).is_some_and(|listing| listing.has(name))
+    index
+        .folder(folder)
+        .is_some_and(|listing| listing.has(name))
 }
 
 /// Whether the file is test data or vendored code.
 pub fn is_fixture(file: &Path, root: &Path, index: &Index) -> bool {
-    let mut folders = file.ancestors().skip(1).take_while(|above| above.starts_with(root) && *above != root);
-    folders.any(|above| matches!(by_name(above, index), Some(Reason::TestData | Reason::Vendored)))
+    let mut folders = file
+        .ancestors()
+        .skip(1)
+        .take_while(|above| above.starts_with(root) && *above != root);
+    folders.any(|above| {
+        matches!(
+            by_name(above, index),
+            Some(Reason::TestData | Reason::Vendored)
+        )
+    })
 }

@@ -23,7 +23,8 @@ use crate::system::Files;
 use crate::system::folder::Spelling;
 use crate::yaml;
 
-const POLICY_GENERATOR: GroupKind = GroupKind::new("policy.open-cluster-management.io", "PolicyGenerator");
+const POLICY_GENERATOR: GroupKind =
+    GroupKind::new("policy.open-cluster-management.io", "PolicyGenerator");
 
 static GO_DECLARATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^(func|var|const|type)[ (]").expect("the pattern is valid"));
@@ -41,7 +42,8 @@ pub enum FolderVerdict {
 pub struct Tree<'a> {
     pub root: &'a Path,
     pub folders: BTreeMap<&'a Path, SurveyedFolder<'a>>,
-    /// The files and folders that a kustomization lists, even in a comment, and those that an owner's set reads.
+    /// The files and folders that a kustomization lists, even in a comment, and those that an
+    /// owner's set reads.
     pub taken: FxHashSet<PathBuf>,
     /// The folders that a PolicyGenerator takes its manifests from.
     pub policy_sources: FxHashSet<PathBuf>,
@@ -64,7 +66,10 @@ impl SurveyedFolder<'_> {
 
     /// The files that are manifests, or templates of manifests.
     pub fn manifests(&self) -> impl Iterator<Item = (&Path, Nature)> {
-        let natures = self.files.iter().map(|(file, sniffed)| (*file, sniffed.nature));
+        let natures = self
+            .files
+            .iter()
+            .map(|(file, sniffed)| (*file, sniffed.nature));
         natures.filter(|(_, nature)| nature.is_meant_as_manifest())
     }
 
@@ -76,12 +81,16 @@ impl SurveyedFolder<'_> {
         self.listing.kustomization.is_some()
     }
 
-    /// True if the folder's kustomization is the input of `operator-sdk generate bundle`, and so is never applied.
+    /// True if the folder's kustomization is the input of `operator-sdk generate bundle`, and so is
+    /// never applied.
     fn builds_bundle(&self) -> bool {
-        let Some(kustomization) = &self.listing.kustomization else { return false };
-        kustomization
-            .paths()
-            .any(|path| file_name(path).ends_with(".clusterserviceversion.yaml") || file_name(path) == "scorecard")
+        let Some(kustomization) = &self.listing.kustomization else {
+            return false;
+        };
+        kustomization.paths().any(|path| {
+            file_name(path).ends_with(".clusterserviceversion.yaml")
+                || file_name(path) == "scorecard"
+        })
     }
 
     fn is_chart(&self) -> bool {
@@ -99,17 +108,31 @@ struct Surveyor<'a> {
 
 impl Surveyor<'_> {
     fn folder<'l>(&self, path: &Path, listing: &'l Listing) -> SurveyedFolder<'l> {
-        let candidates = listing.files.par_iter().filter(|file| self.is_candidate(file));
-        let files = candidates.map(|file| (file.as_path(), self.sniff(file))).collect();
-        let mut own_files = [CHART].into_iter().chain(kustomization::FILE_NAMES).filter(|name| listing.has(name));
+        let candidates = listing
+            .files
+            .par_iter()
+            .filter(|file| self.is_candidate(file));
+        let files = candidates
+            .map(|file| (file.as_path(), self.sniff(file)))
+            .collect();
+        let mut own_files = [CHART]
+            .into_iter()
+            .chain(kustomization::FILE_NAMES)
+            .filter(|name| listing.has(name));
         let is_owned = own_files.any(|name| (self.is_owned)(&path.join(name)));
-        SurveyedFolder { listing, files, is_owned }
+        SurveyedFolder {
+            listing,
+            files,
+            is_owned,
+        }
     }
 
     fn may_hold_unowned_manifest(&self, listing: &Listing) -> bool {
         let mut candidates = listing.files.iter().filter(|file| self.is_candidate(file));
         listing.state == State::NotEntered
-            || candidates.any(|file| self.sniff(file).nature.is_meant_as_manifest() && !(self.is_owned)(file))
+            || candidates.any(|file| {
+                self.sniff(file).nature.is_meant_as_manifest() && !(self.is_owned)(file)
+            })
     }
 
     fn is_candidate(&self, file: &Path) -> bool {
@@ -122,7 +145,8 @@ impl Surveyor<'_> {
 }
 
 impl<'a> Tree<'a> {
-    /// Returns the tree of the folders in and below `root`, and the folders that are passed over for their names.
+    /// Returns the tree of the folders in and below `root`, and the folders that are passed over
+    /// for their names.
     pub fn survey(
         root: &'a Path,
         index: &'a Index,
@@ -144,36 +168,77 @@ impl<'a> Tree<'a> {
                 closed = Some(path);
             } else if let Some(reason) = passed_over::by_name(path, index) {
                 closed = Some(path);
-                passed_over.push(PassedOver { path: path.to_owned(), reason });
+                passed_over.push(PassedOver {
+                    path: path.to_owned(),
+                    reason,
+                });
             } else {
                 entered.push((path, listing));
             }
         }
-        let surveyor = Surveyor { left_out, spelling, files, is_owned: &is_owned };
-        passed_over
-            .retain(|passed| index.below(&passed.path).any(|(_, listing)| surveyor.may_hold_unowned_manifest(listing)));
-        let folders: BTreeMap<&Path, SurveyedFolder> =
-            entered.into_par_iter().map(|(path, listing)| (path, surveyor.folder(path, listing))).collect();
-        let manifests = folders.values().flat_map(|folder| &folder.files).map(|(file, _)| *file);
-        let mut taken: FxHashSet<PathBuf> = manifests.filter(|file| is_owned(file)).map(Path::to_owned).collect();
+        let surveyor = Surveyor {
+            left_out,
+            spelling,
+            files,
+            is_owned: &is_owned,
+        };
+        passed_over.retain(|passed| {
+            index
+                .below(&passed.path)
+                .any(|(_, listing)| surveyor.may_hold_unowned_manifest(listing))
+        });
+        let folders: BTreeMap<&Path, SurveyedFolder> = entered
+            .into_par_iter()
+            .map(|(path, listing)| (path, surveyor.folder(path, listing)))
+            .collect();
+        let manifests = folders
+            .values()
+            .flat_map(|folder| &folder.files)
+            .map(|(file, _)| *file);
+        let mut taken: FxHashSet<PathBuf> = manifests
+            .filter(|file| is_owned(file))
+            .map(Path::to_owned)
+            .collect();
         for (path, folder) in &folders {
-            let Some(kustomization) = &folder.listing.kustomization else { continue };
+            let Some(kustomization) = &folder.listing.kustomization else {
+                continue;
+            };
             if folder.builds_bundle() {
                 continue;
             }
             // Kustomizations that list each other must not all pass as bases.
             let above = index.listing(path, None);
             let listed = kustomization.paths().chain(&kustomization.commented_out);
-            taken.extend(listed.filter(|base| !above.contains(base.as_path())).cloned());
+            taken.extend(
+                listed
+                    .filter(|base| !above.contains(base.as_path()))
+                    .cloned(),
+            );
         }
-        let generators =
-            folders.values().flat_map(|folder| &folder.files).filter(|(_, it)| it.has_kind(POLICY_GENERATOR));
-        let policy_sources = generators.flat_map(|(file, _)| policy_sources(file, spelling, files)).collect();
-        (Self { root, folders, taken, policy_sources, spelling, files }, passed_over)
+        let generators = folders
+            .values()
+            .flat_map(|folder| &folder.files)
+            .filter(|(_, it)| it.has_kind(POLICY_GENERATOR));
+        let policy_sources = generators
+            .flat_map(|(file, _)| policy_sources(file, spelling, files))
+            .collect();
+        (
+            Self {
+                root,
+                folders,
+                taken,
+                policy_sources,
+                spelling,
+                files,
+            },
+            passed_over,
+        )
     }
 
     pub fn verdicts(&self) -> impl Iterator<Item = (&'a Path, FolderVerdict)> {
-        self.folders.iter().map(|(path, folder)| (*path, self.judge(path, folder)))
+        self.folders
+            .iter()
+            .map(|(path, folder)| (*path, self.judge(path, folder)))
     }
 
     /// The files of a folder that have a manifest's extension. A folder outside the tree has none.
@@ -185,13 +250,19 @@ impl<'a> Tree<'a> {
     pub fn templates(&self, path: &Path) -> impl Iterator<Item = &'a Path> {
         self.files_in(path)
             .iter()
-            .filter(|(file, sniffed)| sniffed.nature == Nature::Template && !self.taken.contains(*file))
+            .filter(|(file, sniffed)| {
+                sniffed.nature == Nature::Template && !self.taken.contains(*file)
+            })
             .map(|(file, _)| *file)
     }
 
     pub fn is_manifest(&self, path: &Path) -> bool {
-        let Some(folder) = path.parent() else { return false };
-        self.files_in(folder).iter().any(|(file, sniffed)| *file == path && sniffed.nature.is_meant_as_manifest())
+        let Some(folder) = path.parent() else {
+            return false;
+        };
+        self.files_in(folder)
+            .iter()
+            .any(|(file, sniffed)| *file == path && sniffed.nature.is_meant_as_manifest())
     }
 
     /// True if the folder is for the CVO, which reads every file there.
@@ -199,7 +270,10 @@ impl<'a> Tree<'a> {
         self.folders.get(path).is_some_and(|folder| {
             folder.listing.has(IMAGE_REFERENCES)
                 || folder.has_kind(kind::CLUSTER_OPERATOR)
-                || folder.files.iter().any(|(file, _)| PayloadName::parse(file_name(file)).is_some())
+                || folder
+                    .files
+                    .iter()
+                    .any(|(file, _)| PayloadName::parse(file_name(file)).is_some())
         })
     }
 
@@ -222,35 +296,48 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// The reason, if what is in the folder looks like manifests and goes to something other than a cluster.
+    /// The reason, if what is in the folder looks like manifests and goes to something other than a
+    /// cluster.
     fn is_for_other_program(&self, path: &Path, folder: &SurveyedFolder) -> Option<Reason> {
         if folder.builds_bundle() {
             Some(Reason::BundleSource)
         } else if file_name(path) == "podman" && path != self.root && folder.has_kind(kind::POD) {
             Some(Reason::Podman)
-        } else if self.above(path).any(|(top, above)| self.is_comparison_reference(top, above)) {
+        } else if self
+            .above(path)
+            .any(|(top, above)| self.is_comparison_reference(top, above))
+        {
             Some(Reason::Templates)
         } else {
             None
         }
     }
 
-    /// True if the folder has the `metadata.yaml` in which `kubectl cluster-compare` lists its templates.
+    /// True if the folder has the `metadata.yaml` in which `kubectl cluster-compare` lists its
+    /// templates.
     fn is_comparison_reference(&self, path: &Path, folder: &SurveyedFolder) -> bool {
         if !folder.listing.has("metadata.yaml") {
             return false;
         }
-        let metadata = self.files.source(&self.spelling.show(&path.join("metadata.yaml")));
+        let metadata = self
+            .files
+            .source(&self.spelling.show(&path.join("metadata.yaml")));
         metadata.is_ok_and(|source| source.text.contains("\nparts:"))
     }
 
     fn judge_rendered(&self, path: &Path, folder: &SurveyedFolder) -> FolderVerdict {
-        // A chart in a Go package gets its values from the program. A kustomization builds by itself, wherever it is.
+        // A chart in a Go package gets its values from the program. A kustomization builds by
+        // itself, wherever it is.
         if self.is_in_go_package(path) && (folder.is_chart() || self.is_in_go_assets(path)) {
             FolderVerdict::PassOver(Reason::ProgramAssets)
         } else if self.taken.contains(path) {
             FolderVerdict::PassOver(Reason::Included)
-        } else if folder.listing.kustomization.as_ref().is_some_and(|kustomization| kustomization.is_component) {
+        } else if folder
+            .listing
+            .kustomization
+            .as_ref()
+            .is_some_and(|kustomization| kustomization.is_component)
+        {
             FolderVerdict::PassOver(Reason::UnusedComponent)
         } else if folder.is_chart() && self.is_library_chart(path) {
             FolderVerdict::PassOver(Reason::LibraryChart)
@@ -271,9 +358,14 @@ impl<'a> Tree<'a> {
             FolderVerdict::PassOver(Reason::ProgramAssets)
         } else if self.is_payload(path) {
             FolderVerdict::Plain
-        } else if self.is_in_go_assets(path) || folder.has(Nature::Template) && self.go_module_above(path).is_some() {
+        } else if self.is_in_go_assets(path)
+            || folder.has(Nature::Template) && self.go_module_above(path).is_some()
+        {
             FolderVerdict::PassOver(Reason::ProgramAssets)
-        } else if self.free_manifests(folder).all(|(_, nature)| nature == Nature::Template) {
+        } else if self
+            .free_manifests(folder)
+            .all(|(_, nature)| nature == Nature::Template)
+        {
             FolderVerdict::PassOver(Reason::Templates)
         } else if self.holds_patches(path, folder) {
             FolderVerdict::PassOver(Reason::Patches)
@@ -283,35 +375,56 @@ impl<'a> Tree<'a> {
     }
 
     /// The manifests of a folder that no kustomization lists, and no other set reads.
-    fn free_manifests<'f>(&self, folder: &'f SurveyedFolder) -> impl Iterator<Item = (&'f Path, Nature)> {
-        folder.manifests().filter(|(file, _)| !self.taken.contains(*file))
+    fn free_manifests<'f>(
+        &self,
+        folder: &'f SurveyedFolder,
+    ) -> impl Iterator<Item = (&'f Path, Nature)> {
+        folder
+            .manifests()
+            .filter(|(file, _)| !self.taken.contains(*file))
     }
 
-    /// Beside files that a kustomization lists, the others are most likely optional parts or patches.
+    /// Beside files that a kustomization lists, the others are most likely optional parts or
+    /// patches.
     fn holds_patches(&self, path: &Path, folder: &SurveyedFolder) -> bool {
-        let is_partly_listed = folder.manifests().any(|(file, _)| self.taken.contains(file));
+        let is_partly_listed = folder
+            .manifests()
+            .any(|(file, _)| self.taken.contains(file));
         (is_partly_listed || file_name(path).contains("patch"))
             && self.above(path).any(|(_, above)| above.has_kustomization())
     }
 
     fn go_module_above<'s>(&'s self, path: &'s Path) -> Option<&'s Path> {
-        self.above(path).find(|(_, above)| above.listing.has("go.mod")).map(|(module, _)| module)
+        self.above(path)
+            .find(|(_, above)| above.listing.has("go.mod"))
+            .map(|(module, _)| module)
     }
 
     /// The folders above `path`, nearest first.
-    fn above<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = (&'s Path, &'s SurveyedFolder<'a>)> {
-        path.ancestors().skip(1).filter_map(|above| Some((above, self.folders.get(above)?)))
+    fn above<'s>(
+        &'s self,
+        path: &'s Path,
+    ) -> impl Iterator<Item = (&'s Path, &'s SurveyedFolder<'a>)> {
+        path.ancestors()
+            .skip(1)
+            .filter_map(|above| Some((above, self.folders.get(above)?)))
     }
 
     /// A program applies what it embeds in an order of its own, and fills in what is missing.
     fn is_in_go_package(&self, path: &Path) -> bool {
-        let folders =
-            path.ancestors().take_while(|above| *above != self.root).filter_map(|above| self.folders.get(above));
-        let mut in_module = folders.map(|folder| folder.listing).take_while(|listing| !listing.has("go.mod"));
-        !self.folders[path].listing.has(IMAGE_REFERENCES) && in_module.any(|listing| self.has_go_code(listing))
+        let folders = path
+            .ancestors()
+            .take_while(|above| *above != self.root)
+            .filter_map(|above| self.folders.get(above));
+        let mut in_module = folders
+            .map(|folder| folder.listing)
+            .take_while(|listing| !listing.has("go.mod"));
+        !self.folders[path].listing.has(IMAGE_REFERENCES)
+            && in_module.any(|listing| self.has_go_code(listing))
     }
 
-    /// A test embeds nothing in the program. Nor does a stub, which is there so that `go mod vendor` copies its folder.
+    /// A test embeds nothing in the program. Nor does a stub, which is there so that
+    /// `go mod vendor` copies its folder.
     fn has_go_code(&self, listing: &Listing) -> bool {
         for file in &listing.files {
             let name = file_name(file);
@@ -327,27 +440,40 @@ impl<'a> Tree<'a> {
 
     /// True if the folder lies where a Go module keeps its code, or what that code embeds.
     fn is_in_go_assets(&self, path: &Path) -> bool {
-        let Some(module) = self.go_module_above(path) else { return false };
-        let mut names = path.ancestors().take_while(|above| *above != module).map(file_name);
+        let Some(module) = self.go_module_above(path) else {
+            return false;
+        };
+        let mut names = path
+            .ancestors()
+            .take_while(|above| *above != module)
+            .map(file_name);
         names.any(|name| matches!(name, "assets" | "templates" | "pkg" | "internal"))
     }
 
     fn is_library_chart(&self, chart: &Path) -> bool {
         let source = self.files.source(&self.spelling.show(&chart.join(CHART)));
-        source.is_ok_and(|source| yaml::roots(&source.text).any(|root| root["type"].text() == "library"))
+        source.is_ok_and(|source| {
+            yaml::roots(&source.text).any(|root| root["type"].text() == "library")
+        })
     }
 }
 
 /// The folders beside a PolicyGenerator that hold the manifests which it lists.
 fn policy_sources(generator: &Path, spelling: &Spelling, files: &Files) -> Vec<PathBuf> {
-    let Ok(source) = files.source(&spelling.show(generator)) else { return Vec::new() };
+    let Ok(source) = files.source(&spelling.show(generator)) else {
+        return Vec::new();
+    };
     let roots: Vec<_> = yaml::roots(&source.text).collect();
     let policies = roots.iter().flat_map(|root| root["policies"].items());
-    let paths =
-        policies.flat_map(|policy| policy["manifests"].items()).map(|manifest| Path::new(manifest["path"].text()));
+    let paths = policies
+        .flat_map(|policy| policy["manifests"].items())
+        .map(|manifest| Path::new(manifest["path"].text()));
     let mut sources = Vec::new();
     for path in paths.filter(|path| path.file_name().is_some()) {
-        let climb = path.iter().take_while(|part| *part == ".." || *part == ".").count();
+        let climb = path
+            .iter()
+            .take_while(|part| *part == ".." || *part == ".")
+            .count();
         let top: PathBuf = path.iter().take(climb + 1).collect();
         sources.push(tidy(&generator.with_file_name(top)));
     }

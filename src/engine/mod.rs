@@ -47,8 +47,10 @@ pub fn check_model(model: &Model, catalog: &Catalog) -> Outcome {
 }
 
 fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Outcome {
-    let (validity, mut diagnostics) =
-        rayon::join(|| validate::check(model, catalog, verdicts), || rules::check(model, catalog));
+    let (validity, mut diagnostics) = rayon::join(
+        || validate::check(model, catalog, verdicts),
+        || rules::check(model, catalog),
+    );
     diagnostics.extend(validity.diagnostics);
     diagnostics.extend_from_slice(&model.plan.diagnostics);
 
@@ -64,14 +66,25 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         objects: model.plan.members.len(),
         skipped: model.plan.skipped_files(model.set),
         unchecked: validity.unchecked,
-        changes: effects::of(model).map(|all| effects::Counts::of(all.iter().map(|effect| effect.action))),
+        changes: effects::of(model)
+            .map(|all| effects::Counts::of(all.iter().map(|effect| effect.action))),
     }
 }
 
 pub fn sort(diagnostics: &mut [Diagnostic]) {
     diagnostics.sort_by(|a, b| {
-        let a_key = (a.location.path(), a.location.span.start, a.rule.name(), &a.message);
-        let b_key = (b.location.path(), b.location.span.start, b.rule.name(), &b.message);
+        let a_key = (
+            a.location.path(),
+            a.location.span.start,
+            a.rule.name(),
+            &a.message,
+        );
+        let b_key = (
+            b.location.path(),
+            b.location.span.start,
+            b.rule.name(),
+            &b.message,
+        );
         a_key.cmp(&b_key)
     });
 }

@@ -1,5 +1,6 @@
-//! A folder of plain manifests is often applied by a script that does more than apply it: it fills in placeholders, or
-//! picks the files one by one. No script is read, so the findings that one could fix say how to tell kubeorder.
+//! A folder of plain manifests is often applied by a script that does more than apply it: it fills
+//! in placeholders, or picks the files one by one. No script is read, so the findings that one
+//! could fix say how to tell kubeorder.
 
 use crate::base::source::Location;
 use crate::diagnostic::{self, Diagnostic, Rule, Severity};
@@ -15,7 +16,9 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
             return true;
         }
         match found.rule {
-            Rule::InvalidValue | Rule::Schema | Rule::OlmSubscription => explain_placeholder(set, found),
+            Rule::InvalidValue | Rule::Schema | Rule::OlmSubscription => {
+                explain_placeholder(set, found)
+            }
             Rule::NamespaceOrder | Rule::CrdOrder if set.is_guessed => explain_order(found),
             _ => {}
         }
@@ -25,15 +28,23 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
 
 fn explain_placeholder(set: &Set, found: &mut Diagnostic) {
     let Location { source, span, .. } = &found.location;
-    let line = source.text[span.start as usize..].lines().next().unwrap_or_default();
+    let line = source.text[span.start as usize..]
+        .lines()
+        .next()
+        .unwrap_or_default();
     let written = line.get(..span.range().len()).unwrap_or_default();
     // A finding about a Secret's value points at its key.
     let value = match line[written.len()..].strip_prefix(": ") {
         Some(value) if found.rule == Rule::Schema => value,
         _ => written,
     };
-    let Some(pattern) = placeholders::likely_pattern(value) else { return };
-    add_help(found, &format!("if a script fills this in, add `placeholders: ['{pattern}']` to .kubeorder.yaml"));
+    let Some(pattern) = placeholders::likely_pattern(value) else {
+        return;
+    };
+    add_help(
+        found,
+        &format!("if a script fills this in, add `placeholders: ['{pattern}']` to .kubeorder.yaml"),
+    );
     if set.is_guessed {
         found.severity = Severity::Warning;
         found.shared_cause = Some(pattern.into());
@@ -42,9 +53,21 @@ fn explain_placeholder(set: &Set, found: &mut Diagnostic) {
 
 /// Names with numbers are meant to give the order, whatever applies them.
 fn explain_order(found: &mut Diagnostic) {
-    if found.locations().all(|place| Indexed::parse(place.source.file_name()).is_none()) {
-        let Some(provider) = found.related.first().map(|related| related.location.path().display()) else { return };
-        let entry = format!("existing: [{{path: {}}}]", serde_json::Value::from(provider.to_string()));
+    if found
+        .locations()
+        .all(|place| Indexed::parse(place.source.file_name()).is_none())
+    {
+        let Some(provider) = found
+            .related
+            .first()
+            .map(|related| related.location.path().display())
+        else {
+            return;
+        };
+        let entry = format!(
+            "existing: [{{path: {}}}]",
+            serde_json::Value::from(provider.to_string())
+        );
         let help = format!("if a script applies that first, add `{entry}` to ./.kubeorder.yaml");
         add_help(found, &help);
     }
@@ -52,5 +75,10 @@ fn explain_order(found: &mut Diagnostic) {
 
 /// The text gets a line of its own, which stays when `fix` has a better first line to offer.
 fn add_help(found: &mut Diagnostic, more: &str) {
-    found.help = Some(found.help.as_ref().map_or_else(|| more.to_owned(), |help| format!("{help}\nor, {more}")));
+    found.help = Some(
+        found
+            .help
+            .as_ref()
+            .map_or_else(|| more.to_owned(), |help| format!("{help}\nor, {more}")),
+    );
 }

@@ -10,7 +10,9 @@ use crate::set::Set;
 use crate::yaml::Node;
 
 pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
-    let Some((owner, rendering)) = set.owner.as_deref().zip(set.rendering.as_deref()) else { return };
+    let Some((owner, rendering)) = set.owner.as_deref().zip(set.rendering.as_deref()) else {
+        return;
+    };
     let lacks_values = owner.is_partial || rendering.lacks_values;
     if !rendering.has_chart && !lacks_values {
         return;
@@ -21,20 +23,29 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
         }
         let value = cause(owner, found);
         let is_synced = owner.is_synced_at(&absolute(&found.location.source.path));
-        if lacks_values && (found.rule == Rule::BuildFailed || rendering.has_chart && value.is_none()) {
+        if lacks_values
+            && (found.rule == Rule::BuildFailed || rendering.has_chart && value.is_none())
+        {
             found.severity = Severity::Note;
-            found.help =
-                Some(format!("some values of {} are known only in a cluster, and may fix this", *owner.object));
+            found.help = Some(format!(
+                "some values of {} are known only in a cluster, and may fix this",
+                *owner.object
+            ));
         } else if found.rule == Rule::UnknownField && owner.helm_release().is_some() {
             // Which Helm runs within Flux is not known here, and Helm 3 drops such a field.
             found.severity = found.severity.min(Severity::Warning);
         }
         match value {
             Some(value) if owner.helm_release().is_some() || is_synced => move_to(found, value),
-            Some(value) => found.related.push(Related::new(value, "the value comes from here")),
+            Some(value) => found
+                .related
+                .push(Related::new(value, "the value comes from here")),
             // Advice on someone else's chart is of no use to its user.
             None if is_synced && found.severity < Severity::Error => {
-                let is_of_use = matches!(found.rule, Rule::BuildFailed | Rule::DataLoss | Rule::LeftBehind);
+                let is_of_use = matches!(
+                    found.rule,
+                    Rule::BuildFailed | Rule::DataLoss | Rule::LeftBehind
+                );
                 if !is_of_use {
                     return false;
                 }
@@ -49,19 +60,32 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
 
 fn move_to(found: &mut Diagnostic, place: Location) {
     let in_chart = std::mem::replace(&mut found.location, place);
-    let message = found.label.take().unwrap_or_else(|| "in the chart".to_owned());
-    found.related.insert(0, Related { location: in_chart, message, role: Role::Origin });
+    let message = found
+        .label
+        .take()
+        .unwrap_or_else(|| "in the chart".to_owned());
+    found.related.insert(
+        0,
+        Related {
+            location: in_chart,
+            message,
+            role: Role::Origin,
+        },
+    );
     found.edit = None;
 }
 
-/// The place in the owner's Helm values that has the same text as the finding. If several do, one whose key is the name
-/// of the faulty field is preferred.
+/// The place in the owner's Helm values that has the same text as the finding. If several do, one
+/// whose key is the name of the faulty field is preferred.
 fn cause(owner: &Deployed, found: &Diagnostic) -> Option<Location> {
     let text = found.location.text().trim().trim_matches(['"', '\'']);
     if !found.location.source.is_rendered || found.location.is_previous || text.is_empty() {
         return None;
     }
-    let key = found.field.as_deref().and_then(|field| field.rsplit('.').next());
+    let key = found
+        .field
+        .as_deref()
+        .and_then(|field| field.rsplit('.').next());
     let mut matches = Vec::new();
     for values in owner.helm_values() {
         values.walk(&mut |node| {

@@ -1,7 +1,8 @@
 //! Puts the names that `fix` would pick into the help of the findings that a rename fixes.
 //!
-//! The right name depends on the other findings, the config, git and the links around the set, which a rule does not
-//! see. So a rule only says what must come first, and this runs the real planner to learn the names.
+//! The right name depends on the other findings, the config, git and the links around the set,
+//! which a rule does not see. So a rule only says what must come first, and this runs the real
+//! planner to learn the names.
 
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
@@ -19,8 +20,9 @@ use crate::set::Set;
 use crate::set::naming::{Indexed, split_lead};
 use crate::validate::schema::Catalog;
 
-/// Planning checks the set again for each change that it tries, which must not make `check` slow. Past either limit
-/// it gives up, and the help names no new name. A typical plan takes two or three checks.
+/// Planning checks the set again for each change that it tries, which must not make `check` slow.
+/// Past either limit it gives up, and the help names no new name. A typical plan takes two or three
+/// checks.
 const MAX_CHECKS: usize = 32;
 const MAX_CHECKED_OBJECTS: usize = 10_000;
 
@@ -37,7 +39,12 @@ pub struct FixAdvice {
 
 impl FixAdvice {
     /// `shown` are the findings of the set that the user sees.
-    pub fn work_out(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, shown: &[Diagnostic]) -> Self {
+    pub fn work_out(
+        set: &Set,
+        catalog: &Catalog,
+        surroundings: &dyn Surroundings,
+        shown: &[Diagnostic],
+    ) -> Self {
         if set.is_rendered() || !shown.iter().any(may_call_for_rename) {
             return Self::default();
         }
@@ -45,14 +52,28 @@ impl FixAdvice {
         if max_checks < 2 || !applier::plan(set).behaviour.orders_by_file_name {
             return Self::default();
         }
-        let (planner, before) = Planner::start(set, catalog, surroundings, super::is_among(shown), max_checks);
-        let Some(after) = super::improve(&planner, &before) else { return Self::default() };
+        let (planner, before) = Planner::start(
+            set,
+            catalog,
+            surroundings,
+            super::is_among(shown),
+            max_checks,
+        );
+        let Some(after) = super::improve(&planner, &before) else {
+            return Self::default();
+        };
         if planner.gave_up() {
             return Self::default();
         }
         let outcome = Renames::between(&before, &after);
-        let helps = shown.iter().filter_map(|found| Some((key(found), outcome.help(found)?))).collect();
-        Self { helps, renames: outcome.new_paths }
+        let helps = shown
+            .iter()
+            .filter_map(|found| Some((key(found), outcome.help(found)?)))
+            .collect();
+        Self {
+            helps,
+            renames: outcome.new_paths,
+        }
     }
 
     /// Replaces the first line of the help of each finding that a rename fixes.
@@ -60,7 +81,13 @@ impl FixAdvice {
         for found in findings {
             if let Some(help) = self.helps.get(&key(found)) {
                 let alternatives = found.help.iter().flat_map(|old| old.lines().skip(1));
-                found.help = Some([help.as_str()].into_iter().chain(alternatives).collect::<Vec<_>>().join("\n"));
+                found.help = Some(
+                    [help.as_str()]
+                        .into_iter()
+                        .chain(alternatives)
+                        .collect::<Vec<_>>()
+                        .join("\n"),
+                );
             }
         }
     }
@@ -90,19 +117,40 @@ struct Renames<'s, 'd> {
 
 impl<'s, 'd> Renames<'s, 'd> {
     fn between(before: &'s CheckedDraft<'d>, after: &'s CheckedDraft<'d>) -> Self {
-        let renames = after.draft.changes().into_iter().filter_map(|change| match change.action {
-            Action::Rename { from, to, .. } => Some((from, to)),
-            Action::Create { .. } | Action::Edit { .. } => None,
-        });
-        let mut this = Self { before, after, new_paths: renames.collect(), respelled: FxHashMap::default() };
-        for entry in after.draft.name_faults.keys().filter(|entry| this.new_paths.contains_key(*entry)) {
-            this.respelled.entry(sibling_key(entry)).or_default().push(entry);
+        let renames = after
+            .draft
+            .changes()
+            .into_iter()
+            .filter_map(|change| match change.action {
+                Action::Rename { from, to, .. } => Some((from, to)),
+                Action::Create { .. } | Action::Edit { .. } => None,
+            });
+        let mut this = Self {
+            before,
+            after,
+            new_paths: renames.collect(),
+            respelled: FxHashMap::default(),
+        };
+        for entry in after
+            .draft
+            .name_faults
+            .keys()
+            .filter(|entry| this.new_paths.contains_key(*entry))
+        {
+            this.respelled
+                .entry(sibling_key(entry))
+                .or_default()
+                .push(entry);
         }
         this
     }
 
     fn help(&self, found: &Diagnostic) -> Option<String> {
-        if found.rule == Rule::IndexPrefix { self.help_for_prefixes(found) } else { self.help_for_order(found) }
+        if found.rule == Rule::IndexPrefix {
+            self.help_for_prefixes(found)
+        } else {
+            self.help_for_order(found)
+        }
     }
 
     fn fault(&self, entry: &Path) -> Option<NameFault> {
@@ -110,22 +158,40 @@ impl<'s, 'd> Renames<'s, 'd> {
     }
 
     fn help_for_prefixes(&self, found: &Diagnostic) -> Option<String> {
-        let entries: Vec<&Path> = if self.fault(found.location.path()) == Some(NameFault::PayloadForm) {
-            found.locations().map(Location::path).filter(|file| self.new_paths.contains_key(*file)).collect()
-        } else {
-            let entry = deciding_entry(found.location.path(), found.related.first()?.location.path())?;
-            self.respelled.get(&sibling_key(entry))?.clone()
-        };
-        Some(format!("{}: {}", self.fault(entries.first()?)?.reason(), self.instruction(&entries)))
+        let entries: Vec<&Path> =
+            if self.fault(found.location.path()) == Some(NameFault::PayloadForm) {
+                found
+                    .locations()
+                    .map(Location::path)
+                    .filter(|file| self.new_paths.contains_key(*file))
+                    .collect()
+            } else {
+                let entry = deciding_entry(
+                    found.location.path(),
+                    found.related.first()?.location.path(),
+                )?;
+                self.respelled.get(&sibling_key(entry))?.clone()
+            };
+        Some(format!(
+            "{}: {}",
+            self.fault(entries.first()?)?.reason(),
+            self.instruction(&entries)
+        ))
     }
 
     fn help_for_order(&self, found: &Diagnostic) -> Option<String> {
-        let fixed =
-            found.all_precedences().filter(|precedence| order::is_fixed_in_place(self.before, self.after, precedence));
-        let pairs: Vec<(&Path, &Path)> =
-            fixed.map(|precedence| (precedence.first.path(), precedence.then.path())).collect();
-        let both_ends = pairs.iter().flat_map(|&(first, then)| [(first, then), (then, first)]);
-        let mut entries: Vec<&Path> = both_ends.filter_map(|(file, other)| self.renamed_entry(file, other)).collect();
+        let fixed = found
+            .all_precedences()
+            .filter(|precedence| order::is_fixed_in_place(self.before, self.after, precedence));
+        let pairs: Vec<(&Path, &Path)> = fixed
+            .map(|precedence| (precedence.first.path(), precedence.then.path()))
+            .collect();
+        let both_ends = pairs
+            .iter()
+            .flat_map(|&(first, then)| [(first, then), (then, first)]);
+        let mut entries: Vec<&Path> = both_ends
+            .filter_map(|(file, other)| self.renamed_entry(file, other))
+            .collect();
         entries.sort_unstable();
         entries.dedup();
 
@@ -136,29 +202,43 @@ impl<'s, 'd> Renames<'s, 'd> {
         let instruction = self.instruction(&entries);
         let (first, then) = (deciding_entry(first, then)?, deciding_entry(then, first)?);
         let (first_name, then_name) = (file_name(first), file_name(then));
-        let is_unpadded = [first, then].iter().any(|entry| self.fault(entry) == Some(NameFault::Width));
+        let is_unpadded = [first, then]
+            .iter()
+            .any(|entry| self.fault(entry) == Some(NameFault::Width));
         if is_unpadded
             && let Some(low) = Indexed::parse(first_name)
             && let Some(high) = Indexed::parse(then_name)
             && low.number < high.number
         {
-            return Some(format!("names sort as text, so {} precedes {}: {instruction}", high.prefix(), low.prefix()));
+            return Some(format!(
+                "names sort as text, so {} precedes {}: {instruction}",
+                high.prefix(),
+                low.prefix()
+            ));
         }
         Some(match entries[..] {
-            [only] if only.starts_with(first) => format!("{instruction}, so that it sorts before {then_name}"),
-            [only] if only.starts_with(then) => format!("{instruction}, so that it sorts after {first_name}"),
+            [only] if only.starts_with(first) => {
+                format!("{instruction}, so that it sorts before {then_name}")
+            }
+            [only] if only.starts_with(then) => {
+                format!("{instruction}, so that it sorts after {first_name}")
+            }
             _ => instruction,
         })
     }
 
-    /// The entry whose new name puts `file` on the right side of `other`: the file itself if it moves up out of its
-    /// folder, or else the one that decides their order.
+    /// The entry whose new name puts `file` on the right side of `other`: the file itself if it
+    /// moves up out of its folder, or else the one that decides their order.
     fn renamed_entry<'p>(&self, file: &'p Path, other: &Path) -> Option<&'p Path> {
         let deciding = deciding_entry(file, other)?;
-        let leaves_folder = self.new_paths.get(file).is_some_and(|new| new.parent() != file.parent());
+        let leaves_folder = self
+            .new_paths
+            .get(file)
+            .is_some_and(|new| new.parent() != file.parent());
         // The CVO sorts the files of all folders together.
         let goes_by_own_name = leaves_folder || self.before.graph.as_ref()?.is_release;
-        Some(if goes_by_own_name { file } else { deciding }).filter(|entry| self.new_paths.contains_key(*entry))
+        Some(if goes_by_own_name { file } else { deciding })
+            .filter(|entry| self.new_paths.contains_key(*entry))
     }
 
     /// "rename a to b", or a list of renames.
@@ -173,12 +253,16 @@ impl<'s, 'd> Renames<'s, 'd> {
             lines.push(format!("  {old} → {new}"));
         }
         if entries.len() > MAX_LISTED {
-            lines.push(format!("  and {}", wording::count(entries.len() - MAX_LISTED, "other")));
+            lines.push(format!(
+                "  and {}",
+                wording::count(entries.len() - MAX_LISTED, "other")
+            ));
         }
         lines.join("\n")
     }
 
-    /// The names of a renamed entry as the help shows them. They are whole paths if it moves to another folder.
+    /// The names of a renamed entry as the help shows them. They are whole paths if it moves to
+    /// another folder.
     fn old_and_new_name(&self, old: &Path) -> (String, String) {
         let new = &self.new_paths[old];
         let (old, new) = if new.parent() == old.parent() {
@@ -191,12 +275,16 @@ impl<'s, 'd> Renames<'s, 'd> {
     }
 }
 
-/// The file or the folder above it whose name decides how it sorts against `other`. None if they are the same file.
+/// The file or the folder above it whose name decides how it sorts against `other`. None if they
+/// are the same file.
 fn deciding_entry<'p>(file: &'p Path, other: &Path) -> Option<&'p Path> {
-    file.ancestors().take_while(|entry| !other.starts_with(entry) && entry.file_name().is_some()).last()
+    file.ancestors()
+        .take_while(|entry| !other.starts_with(entry) && entry.file_name().is_some())
+        .last()
 }
 
-/// Entries with the same key are numbered together: they share a folder, a run level and a component.
+/// Entries with the same key are numbered together: they share a folder, a run level and a
+/// component.
 fn sibling_key(entry: &Path) -> (Option<&Path>, &str) {
     (entry.parent(), split_lead(file_name(entry)).0)
 }

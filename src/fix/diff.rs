@@ -1,4 +1,5 @@
-//! Shows changes as a unified diff, for reading: secrets are masked, and control characters escaped.
+//! Shows changes as a unified diff, for reading: secrets are masked, and control characters
+//! escaped.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -27,7 +28,12 @@ pub fn write(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
                 hunks(&old.text, &new.text, out)?;
             }
             Action::Rename { from, to, .. } => {
-                writeln!(out, "rename from {}\nrename to {}", printable_path(from), printable_path(to))?;
+                writeln!(
+                    out,
+                    "rename from {}\nrename to {}",
+                    printable_path(from),
+                    printable_path(to)
+                )?;
             }
         }
         writeln!(out)?;
@@ -42,14 +48,23 @@ fn hunks(old: &str, new: &str, out: &mut dyn Write) -> io::Result<()> {
     let new_shown: Vec<&str> = new_masked.as_deref().unwrap_or(new).lines().collect();
     let old: Vec<&str> = old.lines().collect();
     let new: Vec<&str> = new.lines().collect();
-    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
+    let diff = TextDiff::configure()
+        .timeout(DIFF_TIMEOUT)
+        .diff_slices(&old, &new);
     for hunk in diff.unified_diff().iter_hunks() {
         writeln!(out, "{}", hunk.header())?;
         for change in hunk.iter_changes() {
-            // An unchanged line may be masked in only one of the two texts, so take the one that hides more.
-            let sides =
-                [change.old_index().map(|line| old_shown[line]), change.new_index().map(|line| new_shown[line])];
-            let line = sides.into_iter().flatten().max_by_key(|line| line.matches('*').count()).unwrap_or_default();
+            // An unchanged line may be masked in only one of the two texts, so take the one that
+            // hides more.
+            let sides = [
+                change.old_index().map(|line| old_shown[line]),
+                change.new_index().map(|line| new_shown[line]),
+            ];
+            let line = sides
+                .into_iter()
+                .flatten()
+                .max_by_key(|line| line.matches('*').count())
+                .unwrap_or_default();
             let sign = match change.tag() {
                 ChangeTag::Delete => '-',
                 ChangeTag::Insert => '+',

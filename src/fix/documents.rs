@@ -1,4 +1,5 @@
-//! Cuts a file's text into its objects, each with its comments, and puts some of them together in a new order.
+//! Cuts a file's text into its objects, each with its comments, and puts some of them together in a
+//! new order.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -33,13 +34,26 @@ impl<'a> Documents<'a> {
     pub fn of(file: &'a File) -> Result<Self, Obstacle> {
         let source = &file.source;
         let text = source.text.as_str();
-        let groups: Vec<&[Object]> = file.objects.chunk_by(|a, b| a.document == b.document).collect();
-        if file.documents.iter().filter(|document| document.content != Content::Empty).count() != groups.len() {
+        let groups: Vec<&[Object]> = file
+            .objects
+            .chunk_by(|a, b| a.document == b.document)
+            .collect();
+        if file
+            .documents
+            .iter()
+            .filter(|document| document.content != Content::Empty)
+            .count()
+            != groups.len()
+        {
             return Err(Obstacle::ForeignDocument);
         }
         let is_json = yaml::looks_like_json(text) && !text.contains("\n---");
         let spans: Vec<Span> = groups.iter().map(|group| group[0].document).collect();
-        let top_level = if is_json { json_documents(source, &spans) } else { yaml_documents(source, &spans) };
+        let top_level = if is_json {
+            json_documents(source, &spans)
+        } else {
+            yaml_documents(source, &spans)
+        };
         let mut lists = Vec::new();
         for (group, range) in groups.iter().zip(&top_level.ranges) {
             if group.len() > 1 {
@@ -53,19 +67,29 @@ impl<'a> Documents<'a> {
         for (document, group) in groups.iter().enumerate() {
             objects.extend((0..group.len()).map(|item| (document, item)));
         }
-        Ok(Self { file, is_json, top_level, objects, lists })
+        Ok(Self {
+            file,
+            is_json,
+            top_level,
+            objects,
+            lists,
+        })
     }
 
-    /// The text of a file with these objects. Only the original keeps the comments that belong to no object.
+    /// The text of a file with these objects. Only the original keeps the comments that belong to
+    /// no object.
     pub fn text(&self, objects: &[usize], is_original: bool) -> String {
         let whole = &self.file.source.text;
         let newline = self.file.source.newline();
-        let places: Vec<(usize, usize)> = objects.iter().map(|&object| self.objects[object]).collect();
+        let places: Vec<(usize, usize)> =
+            objects.iter().map(|&object| self.objects[object]).collect();
         let mut text = if is_original { self.top_level.head } else { "" }.to_owned();
         let opens_with_separator = has_separator(&whole[self.top_level.ranges[0].clone()]);
         for (position, run) in places.chunk_by(|a, b| a.0 == b.0).enumerate() {
             let part: Cow<str> = match &self.lists[run[0].0] {
-                Some(list) => list.join(whole, run.iter().map(|(_, item)| *item), newline).into(),
+                Some(list) => list
+                    .join(whole, run.iter().map(|(_, item)| *item), newline)
+                    .into(),
                 None => whole[self.top_level.ranges[run[0].0].clone()].into(),
             };
             if self.is_json {
@@ -78,7 +102,9 @@ impl<'a> Documents<'a> {
             if !has_separator(&part) && (position > 0 || opens_with_separator) {
                 text = text + "---" + newline;
             }
-            let bare = part.strip_prefix("---").and_then(|rest| rest.strip_prefix(newline));
+            let bare = part
+                .strip_prefix("---")
+                .and_then(|rest| rest.strip_prefix(newline));
             text += match bare {
                 Some(bare) if position == 0 && !opens_with_separator => bare,
                 _ => &part,
@@ -123,7 +149,9 @@ fn is_blank(line: &str) -> bool {
 }
 
 fn has_separator(part: &str) -> bool {
-    part.lines().find(|line| !is_comment(line) && !is_blank(line)).is_some_and(|line| line.starts_with("---"))
+    part.lines()
+        .find(|line| !is_comment(line) && !is_blank(line))
+        .is_some_and(|line| line.starts_with("---"))
 }
 
 /// The total length of the lines up to the first that does not fit.
@@ -144,25 +172,47 @@ fn json_documents<'a>(source: &'a Source, spans: &[Span]) -> TextParts<'a> {
     }
     let start = ranges.first().map_or(0, |range| range.start);
     let end = ranges.last().map_or(0, |range| range.end);
-    TextParts { head: &source.text[..start], ranges, separator: source.newline(), tail: &source.text[end..] }
+    TextParts {
+        head: &source.text[..start],
+        ranges,
+        separator: source.newline(),
+        tail: &source.text[end..],
+    }
 }
 
 fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> TextParts<'a> {
     let text = source.text.as_str();
-    let mut cuts = vec![header_length(source, spans.first().copied().unwrap_or_default())];
+    let mut cuts = vec![header_length(
+        source,
+        spans.first().copied().unwrap_or_default(),
+    )];
     for (position, span) in spans.iter().enumerate() {
         // Comments that stand apart, right above a `---`, are about what follows it.
         let own = source.slice(*span);
         let comments = length_of(lines(own).rev(), |line| line.starts_with('#'));
-        let stand_apart = lines(&own[..own.len() - comments]).next_back().is_some_and(is_blank);
-        cuts.push(span.end as usize - if stand_apart && position + 1 < spans.len() { comments } else { 0 });
+        let stand_apart = lines(&own[..own.len() - comments])
+            .next_back()
+            .is_some_and(is_blank);
+        cuts.push(
+            span.end as usize
+                - if stand_apart && position + 1 < spans.len() {
+                    comments
+                } else {
+                    0
+                },
+        );
     }
     let ranges = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-    TextParts { head: &text[..cuts[0]], ranges, separator: "", tail: &text[cuts[cuts.len() - 1]..] }
+    TextParts {
+        head: &text[..cuts[0]],
+        ranges,
+        separator: "",
+        tail: &text[cuts[cuts.len() - 1]..],
+    }
 }
 
-/// The length of the text that is about the whole file, such as a licence. That is everything above the first
-/// object's `---`, or else the opening comments if a blank line follows them.
+/// The length of the text that is about the whole file, such as a licence. That is everything above
+/// the first object's `---`, or else the opening comments if a blank line follows them.
 fn header_length(source: &Source, first: Span) -> usize {
     if first.start > 0 {
         return source.line_span(source.line_index(first.start - 1)).start as usize;
@@ -172,7 +222,11 @@ fn header_length(source: &Source, first: Span) -> usize {
     if blanks > 0 { comments + blanks } else { 0 }
 }
 
-fn items<'a>(source: &'a Source, items: &[Object], document: Range<usize>) -> Option<TextParts<'a>> {
+fn items<'a>(
+    source: &'a Source,
+    items: &[Object],
+    document: Range<usize>,
+) -> Option<TextParts<'a>> {
     let text = source.text.as_str();
     let spans: Vec<Range<usize>> = items.iter().map(|item| item.root.span.range()).collect();
     let is_flow = text.get(..spans[0].start)?.trim_end().ends_with('[');
@@ -189,7 +243,12 @@ fn items<'a>(source: &'a Source, items: &[Object], document: Range<usize>) -> Op
     };
     let head = text.get(document.start..ranges[0].start)?;
     let tail = text.get(ranges.last()?.end..document.end)?;
-    Some(TextParts { head, ranges, separator, tail })
+    Some(TextParts {
+        head,
+        ranges,
+        separator,
+        tail,
+    })
 }
 
 /// Each item's lines, from the comments above its dash.
@@ -202,10 +261,14 @@ fn block_items(source: &Source, items: &[Range<usize>], end: usize) -> Option<Ve
     let last = dash_line(source, items.last()?)?;
     let depth = indent(source.slice(last));
     let below = lines(text.get(last.end as usize..end)?);
-    let rest_of_last = length_of(below, |line| is_blank(line) || is_comment(line) || indent(line) > depth);
+    let rest_of_last = length_of(below, |line| {
+        is_blank(line) || is_comment(line) || indent(line) > depth
+    });
     cuts.push(last.end as usize + rest_of_last);
     for cut in &mut cuts {
-        *cut -= length_of(lines(&text[..*cut]).rev(), |line| is_comment(line) && indent(line) <= depth);
+        *cut -= length_of(lines(&text[..*cut]).rev(), |line| {
+            is_comment(line) && indent(line) <= depth
+        });
     }
     if !cuts.is_sorted_by(|a, b| a < b) {
         return None;
@@ -215,7 +278,9 @@ fn block_items(source: &Source, items: &[Range<usize>], end: usize) -> Option<Ve
 
 /// The line that has the dash of a list's item.
 fn dash_line(source: &Source, item: &Range<usize>) -> Option<Span> {
-    let mut upwards = (0..=source.line_index(item.start as u32)).rev().map(|line| source.line_span(line));
+    let mut upwards = (0..=source.line_index(item.start as u32))
+        .rev()
+        .map(|line| source.line_span(line));
     upwards.find(|line| source.slice(*line).trim_start().starts_with('-'))
 }
 
@@ -225,26 +290,47 @@ mod tests {
 
     /// `A`, `B` and `C` stand for objects.
     fn rearranged(text: &str, order: &[usize], is_original: bool) -> String {
-        let pairs = ["A", "B", "C"].map(|name| (name, format!("{{\"apiVersion\": \"v1\", \"kind\": \"{name}\"}}")));
-        let text = pairs.iter().fold(text.to_owned(), |text, (name, object)| text.replace(name, object));
+        let pairs = ["A", "B", "C"].map(|name| {
+            (
+                name,
+                format!("{{\"apiVersion\": \"v1\", \"kind\": \"{name}\"}}"),
+            )
+        });
+        let text = pairs.iter().fold(text.to_owned(), |text, (name, object)| {
+            text.replace(name, object)
+        });
         let file = File::read(Source::new("a.yaml", text));
         let text = Documents::of(&file).unwrap().text(order, is_original);
-        pairs.iter().fold(text, |text, (name, object)| text.replace(object, name))
+        pairs
+            .iter()
+            .fold(text, |text, (name, object)| text.replace(object, name))
     }
 
     #[test]
     fn comments_go_with_their_objects() {
         for (before, after) in [
             ("# a\nA\n---\n# b\nB", "# b\nB\n---\n# a\nA\n"),
-            ("# licence\n\n# a\nA\n--- # b\nB\n", "# licence\n\n--- # b\nB\n---\n# a\nA\n"),
-            ("# top\n---\nA\n\n# b\n---\nB\n---\n# end\n", "# top\n# b\n---\nB\n---\nA\n\n---\n# end\n"),
-            ("---\r\nA\r\n---\r\n# b\r\n---\r\nB", "---\r\n# b\r\n---\r\nB\r\n---\r\nA\r\n"),
+            (
+                "# licence\n\n# a\nA\n--- # b\nB\n",
+                "# licence\n\n--- # b\nB\n---\n# a\nA\n",
+            ),
+            (
+                "# top\n---\nA\n\n# b\n---\nB\n---\n# end\n",
+                "# top\n# b\n---\nB\n---\nA\n\n---\n# end\n",
+            ),
+            (
+                "---\r\nA\r\n---\r\n# b\r\n---\r\nB",
+                "---\r\n# b\r\n---\r\nB\r\n---\r\nA\r\n",
+            ),
             ("A\nB\n", "B\nA\n"),
             (
                 "kind: List\nitems:\n# a\n- A\n# b\n-\n  B # here\n# version\napiVersion: v1\n",
                 "kind: List\nitems:\n# b\n-\n  B # here\n# a\n- A\n# version\napiVersion: v1\n",
             ),
-            ("apiVersion: v1\nkind: List\nitems: [\n A,\n B]", "apiVersion: v1\nkind: List\nitems: [\n B,\n A]\n"),
+            (
+                "apiVersion: v1\nkind: List\nitems: [\n A,\n B]",
+                "apiVersion: v1\nkind: List\nitems: [\n B,\n A]\n",
+            ),
         ] {
             assert_eq!(rearranged(before, &[1, 0], true), after);
         }
@@ -253,7 +339,10 @@ mod tests {
     #[test]
     fn an_item_that_leaves_its_list_takes_a_list_along() {
         let list = "# top\n\napiVersion: v1\nkind: List\nitems:\n  - A\n  - B\n  - C\n";
-        assert_eq!(rearranged(list, &[1], false), "apiVersion: v1\nkind: List\nitems:\n  - B\n");
+        assert_eq!(
+            rearranged(list, &[1], false),
+            "apiVersion: v1\nkind: List\nitems:\n  - B\n"
+        );
         assert_eq!(rearranged(list, &[0, 2], true), list.replace("  - B\n", ""));
     }
 }

@@ -28,14 +28,16 @@ pub struct SetDraft<'a> {
     folders: BTreeMap<PathBuf, (String, String)>,
     /// Every path that is in use or ever was, so that no rename has to wait for another.
     taken: FxHashSet<PathBuf>,
-    /// The files and folders that were renamed for a fault of their prefix, by their original paths.
+    /// The files and folders that were renamed for a fault of their prefix, by their original
+    /// paths.
     pub name_faults: BTreeMap<PathBuf, NameFault>,
     next_id: ObjectId,
 }
 
 #[derive(Clone)]
 pub struct DraftFile {
-    /// The file's path in this draft, but with the original names of its folders. `SetDraft::path` has the new ones.
+    /// The file's path in this draft, but with the original names of its folders. `SetDraft::path`
+    /// has the new ones.
     pub home: PathBuf,
     pub input: Input,
     /// One for each of its objects.
@@ -65,7 +67,10 @@ impl DraftFile {
 
     /// The file or folder, `level` steps below the PATH, that leads to this file.
     pub fn entry(&self, level: usize) -> &Path {
-        self.home.ancestors().nth(self.input.depth.saturating_sub(level)).unwrap_or(&self.home)
+        self.home
+            .ancestors()
+            .nth(self.input.depth.saturating_sub(level))
+            .unwrap_or(&self.home)
     }
 
     /// The file's present text and encoding, under another path.
@@ -75,18 +80,25 @@ impl DraftFile {
         Arc::new(source)
     }
 
-    /// The path that the file was read from. For a new file, that of the file that it was made from.
+    /// The path that the file was read from. For a new file, that of the file that it was made
+    /// from.
     pub fn original_path(&self) -> &Path {
         match &self.origin {
             DraftFileOrigin::Read(source) => &source.path,
-            DraftFileOrigin::SplitOff { from: path } | DraftFileOrigin::Generated { neighbour: path } => path,
+            DraftFileOrigin::SplitOff { from: path }
+            | DraftFileOrigin::Generated { neighbour: path } => path,
         }
     }
 }
 
 impl<'a> SetDraft<'a> {
     pub fn new(original: &'a Set, surroundings: &'a dyn Surroundings) -> Self {
-        let taken = original.inputs.iter().flat_map(|input| input.path().ancestors()).map(Path::to_owned).collect();
+        let taken = original
+            .inputs
+            .iter()
+            .flat_map(|input| input.path().ancestors())
+            .map(Path::to_owned)
+            .collect();
         let mut draft = Self {
             original,
             surroundings,
@@ -117,7 +129,9 @@ impl<'a> SetDraft<'a> {
 
     /// The present name of the file or folder at `home`.
     pub fn name<'s>(&'s self, home: &'s Path) -> &'s str {
-        self.folders.get(home).map_or_else(|| file_name(home), |(name, _)| name)
+        self.folders
+            .get(home)
+            .map_or_else(|| file_name(home), |(name, _)| name)
     }
 
     fn path(&self, home: &Path) -> PathBuf {
@@ -128,7 +142,11 @@ impl<'a> SetDraft<'a> {
         let mut present = PathBuf::new();
         for part in home.components() {
             original.push(part);
-            present.push(self.folders.get(&original).map_or(part.as_os_str(), |(name, _)| name.as_ref()));
+            present.push(
+                self.folders
+                    .get(&original)
+                    .map_or(part.as_os_str(), |(name, _)| name.as_ref()),
+            );
         }
         present
     }
@@ -140,33 +158,52 @@ impl<'a> SetDraft<'a> {
 
     pub fn is_free(&self, home: &Path) -> bool {
         const LONGEST_NAME: usize = 255;
-        file_name(home).len() <= LONGEST_NAME && !self.taken.contains(home) && !self.surroundings.has(home)
+        file_name(home).len() <= LONGEST_NAME
+            && !self.taken.contains(home)
+            && !self.surroundings.has(home)
     }
 
     pub fn may_edit(&self, index: usize) -> Result<(), String> {
         let file = &self.files[index];
-        let DraftFileOrigin::Read(source) = &file.origin else { return Ok(()) };
-        let is_stdin = file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(system::STDIN);
-        let is_signed = file.input.file.objects.iter().any(Object::is_signed_by_sops);
-        refuse_if(self.original.is_rendered() || source.is_rendered, Obstacle::Rendered)
-            .and(refuse_if(is_stdin, Obstacle::StandardInput))
-            .and(refuse_if(source.undecodable_at.is_some(), Obstacle::Undecodable))
-            .and(refuse_if(is_signed, Obstacle::SignedBySops))
-            .and_then(|()| self.surroundings.may_edit(&source.path))
-            .map_err(|obstacle| obstacle.about(&source.path))
+        let DraftFileOrigin::Read(source) = &file.origin else {
+            return Ok(());
+        };
+        let is_stdin = file.input.depth == 0
+            && self.original.paths[file.input.argument] == Path::new(system::STDIN);
+        let is_signed = file
+            .input
+            .file
+            .objects
+            .iter()
+            .any(Object::is_signed_by_sops);
+        refuse_if(
+            self.original.is_rendered() || source.is_rendered,
+            Obstacle::Rendered,
+        )
+        .and(refuse_if(is_stdin, Obstacle::StandardInput))
+        .and(refuse_if(
+            source.undecodable_at.is_some(),
+            Obstacle::Undecodable,
+        ))
+        .and(refuse_if(is_signed, Obstacle::SignedBySops))
+        .and_then(|()| self.surroundings.may_edit(&source.path))
+        .map_err(|obstacle| obstacle.about(&source.path))
     }
 
     /// Whether objects may leave the file for a new one.
     pub fn may_split(&self, index: usize) -> Result<(), String> {
         let file = &self.files[index];
-        let DraftFileOrigin::Read(source) = &file.origin else { return Ok(()) };
+        let DraftFileOrigin::Read(source) = &file.origin else {
+            return Ok(());
+        };
         self.may_edit(index)?;
         refuse_if(file.input.depth == 0, Obstacle::GivenAsPath)
             .and_then(|()| self.surroundings.may_split(&source.path))
             .map_err(|obstacle| obstacle.about(&source.path))
     }
 
-    /// Whether `entry`, which is the file at `index` or a folder above it, may get some new name in `folder`.
+    /// Whether `entry`, which is the file at `index` or a folder above it, may get some new name in
+    /// `folder`.
     pub fn may_rename(&self, index: usize, entry: &Path, folder: &Path) -> Result<(), String> {
         let file = &self.files[index];
         let from = match &file.origin {
@@ -175,26 +212,42 @@ impl<'a> SetDraft<'a> {
             DraftFileOrigin::SplitOff { .. } | DraftFileOrigin::Generated { .. } => return Ok(()),
         };
         refuse_if(file.input.depth == 0, Obstacle::GivenAsPath)
-            .and(refuse_if(from.file_name().is_none_or(|name| name.to_str().is_none()), Obstacle::NameNotUnicode))
+            .and(refuse_if(
+                from.file_name().is_none_or(|name| name.to_str().is_none()),
+                Obstacle::NameNotUnicode,
+            ))
             .and_then(|()| self.surroundings.may_rename(from, folder))
             .map_err(|obstacle| obstacle.about(from))
     }
 
-    /// Whether the content of `entry`, which is the file at `index` or a folder above it, may be stored at `new`.
-    pub fn check_rename_is_neutral(&self, index: usize, entry: &Path, new: &Path) -> Result<(), String> {
+    /// Whether the content of `entry`, which is the file at `index` or a folder above it, may be
+    /// stored at `new`.
+    pub fn check_rename_is_neutral(
+        &self,
+        index: usize,
+        entry: &Path,
+        new: &Path,
+    ) -> Result<(), String> {
         let file = &self.files[index];
-        let old = if entry == file.home { file.original_path() } else { entry };
+        let old = if entry == file.home {
+            file.original_path()
+        } else {
+            entry
+        };
         match &file.origin {
             DraftFileOrigin::Generated { neighbour } if entry == file.home => {
                 (self.surroundings.may_create(neighbour, new))
                     .map_err(|obstacle| obstacle.about(Path::new("a new file")))
             }
-            _ => self.surroundings.is_treated_alike(old, new).map_err(|obstacle| obstacle.about(old)),
+            _ => self
+                .surroundings
+                .is_treated_alike(old, new)
+                .map_err(|obstacle| obstacle.about(old)),
         }
     }
 
-    /// Each rename was checked alone against git, SOPS and the config. This checks the paths that combine several, such
-    /// as a renamed file in a renamed folder.
+    /// Each rename was checked alone against git, SOPS and the config. This checks the paths that
+    /// combine several, such as a renamed file in a renamed folder.
     pub fn check_combined_renames_are_neutral(&self) -> Result<(), String> {
         for (index, file) in self.files.iter().enumerate() {
             let path = self.path(&file.home);
@@ -203,9 +256,15 @@ impl<'a> SetDraft<'a> {
             }
         }
         for folder in self.folders.keys() {
-            if folder.ancestors().skip(1).any(|above| self.folders.contains_key(above)) {
+            if folder
+                .ancestors()
+                .skip(1)
+                .any(|above| self.folders.contains_key(above))
+            {
                 let path = self.path(folder);
-                self.surroundings.is_treated_alike(folder, &path).map_err(|obstacle| obstacle.about(folder))?;
+                self.surroundings
+                    .is_treated_alike(folder, &path)
+                    .map_err(|obstacle| obstacle.about(folder))?;
             }
         }
         Ok(())
@@ -218,8 +277,15 @@ impl<'a> SetDraft<'a> {
         Arc::new(system::parse(source, Some(self.original.applier)))
     }
 
-    /// Replaces a file's text. Without `ids`, its objects keep their ids, unless their number changes.
-    pub fn edit(&mut self, index: usize, text: String, ids: Option<Vec<ObjectId>>, reasons: Vec<String>) {
+    /// Replaces a file's text. Without `ids`, its objects keep their ids, unless their number
+    /// changes.
+    pub fn edit(
+        &mut self,
+        index: usize,
+        text: String,
+        ids: Option<Vec<ObjectId>>,
+        reasons: Vec<String>,
+    ) {
         let old = &self.files[index];
         let parsed = self.parse(old.source(), old.source().path.clone(), text);
         let ids = match ids {
@@ -233,27 +299,49 @@ impl<'a> SetDraft<'a> {
         file.edit_reasons.extend(reasons);
     }
 
-    /// Adds an empty file for objects that leave the file at index `from`, and returns its own index.
+    /// Adds an empty file for objects that leave the file at index `from`, and returns its own
+    /// index.
     pub fn split_off(&mut self, from: usize, home: PathBuf, reason: String) -> usize {
-        let origin = DraftFileOrigin::SplitOff { from: self.files[from].original_path().to_owned() };
+        let origin = DraftFileOrigin::SplitOff {
+            from: self.files[from].original_path().to_owned(),
+        };
         self.add(from, origin, home, String::new(), reason)
     }
 
     /// Adds a file with new content beside the file at index `neighbour`.
-    pub fn generate(&mut self, neighbour: usize, home: &Path, text: String, reason: String) -> Result<(), String> {
-        let origin = DraftFileOrigin::Generated { neighbour: self.files[neighbour].original_path().to_owned() };
+    pub fn generate(
+        &mut self,
+        neighbour: usize,
+        home: &Path,
+        text: String,
+        reason: String,
+    ) -> Result<(), String> {
+        let origin = DraftFileOrigin::Generated {
+            neighbour: self.files[neighbour].original_path().to_owned(),
+        };
         let index = self.add(neighbour, origin, home.to_owned(), text, reason);
         self.check_rename_is_neutral(index, home, home)
     }
 
     /// The new file gets the encoding of the file at index `like`.
-    fn add(&mut self, like: usize, origin: DraftFileOrigin, home: PathBuf, text: String, reason: String) -> usize {
+    fn add(
+        &mut self,
+        like: usize,
+        origin: DraftFileOrigin,
+        home: PathBuf,
+        text: String,
+        reason: String,
+    ) -> usize {
         let model = self.files[like].clone();
         let file = self.parse(model.source(), self.path(&home), text);
         self.taken.insert(home.clone());
         let new = DraftFile {
             ids: self.new_ids(&file),
-            input: Input { file, depth: depth_at(&model, &home), ..model.input },
+            input: Input {
+                file,
+                depth: depth_at(&model, &home),
+                ..model.input
+            },
             origin,
             home,
             edit_reasons: vec![reason],
@@ -272,7 +360,8 @@ impl<'a> SetDraft<'a> {
             file.home = home;
             file.name_reason = Some(reason);
         } else {
-            self.folders.insert(entry.to_owned(), (file_name(&home).to_owned(), reason));
+            self.folders
+                .insert(entry.to_owned(), (file_name(&home).to_owned(), reason));
         }
     }
 
@@ -280,7 +369,10 @@ impl<'a> SetDraft<'a> {
     pub fn respell(&mut self, index: usize, entry: &Path, home: PathBuf, fault: NameFault) {
         let original = match &self.files[index] {
             file if file.home != entry => Some(entry),
-            DraftFile { origin: DraftFileOrigin::Read(source), .. } => Some(source.path.as_path()),
+            DraftFile {
+                origin: DraftFileOrigin::Read(source),
+                ..
+            } => Some(source.path.as_path()),
             _ => None,
         };
         if let Some(original) = original {
@@ -299,7 +391,10 @@ impl<'a> SetDraft<'a> {
                 continue;
             }
             let moved = if source.text.is_empty() && file.input.file.has_manifest() {
-                Arc::new(File::unreadable(path, "it could not be read before it was moved"))
+                Arc::new(File::unreadable(
+                    path,
+                    "it could not be read before it was moved",
+                ))
             } else {
                 self.parse(source, path, source.text.clone())
             };
@@ -308,10 +403,24 @@ impl<'a> SetDraft<'a> {
         let mut indices: Vec<usize> = (0..self.files.len()).collect();
         // A program's output comes in its own order, and is never changed.
         if !self.original.is_rendered() {
-            indices.sort_by_key(|&index| (self.files[index].input.argument, self.files[index].input.path()));
+            indices.sort_by_key(|&index| {
+                (
+                    self.files[index].input.argument,
+                    self.files[index].input.path(),
+                )
+            });
         }
-        let inputs = indices.iter().map(|&index| self.files[index].input.clone()).collect();
-        (Set { inputs, ..self.original.clone() }, indices)
+        let inputs = indices
+            .iter()
+            .map(|&index| self.files[index].input.clone())
+            .collect();
+        (
+            Set {
+                inputs,
+                ..self.original.clone()
+            },
+            indices,
+        )
     }
 
     /// New files come first, so that a document is in its new file before it leaves the old one.
@@ -321,14 +430,27 @@ impl<'a> SetDraft<'a> {
         let mut renames = Vec::new();
         for file in &self.files {
             match &file.origin {
-                DraftFileOrigin::SplitOff { from: like } | DraftFileOrigin::Generated { neighbour: like } => {
-                    let action = Action::Create { new: file.source_at(&file.home), like: like.clone() };
-                    creations.push(Change { action, reasons: file.edit_reasons.clone() });
+                DraftFileOrigin::SplitOff { from: like }
+                | DraftFileOrigin::Generated { neighbour: like } => {
+                    let action = Action::Create {
+                        new: file.source_at(&file.home),
+                        like: like.clone(),
+                    };
+                    creations.push(Change {
+                        action,
+                        reasons: file.edit_reasons.clone(),
+                    });
                 }
                 DraftFileOrigin::Read(old) => {
                     if old.text != file.source().text {
-                        let action = Action::Edit { old: Arc::clone(old), new: file.source_at(&old.path) };
-                        edits.push(Change { action, reasons: file.edit_reasons.clone() });
+                        let action = Action::Edit {
+                            old: Arc::clone(old),
+                            new: file.source_at(&old.path),
+                        };
+                        edits.push(Change {
+                            action,
+                            reasons: file.edit_reasons.clone(),
+                        });
                     }
                     if old.path != file.home {
                         renames.push(PathRename {
@@ -341,7 +463,11 @@ impl<'a> SetDraft<'a> {
                 }
             }
         }
-        let in_use: FxHashSet<&Path> = self.files.iter().flat_map(|file| file.home.ancestors()).collect();
+        let in_use: FxHashSet<&Path> = self
+            .files
+            .iter()
+            .flat_map(|file| file.home.ancestors())
+            .collect();
         for (from, (name, reason)) in &self.folders {
             if in_use.contains(from.as_path()) {
                 renames.push(PathRename {
@@ -353,7 +479,11 @@ impl<'a> SetDraft<'a> {
             }
         }
         renames.sort_by(PathRename::order_on_disk);
-        creations.into_iter().chain(edits).chain(renames.into_iter().map(PathRename::into_change)).collect()
+        creations
+            .into_iter()
+            .chain(edits)
+            .chain(renames.into_iter().map(PathRename::into_change))
+            .collect()
     }
 }
 
@@ -365,8 +495,9 @@ struct PathRename {
 }
 
 impl PathRename {
-    /// What is in a folder is renamed before the folder. At one depth, names that move up go first, lowest first,
-    /// and then those that move down, highest first. So two files that end in their old order never swap midway.
+    /// What is in a folder is renamed before the folder. At one depth, names that move up go first,
+    /// lowest first, and then those that move down, highest first. So two files that end in their
+    /// old order never swap midway.
     fn order_on_disk(&self, other: &Self) -> Ordering {
         match self.rank().cmp(&other.rank()) {
             Ordering::Equal if self.moves_down() => other.to.cmp(&self.to),
@@ -384,8 +515,20 @@ impl PathRename {
     }
 
     fn into_change(self) -> Change {
-        let Self { from, to, reason, is_folder } = self;
-        Change { action: Action::Rename { from, to, is_folder }, reasons: Vec::from_iter(reason) }
+        let Self {
+            from,
+            to,
+            reason,
+            is_folder,
+        } = self;
+        Change {
+            action: Action::Rename {
+                from,
+                to,
+                is_folder,
+            },
+            reasons: Vec::from_iter(reason),
+        }
     }
 }
 

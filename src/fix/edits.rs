@@ -1,4 +1,5 @@
-//! Fixes that write text: the edits and the manifests that findings carry, and the missing ClusterOperator stub.
+//! Fixes that write text: the edits and the manifests that findings carry, and the missing
+//! ClusterOperator stub.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,20 +13,30 @@ use crate::base::paths::absolute;
 use crate::diagnostic::{Diagnostic, Edit, Rule};
 use crate::secrets::{Gate, Masked};
 
-pub fn quote_and_separate<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
+pub fn quote_and_separate<'d>(
+    planner: &Planner,
+    state: &CheckedDraft<'d>,
+) -> Option<CheckedDraft<'d>> {
     let mut verdicts = BTreeMap::new();
     let mut findings = Vec::new();
     for (index, found) in state.wanted() {
         if found.edit.is_none() {
             continue;
         }
-        let Some(file) = state.file_at(&found.location) else { continue };
-        match verdicts.entry(file).or_insert_with(|| state.draft.may_edit(file)) {
+        let Some(file) = state.file_at(&found.location) else {
+            continue;
+        };
+        match verdicts
+            .entry(file)
+            .or_insert_with(|| state.draft.may_edit(file))
+        {
             Err(reason) => state.refuse(index, reason.clone()),
             Ok(()) => findings.push(index),
         }
     }
-    planner.settle(state, findings, |findings| attempt(planner, state, findings))
+    planner.settle(state, findings, |findings| {
+        attempt(planner, state, findings)
+    })
 }
 
 fn attempt<'d>(
@@ -47,7 +58,9 @@ fn attempt<'d>(
     for (file, mut edits) in by_file {
         edits.sort_by_key(|(_, edit)| edit.span);
         // Of edits that overlap, the later waits for the next step.
-        edits.dedup_by(|(_, later), (_, earlier)| later.span.start < earlier.span.end || later.span == earlier.span);
+        edits.dedup_by(|(_, later), (_, earlier)| {
+            later.span.start < earlier.span.end || later.span == earlier.span
+        });
         let old = &state.draft.files[file].source().text;
         let mut text = String::new();
         let mut copied = 0;
@@ -58,8 +71,10 @@ fn attempt<'d>(
             copied = edit.span.end as usize;
         }
         let mut gate = Gate::default();
-        let reasons =
-            edits.iter().map(|&(index, edit)| describe(&gate.finding(state.finding(index).clone()), edit)).collect();
+        let reasons = edits
+            .iter()
+            .map(|&(index, edit)| describe(&gate.finding(state.finding(index).clone()), edit))
+            .collect();
         draft.edit(file, text + &old[copied..], None, reasons);
     }
     let edited = planner.check(draft);
@@ -72,14 +87,22 @@ fn attempt<'d>(
             offered.insert((found.rule, file, edit.span.start as usize));
         }
     }
-    made.retain(|&(index, file, ends)| ends.iter().any(|&at| offered.contains(&(state.finding(index).rule, file, at))));
+    made.retain(|&(index, file, ends)| {
+        ends.iter()
+            .any(|&at| offered.contains(&(state.finding(index).rule, file, at)))
+    });
     if !made.is_empty() {
-        return Err(FixRefusal::Of(made.iter().map(|made| (made.0, "the edit does not fix it".to_owned())).collect()));
+        return Err(FixRefusal::Of(
+            made.iter()
+                .map(|made| (made.0, "the edit does not fix it".to_owned()))
+                .collect(),
+        ));
     }
     Ok(order::follow_up(planner, state, edited)?)
 }
 
-/// A repeated key is fixed by a `---`, and every other edit adds quotes. The value is left out: it may be a secret.
+/// A repeated key is fixed by a `---`, and every other edit adds quotes. The value is left out: it
+/// may be a secret.
 fn describe(found: &Masked, edit: &Edit) -> String {
     let line = found.location.source.position(edit.span.start).line;
     match &found.field {
@@ -90,7 +113,9 @@ fn describe(found: &Masked, edit: &Edit) -> String {
 }
 
 pub fn add_stub<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
-    let (index, found) = state.wanted().find(|(_, found)| found.rule == Rule::ClusterOperatorMissing)?;
+    let (index, found) = state
+        .wanted()
+        .find(|(_, found)| found.rule == Rule::ClusterOperatorMissing)?;
     planner.settle(state, vec![index], |_| {
         let added = planner.check(with_stub(state, found)?);
         if added.stub.is_some() {
@@ -101,7 +126,9 @@ pub fn add_stub<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<Check
 }
 
 fn with_stub<'d>(state: &CheckedDraft<'d>, found: &Diagnostic) -> Result<SetDraft<'d>, String> {
-    let (Some(stub), Some(operator), Some(_)) = (&state.stub, state.file_at(&found.location), &state.graph) else {
+    let (Some(stub), Some(operator), Some(_)) =
+        (&state.stub, state.file_at(&found.location), &state.graph)
+    else {
         return Err("the set has no folder to write to".to_owned());
     };
     let file = &state.draft.files[operator];
@@ -112,20 +139,29 @@ fn with_stub<'d>(state: &CheckedDraft<'d>, found: &Diagnostic) -> Result<SetDraf
     if !state.draft.is_free(&home) {
         return Err(format!("{} exists", home.display()));
     }
-    let reason =
-        "a ClusterOperator stub. The operator must now report its status to it, or installs and upgrades hang there";
+    let reason = "a ClusterOperator stub. The operator must now report its status to it, or installs and upgrades hang there";
     let mut draft = state.draft.clone();
-    draft.generate(operator, &home, stub.text.replace('\n', file.source().newline()), reason.to_owned())?;
+    draft.generate(
+        operator,
+        &home,
+        stub.text.replace('\n', file.source().newline()),
+        reason.to_owned(),
+    )?;
     Ok(draft)
 }
 
 pub fn add_manifests<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
-    let (index, found) =
-        state.wanted().find(|(_, found)| found.with_peers().any(|peer| peer.new_manifest.is_some()))?;
+    let (index, found) = state
+        .wanted()
+        .find(|(_, found)| found.with_peers().any(|peer| peer.new_manifest.is_some()))?;
     let mut by_file = BTreeMap::<&Path, Vec<&str>>::new();
     for peer in found.with_peers() {
-        // A finding at the line that renamed an object has the object's old file as a related place.
-        let old = peer.locations().find(|place| place.is_previous).unwrap_or(&peer.location);
+        // A finding at the line that renamed an object has the object's old file as a related
+        // place.
+        let old = peer
+            .locations()
+            .find(|place| place.is_previous)
+            .unwrap_or(&peer.location);
         if let Some(text) = &peer.new_manifest {
             by_file.entry(old.path()).or_default().push(text);
         }
@@ -141,19 +177,33 @@ pub fn add_manifests<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<
     })
 }
 
-/// The new file takes the name of the one that the objects have left, or else a name that sorts next to it.
+/// The new file takes the name of the one that the objects have left, or else a name that sorts
+/// next to it.
 fn add_tombstones(draft: &mut SetDraft, old_file: &Path, text: &str) -> Result<(), String> {
     let neighbour = draft
         .files
         .iter()
-        .position(|file| file.input.depth > 0 && absolute_folder(&file.home) == absolute_folder(old_file))
+        .position(|file| {
+            file.input.depth > 0 && absolute_folder(&file.home) == absolute_folder(old_file)
+        })
         .ok_or("a new file would be outside the PATHs")?;
     let file = &draft.files[neighbour];
     let stem = old_file.file_stem().unwrap_or_default().to_string_lossy();
-    let names = [format!("{stem}.yaml"), format!("{stem}_tombstone.yaml")].map(|name| file.home.with_file_name(name));
-    let home = names.iter().find(|home| draft.is_free(home)).ok_or_else(|| format!("{} exists", names[1].display()))?;
-    let reason = "a tombstone for each object that has left the payload, so that an upgrade deletes it".to_owned();
-    draft.generate(neighbour, home, text.replace('\n', file.source().newline()), reason)
+    let names = [format!("{stem}.yaml"), format!("{stem}_tombstone.yaml")]
+        .map(|name| file.home.with_file_name(name));
+    let home = names
+        .iter()
+        .find(|home| draft.is_free(home))
+        .ok_or_else(|| format!("{} exists", names[1].display()))?;
+    let reason =
+        "a tombstone for each object that has left the payload, so that an upgrade deletes it"
+            .to_owned();
+    draft.generate(
+        neighbour,
+        home,
+        text.replace('\n', file.source().newline()),
+        reason,
+    )
 }
 
 fn absolute_folder(file: &Path) -> Option<PathBuf> {

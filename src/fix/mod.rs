@@ -34,7 +34,8 @@ use crate::set::Set;
 use crate::validate::schema::Catalog;
 use trial::{CheckedDraft, Planner};
 
-/// One repair can uncover the next. For example, the CVO reports only the first unquoted annotation of an object.
+/// One repair can uncover the next. For example, the CVO reports only the first unquoted annotation
+/// of an object.
 const MAX_STEPS: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -47,15 +48,9 @@ pub struct Change {
 #[derive(Clone, Debug)]
 pub enum Action {
     /// A new file, with the mode of the file at `like`.
-    Create {
-        new: Arc<Source>,
-        like: PathBuf,
-    },
+    Create { new: Arc<Source>, like: PathBuf },
     /// New text for a file. Both sources have the path from before any rename.
-    Edit {
-        old: Arc<Source>,
-        new: Arc<Source>,
-    },
+    Edit { old: Arc<Source>, new: Arc<Source> },
     Rename {
         from: PathBuf,
         to: PathBuf,
@@ -74,8 +69,8 @@ impl Action {
 }
 
 pub struct Repair {
-    /// To be made in this order: each path is right once the changes before it are made, and stopping after any
-    /// change loses no object.
+    /// To be made in this order: each path is right once the changes before it are made, and
+    /// stopping after any change loses no object.
     pub changes: Vec<Change>,
     /// The set once the changes are made.
     pub set: Set,
@@ -83,7 +78,8 @@ pub struct Repair {
     pub outcome: Outcome,
 }
 
-/// Fixes the findings that `is_wanted` picks from those of the set as it is, and any that their fix uncovers.
+/// Fixes the findings that `is_wanted` picks from those of the set as it is, and any that their fix
+/// uncovers.
 pub fn plan(
     set: &Set,
     catalog: &Catalog,
@@ -96,26 +92,50 @@ pub fn plan(
 
 /// Applies fixes until none is left that helps. None if none helps at all.
 fn improve<'d>(planner: &Planner, start: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
-    let passes: [for<'c> fn(&Planner, &CheckedDraft<'c>) -> Option<CheckedDraft<'c>>; 5] =
-        [edits::quote_and_separate, prefixes::fix, edits::add_stub, edits::add_manifests, order::fix];
+    let passes: [for<'c> fn(&Planner, &CheckedDraft<'c>) -> Option<CheckedDraft<'c>>; 5] = [
+        edits::quote_and_separate,
+        prefixes::fix,
+        edits::add_stub,
+        edits::add_manifests,
+        order::fix,
+    ];
     let mut best = None;
     for _ in 0..MAX_STEPS {
-        let Some(better) = passes.iter().find_map(|pass| pass(planner, best.as_ref().unwrap_or(start))) else { break };
+        let Some(better) = passes
+            .iter()
+            .find_map(|pass| pass(planner, best.as_ref().unwrap_or(start)))
+        else {
+            break;
+        };
         best = Some(better);
     }
     best
 }
 
-/// Picks the engine's findings that are still among those `shown` once ignores, levels and the baseline are applied.
+/// Picks the engine's findings that are still among those `shown` once ignores, levels and the
+/// baseline are applied.
 fn is_among(shown: &[Diagnostic]) -> impl Fn(&Diagnostic) -> bool {
     let shown: FxHashSet<_> = shown.iter().map(Diagnostic::identity).collect();
-    move |found| found.with_peers().any(|peer| shown.contains(&peer.identity()))
+    move |found| {
+        found
+            .with_peers()
+            .any(|peer| shown.contains(&peer.identity()))
+    }
 }
 
 /// The changes that fix one finding of the set. Empty when it has no fix.
-pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, finding: &Diagnostic) -> Vec<Change> {
-    plan(set, catalog, surroundings, |found| found.with_peers().any(|peer| peer.identity() == finding.identity()))
-        .changes
+pub fn plan_one(
+    set: &Set,
+    catalog: &Catalog,
+    surroundings: &dyn Surroundings,
+    finding: &Diagnostic,
+) -> Vec<Change> {
+    plan(set, catalog, surroundings, |found| {
+        found
+            .with_peers()
+            .any(|peer| peer.identity() == finding.identity())
+    })
+    .changes
 }
 
 /// A quick test for whether a finding is worth planning for. The plan may still find no fix.

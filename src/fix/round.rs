@@ -1,7 +1,8 @@
 //! One round of `fix`: checks every set, plans the repairs, and writes them.
 //!
-//! A change can bear on any set, through a shared file, a link or `after`. So after a round that wrote something,
-//! the caller reads the repository again and runs another. The round that writes nothing is a plain check.
+//! A change can bear on any set, through a shared file, a link or `after`. So after a round that
+//! wrote something, the caller reads the repository again and runs another. The round that writes
+//! nothing is a plain check.
 
 use std::path::PathBuf;
 
@@ -37,17 +38,33 @@ pub struct Round {
 }
 
 pub fn run(project: &Project, worktree: &Worktree, sets: &[ReadySet], mode: Mode) -> Round {
-    let mut checked: Vec<(Set, Outcome)> = sets.par_iter().map(|ready| (ready.set.clone(), ready.outcome())).collect();
+    let mut checked: Vec<(Set, Outcome)> = sets
+        .par_iter()
+        .map(|ready| (ready.set.clone(), ready.outcome()))
+        .collect();
     let before = project.check(&checked);
-    let worst = before.sets.iter().flat_map(|(_, outcome)| &outcome.diagnostics).map(|found| found.severity).max();
+    let worst = before
+        .sets
+        .iter()
+        .flat_map(|(_, outcome)| &outcome.diagnostics)
+        .map(|found| found.severity)
+        .max();
 
     let disk = Disk::new(worktree, project, before.accepted_files);
-    let each = sets.par_iter().zip(&before.sets).map(|(ReadySet { set, catalog }, (_, shown))| {
-        if mode == Mode::Check || !shown.diagnostics.iter().any(super::may_fix) {
-            return None;
-        }
-        Some(super::plan(set, catalog, &disk.around(set), is_among(&shown.diagnostics)))
-    });
+    let each = sets
+        .par_iter()
+        .zip(&before.sets)
+        .map(|(ReadySet { set, catalog }, (_, shown))| {
+            if mode == Mode::Check || !shown.diagnostics.iter().any(super::may_fix) {
+                return None;
+            }
+            Some(super::plan(
+                set,
+                catalog,
+                &disk.around(set),
+                is_among(&shown.diagnostics),
+            ))
+        });
     let repairs: Vec<Option<Repair>> = each.collect();
 
     let mut writer = RepairWriter::default();
@@ -62,11 +79,22 @@ pub fn run(project: &Project, worktree: &Worktree, sets: &[ReadySet], mode: Mode
         }
     }
     let after = project.check(&checked);
-    let left = after.sets.into_iter().map(|(set, outcome)| (set.clone(), outcome)).collect();
-    Round { changes: writer.changes, write_errors: writer.errors, left, hidden: after.hidden, worst }
+    let left = after
+        .sets
+        .into_iter()
+        .map(|(set, outcome)| (set.clone(), outcome))
+        .collect();
+    Round {
+        changes: writer.changes,
+        write_errors: writer.errors,
+        left,
+        hidden: after.hidden,
+        worst,
+    }
 }
 
-/// Takes the repairs of the sets in turn. All were planned from the files as they were at the start of the round.
+/// Takes the repairs of the sets in turn. All were planned from the files as they were at the start
+/// of the round.
 #[derive(Default)]
 struct RepairWriter {
     changes: Vec<Change>,
@@ -76,11 +104,17 @@ struct RepairWriter {
 }
 
 impl RepairWriter {
-    /// Whether the changes were made. If an earlier repair changed a file of this set, they wait for the next round.
+    /// Whether the changes were made. If an earlier repair changed a file of this set, they wait
+    /// for the next round.
     fn write(&mut self, set: &Set, changes: &[Change]) -> bool {
         let files: Vec<PathBuf> = changes.iter().map(subject).collect();
-        let mut inputs = set.inputs.iter().filter_map(|input| input.path().canonicalize().ok());
-        if files.iter().any(|file| self.touched.contains(file)) || inputs.any(|file| self.touched.contains(&file)) {
+        let mut inputs = set
+            .inputs
+            .iter()
+            .filter_map(|input| input.path().canonicalize().ok());
+        if files.iter().any(|file| self.touched.contains(file))
+            || inputs.any(|file| self.touched.contains(&file))
+        {
             return false;
         }
         if let Err(error) = disk::write(changes) {
@@ -92,9 +126,15 @@ impl RepairWriter {
         true
     }
 
-    /// Records the changes without making them. A file that several sets share is shown with its first repair.
+    /// Records the changes without making them. A file that several sets share is shown with its
+    /// first repair.
     fn pretend(&mut self, changes: &[Change]) -> bool {
-        self.changes.extend(changes.iter().filter(|change| !self.touched.contains(&subject(change))).cloned());
+        self.changes.extend(
+            changes
+                .iter()
+                .filter(|change| !self.touched.contains(&subject(change)))
+                .cloned(),
+        );
         self.touched.extend(changes.iter().map(subject));
         true
     }

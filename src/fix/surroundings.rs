@@ -9,8 +9,8 @@ pub trait Surroundings: Sync {
         false
     }
 
-    /// The name that the help of a finding gives for the file or folder. It is tried first, so that fixing one
-    /// finding picks the same name as fixing all.
+    /// The name that the help of a finding gives for the file or folder. It is tried first, so that
+    /// fixing one finding picks the same name as fixing all.
     fn advised_name(&self, _entry: &Path) -> Option<&str> {
         None
     }
@@ -30,12 +30,14 @@ pub trait Surroundings: Sync {
         Ok(())
     }
 
-    /// Whether the tools that go by file names would treat what is at `old` the same if it were at `new`.
+    /// Whether the tools that go by file names would treat what is at `old` the same if it were at
+    /// `new`.
     fn is_treated_alike(&self, _old: &Path, _new: &Path) -> Result<(), Obstacle> {
         Ok(())
     }
 
-    /// Whether a file with new content may be written at `new`, to be checked and committed along with `neighbour`.
+    /// Whether a file with new content may be written at `new`, to be checked and committed along
+    /// with `neighbour`.
     fn may_create(&self, _neighbour: &Path, _new: &Path) -> Result<(), Obstacle> {
         Ok(())
     }
@@ -109,9 +111,15 @@ pub enum Obstacle {
     #[error("cannot get a new name, since git could not say what it ignores: {0}")]
     GitFailed(String),
     #[error("cannot become {}, since {difference}", .new.display())]
-    ChangesTreatment { new: PathBuf, difference: Difference },
+    ChangesTreatment {
+        new: PathBuf,
+        difference: Difference,
+    },
     #[error("holds {}, which {obstacle}", .file.display())]
-    Holds { file: PathBuf, obstacle: Box<Obstacle> },
+    Holds {
+        file: PathBuf,
+        obstacle: Box<Obstacle>,
+    },
 }
 
 /// How a file would be treated otherwise under another name.

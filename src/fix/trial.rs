@@ -20,7 +20,8 @@ use crate::secrets::Gate;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
-/// When a batch of fixes fails, it is bisected to find the ones at fault. That search may check this many objects.
+/// When a batch of fixes fails, it is bisected to find the ones at fault. That search may check
+/// this many objects.
 const SEARCH_OBJECTS: usize = 200_000;
 
 pub struct Planner<'a> {
@@ -86,9 +87,15 @@ impl<'a> Planner<'a> {
             gave_up: Cell::new(false),
         };
         let mut state = planner.check(SetDraft::new(set, surroundings));
-        let (wanted, ignored): (Vec<usize>, Vec<usize>) =
-            state.wanted.iter().partition(|&&index| is_wanted(state.finding(index)));
-        planner.ignored.extend(ignored.iter().map(|&index| state.signature(state.finding(index))));
+        let (wanted, ignored): (Vec<usize>, Vec<usize>) = state
+            .wanted
+            .iter()
+            .partition(|&&index| is_wanted(state.finding(index)));
+        planner.ignored.extend(
+            ignored
+                .iter()
+                .map(|&index| state.signature(state.finding(index))),
+        );
         state.wanted = wanted;
         (planner, state)
     }
@@ -99,23 +106,40 @@ impl<'a> Planner<'a> {
 
     pub fn check<'d>(&self, mut draft: SetDraft<'d>) -> CheckedDraft<'d> {
         self.checks_made.set(self.checks_made.get() + 1);
-        self.spare_trials.set(self.spare_trials.get().saturating_sub(1));
+        self.spare_trials
+            .set(self.spare_trials.get().saturating_sub(1));
         let (set, indices) = draft.assemble();
-        let files: FxHashMap<PathBuf, usize> =
-            set.inputs.iter().zip(indices).map(|(input, index)| (input.path().to_owned(), index)).collect();
+        let files: FxHashMap<PathBuf, usize> = set
+            .inputs
+            .iter()
+            .zip(indices)
+            .map(|(input, index)| (input.path().to_owned(), index))
+            .collect();
         let plan = applier::plan(&set);
         let model = Model::new(&set, &plan);
         let outcome = engine::check_model(&model, self.catalog);
         let goes_by_name = plan.behaviour.orders_by_file_name && !set.is_rendered();
-        let graph = if goes_by_name { Some(ObjectGraph::new(&model, &draft, &files)) } else { None };
+        let graph = if goes_by_name {
+            Some(ObjectGraph::new(&model, &draft, &files))
+        } else {
+            None
+        };
         let stub = stub::operator_without_stub(&model).map(|operator| Stub {
             file_name: stub::file_name(&plan, operator),
             text: stub::text(plan.object(operator)),
         });
         drop(model);
         drop(plan);
-        let mut state =
-            CheckedDraft { draft, set, outcome, wanted: Vec::new(), graph, stub, files, refusals: RefCell::default() };
+        let mut state = CheckedDraft {
+            draft,
+            set,
+            outcome,
+            wanted: Vec::new(),
+            graph,
+            stub,
+            files,
+            refusals: RefCell::default(),
+        };
         for index in 0..state.findings().len() {
             let found = state.finding(index);
             if super::may_fix(found) && !self.ignored.contains(&state.signature(found)) {
@@ -125,7 +149,8 @@ impl<'a> Planner<'a> {
         state
     }
 
-    /// Fixes as many of the findings as `attempt` accepts together, and records why each other one was refused.
+    /// Fixes as many of the findings as `attempt` accepts together, and records why each other one
+    /// was refused.
     pub fn settle<'d>(
         &self,
         state: &CheckedDraft<'d>,
@@ -146,7 +171,8 @@ impl<'a> Planner<'a> {
             let checks_before = self.checks_made.get();
             let result = attempt(&[&accepted[..], &batch].concat());
             // An attempt that fails before it gets to a check has taken about as long as one.
-            self.checks_made.set(self.checks_made.get().max(checks_before + 1));
+            self.checks_made
+                .set(self.checks_made.get().max(checks_before + 1));
             let reason = match result {
                 Ok(better) => {
                     accepted.extend(batch);
@@ -154,7 +180,10 @@ impl<'a> Planner<'a> {
                     continue;
                 }
                 Err(FixRefusal::Of(culprits)) => {
-                    let reason = culprits.first().map(|(_, reason)| reason.clone()).unwrap_or_default();
+                    let reason = culprits
+                        .first()
+                        .map(|(_, reason)| reason.clone())
+                        .unwrap_or_default();
                     let mut culprits: FxHashMap<usize, String> = culprits.into_iter().collect();
                     let mut others = Vec::new();
                     for &index in &batch {
@@ -175,7 +204,9 @@ impl<'a> Planner<'a> {
                 state.refuse(only, reason);
             } else if self.spare_trials.get() == 0 {
                 for index in batch {
-                    let reason = format!("it was tried together with other fixes, and one of them failed: {reason}");
+                    let reason = format!(
+                        "it was tried together with other fixes, and one of them failed: {reason}"
+                    );
                     state.refuse(index, reason);
                 }
             } else {
@@ -198,7 +229,9 @@ impl CheckedDraft<'_> {
     }
 
     pub fn wanted(&self) -> impl Iterator<Item = (usize, &Diagnostic)> {
-        self.wanted.iter().map(|&index| (index, self.finding(index)))
+        self.wanted
+            .iter()
+            .map(|&index| (index, self.finding(index)))
     }
 
     pub fn refuse(&self, finding: usize, reason: String) {
@@ -217,8 +250,14 @@ impl CheckedDraft<'_> {
         }
         let file = self.file_at(location)?;
         let objects = &self.draft.files[file].input.file.objects;
-        let index = objects.partition_point(|object| extent(object).start <= location.span.start).checked_sub(1)?;
-        if objects[index].document.contains(location.span) { Some((file, index)) } else { None }
+        let index = objects
+            .partition_point(|object| extent(object).start <= location.span.start)
+            .checked_sub(1)?;
+        if objects[index].document.contains(location.span) {
+            Some((file, index))
+        } else {
+            None
+        }
     }
 
     /// A hash of the object at a location, or else of the file, that is the same in every draft.
@@ -226,7 +265,12 @@ impl CheckedDraft<'_> {
         match self.object_at(location) {
             Some((file, index)) => {
                 let object = &self.draft.files[file].input.file.objects[index];
-                FxBuildHasher.hash_one((&object.group, &object.kind, &object.namespace, &object.name))
+                FxBuildHasher.hash_one((
+                    &object.group,
+                    &object.kind,
+                    &object.namespace,
+                    &object.name,
+                ))
             }
             None => FxBuildHasher.hash_one(self.file_at(location)),
         }
@@ -234,23 +278,33 @@ impl CheckedDraft<'_> {
 
     /// A hash of a finding that is the same in every draft.
     fn signature(&self, found: &Diagnostic) -> u64 {
-        FxBuildHasher.hash_one((found.rule, self.subject(&found.location), &found.field, found.location.text()))
+        FxBuildHasher.hash_one((
+            found.rule,
+            self.subject(&found.location),
+            &found.field,
+            found.location.text(),
+        ))
     }
 
-    /// The errors and warnings that `earlier` does not have. A merged finding is not new just because another of its
-    /// objects now leads it.
+    /// The errors and warnings that `earlier` does not have. A merged finding is not new just
+    /// because another of its objects now leads it.
     fn new_findings(&self, earlier: &CheckedDraft) -> Vec<&Diagnostic> {
         let mut known = FxHashMap::default();
         for found in earlier.findings() {
             for location in found.locations() {
-                let worst =
-                    known.entry((found.rule, earlier.subject(location), found.field.clone())).or_insert(found.severity);
+                let worst = known
+                    .entry((found.rule, earlier.subject(location), found.field.clone()))
+                    .or_insert(found.severity);
                 *worst = found.severity.max(*worst);
             }
         }
         let mut new = Vec::new();
         for found in self.findings() {
-            let key = (found.rule, self.subject(&found.location), found.field.clone());
+            let key = (
+                found.rule,
+                self.subject(&found.location),
+                found.field.clone(),
+            );
             if found.severity > known.get(&key).copied().unwrap_or(Severity::Note) {
                 new.push(found);
             }
@@ -258,11 +312,15 @@ impl CheckedDraft<'_> {
         new
     }
 
-    /// Refuses a draft that has a new error, in which another copy of an object wins, or that changes how git or the
-    /// config treats a file.
+    /// Refuses a draft that has a new error, in which another copy of an object wins, or that
+    /// changes how git or the config treats a file.
     pub fn does_no_harm(&self, earlier: &CheckedDraft) -> Result<(), String> {
         self.draft.check_combined_renames_are_neutral()?;
-        if let Some(error) = self.new_findings(earlier).into_iter().find(|found| found.severity == Severity::Error) {
+        if let Some(error) = self
+            .new_findings(earlier)
+            .into_iter()
+            .find(|found| found.severity == Severity::Error)
+        {
             return Err(format!(
                 "the fix would bring an error: {}",
                 Gate::default().finding(Diagnostic::clone(error)).message
@@ -279,8 +337,12 @@ impl CheckedDraft<'_> {
 
     /// The number of errors, and that of warnings.
     fn tally(&self) -> [usize; 2] {
-        [Severity::Error, Severity::Warning]
-            .map(|severity| self.findings().iter().filter(|found| found.severity == severity).count())
+        [Severity::Error, Severity::Warning].map(|severity| {
+            self.findings()
+                .iter()
+                .filter(|found| found.severity == severity)
+                .count()
+        })
     }
 
     /// Refuses a draft that has neither fewer errors than `earlier`, nor fewer warnings.
@@ -303,11 +365,19 @@ impl CheckedDraft<'_> {
             let advice = help.take().map(|advice| advice + "\n").unwrap_or_default();
             *help = Some(format!("{advice}not fixed: {reason}"));
         }
-        Repair { changes: self.draft.changes(), set: self.set, outcome: self.outcome }
+        Repair {
+            changes: self.draft.changes(),
+            set: self.set,
+            outcome: self.outcome,
+        }
     }
 }
 
 /// The text that is the object's own: its document, or its item of a list.
 fn extent(object: &Object) -> Span {
-    if object.in_list { object.root.span } else { object.document }
+    if object.in_list {
+        object.root.span
+    } else {
+        object.document
+    }
 }

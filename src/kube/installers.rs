@@ -1,4 +1,5 @@
-//! Which API groups a chart, an OLM package or a remote base brings, going by its name. Its CRDs are not fetched.
+//! Which API groups a chart, an OLM package or a remote base brings, going by its name. Its CRDs
+//! are not fetched.
 
 use std::sync::LazyLock;
 
@@ -6,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::kube::cluster::rows;
 
-/// A name with one of these words is that of an operator, or of its CRDs, rather than of an application.
+/// A name with one of these words is that of an operator, or of its CRDs, rather than of an
+/// application.
 const OPERATOR_WORDS: [&str; 4] = ["operator", "controller", "crd", "crds"];
 /// Words that say nothing of which project a name belongs to.
 const COMMON_WORDS: [&str; 6] = ["chart", "charts", "helm", "k8s", "kube", "kubernetes"];
@@ -15,13 +17,20 @@ const SHORTEST_SIGN: usize = 4;
 
 static GROUPS_BY_NAME: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
     let table = rows(include_str!("../../schemas/installers.tsv"));
-    table.flat_map(|[names, groups]| names.split(' ').map(move |name| (name, groups))).collect()
+    table
+        .flat_map(|[names, groups]| names.split(' ').map(move |name| (name, groups)))
+        .collect()
 });
 
-static LISTED_GROUPS: LazyLock<FxHashSet<&str>> =
-    LazyLock::new(|| GROUPS_BY_NAME.values().flat_map(|groups| groups.split_whitespace()).collect());
+static LISTED_GROUPS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+    GROUPS_BY_NAME
+        .values()
+        .flat_map(|groups| groups.split_whitespace())
+        .collect()
+});
 
-/// A package brings a group if they have a sign in common. A sign is a domain from the table, or a project's name.
+/// A package brings a group if they have a sign in common. A sign is a domain from the table, or a
+/// project's name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Sign(String);
 
@@ -30,13 +39,20 @@ pub struct Sign(String);
 pub struct Package<'a>(pub &'a str);
 
 impl Package<'_> {
-    /// The groups that the table lists for this package. Failing that, its first word, its first two words, and so on:
-    /// `dragonfly-operator` brings `dragonflydb.io`, and `open-feature-operator` brings `core.openfeature.dev`.
+    /// The groups that the table lists for this package. Failing that, its first word, its first
+    /// two words, and so on: `dragonfly-operator` brings `dragonflydb.io`, and
+    /// `open-feature-operator` brings `core.openfeature.dev`.
     pub fn signs(self) -> Vec<Sign> {
         if let Some(groups) = GROUPS_BY_NAME.get(self.0) {
-            return groups.split_whitespace().map(|group| Sign(group.to_owned())).collect();
+            return groups
+                .split_whitespace()
+                .map(|group| Sign(group.to_owned()))
+                .collect();
         }
-        let words = self.0.split('-').filter(|word| !OPERATOR_WORDS.contains(word) && !COMMON_WORDS.contains(word));
+        let words = self
+            .0
+            .split('-')
+            .filter(|word| !OPERATOR_WORDS.contains(word) && !COMMON_WORDS.contains(word));
         let mut signs = Vec::new();
         let mut start = String::new();
         for word in words {
@@ -57,7 +73,8 @@ impl Package<'_> {
         signs_of(group).any(|sign| own.contains(&sign))
     }
 
-    /// True if the table lists the groups of this package. Any other package may bring groups that the table lacks.
+    /// True if the table lists the groups of this package. Any other package may bring groups that
+    /// the table lacks.
     pub fn is_listed(self) -> bool {
         GROUPS_BY_NAME.contains_key(self.0)
     }
@@ -72,8 +89,13 @@ impl Package<'_> {
 
 /// The group and each domain above it, and each of its labels but the last.
 pub fn signs_of(group: &str) -> impl Iterator<Item = Sign> {
-    let labels = group.rsplit('.').skip(1).map(|label| label.replace('-', ""));
-    let projects = labels.flat_map(|label| [label.strip_suffix("db").map(str::to_owned), Some(label)]).flatten();
+    let labels = group
+        .rsplit('.')
+        .skip(1)
+        .map(|label| label.replace('-', ""));
+    let projects = labels
+        .flat_map(|label| [label.strip_suffix("db").map(str::to_owned), Some(label)])
+        .flatten();
     domains(group).map(str::to_owned).chain(projects).map(Sign)
 }
 
@@ -111,7 +133,8 @@ mod tests {
 
     #[test]
     fn no_name_is_listed_twice() {
-        let names = rows(include_str!("../../schemas/installers.tsv")).flat_map(|[names]| names.split(' '));
+        let names =
+            rows(include_str!("../../schemas/installers.tsv")).flat_map(|[names]| names.split(' '));
         assert_eq!(names.count(), GROUPS_BY_NAME.len());
     }
 }

@@ -1,6 +1,7 @@
 //! A kind together with its API group, and the kinds that the code refers to by name.
 //!
-//! A kind's name alone does not identify it: Knative has a `Service`, and several operators have a `Subscription`.
+//! A kind's name alone does not identify it: Knative has a `Service`, and several operators have a
+//! `Subscription`.
 
 use crate::kube::manifest::{API_EXTENSIONS, CORE, OLM, RBAC};
 
@@ -58,11 +59,14 @@ pub const RUNTIME_CLASS: GroupKind = GroupKind::new("node.k8s.io", "RuntimeClass
 
 pub const CLUSTER_OPERATOR: GroupKind = GroupKind::new(OPENSHIFT_CONFIG, "ClusterOperator");
 pub const FEATURE_GATE: GroupKind = GroupKind::new(OPENSHIFT_CONFIG, "FeatureGate");
-pub const CREDENTIALS_REQUEST: GroupKind = GroupKind::new("cloudcredential.openshift.io", "CredentialsRequest");
+pub const CREDENTIALS_REQUEST: GroupKind =
+    GroupKind::new("cloudcredential.openshift.io", "CredentialsRequest");
 pub const MACHINE_CONFIG: GroupKind = GroupKind::new(MACHINE_CONFIGURATION, "MachineConfig");
-pub const MACHINE_CONFIG_POOL: GroupKind = GroupKind::new(MACHINE_CONFIGURATION, "MachineConfigPool");
+pub const MACHINE_CONFIG_POOL: GroupKind =
+    GroupKind::new(MACHINE_CONFIGURATION, "MachineConfigPool");
 pub const TEMPLATE: GroupKind = GroupKind::new("template.openshift.io", "Template");
-pub const AGENT_CLUSTER_INSTALL: GroupKind = GroupKind::new("extensions.hive.openshift.io", "AgentClusterInstall");
+pub const AGENT_CLUSTER_INSTALL: GroupKind =
+    GroupKind::new("extensions.hive.openshift.io", "AgentClusterInstall");
 pub const ROUTE: GroupKind = GroupKind::new("route.openshift.io", "Route");
 
 pub const CATALOG_SOURCE: GroupKind = GroupKind::new(OLM, "CatalogSource");
@@ -78,5 +82,6 @@ pub const PROMETHEUS_RULE: GroupKind = GroupKind::new("monitoring.coreos.com", "
 // Removed from Kubernetes, but old manifests still use them.
 pub const EXTENSIONS_DAEMON_SET: GroupKind = GroupKind::new("extensions", "DaemonSet");
 pub const EXTENSIONS_DEPLOYMENT: GroupKind = GroupKind::new("extensions", "Deployment");
-pub const EXTENSIONS_POD_SECURITY_POLICY: GroupKind = GroupKind::new("extensions", "PodSecurityPolicy");
+pub const EXTENSIONS_POD_SECURITY_POLICY: GroupKind =
+    GroupKind::new("extensions", "PodSecurityPolicy");
 pub const POD_SECURITY_POLICY: GroupKind = GroupKind::new("policy", "PodSecurityPolicy");

@@ -1,4 +1,5 @@
-//! What Kubernetes is: objects, versions, what a new cluster has, and what objects need and provide.
+//! What Kubernetes is: objects, versions, what a new cluster has, and what objects need and
+//! provide.
 
 pub mod cluster;
 pub mod formats;

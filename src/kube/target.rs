@@ -31,13 +31,17 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let minor =
-            text.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
+        let minor = text
+            .trim_start_matches('v')
+            .strip_prefix("1.")
+            .and_then(|rest| rest.split('.').next()?.parse().ok());
         if let Some(version) = Self::bundled().find(|version| Some(version.minor) == minor) {
             return Ok(version);
         }
         let bundled = wording::list(Self::bundled(), "and");
-        Err(format!("Kubernetes {text} is not bundled; the bundled versions are {bundled}"))
+        Err(format!(
+            "Kubernetes {text} is not bundled; the bundled versions are {bundled}"
+        ))
     }
 }
 
@@ -73,12 +77,20 @@ impl FromStr for OpenShiftVersion {
 
     fn from_str(text: &str) -> Result<Self, String> {
         for (name, minor) in OPENSHIFT_RELEASES {
-            if name.split('.').eq(text.trim_start_matches('v').split('.').take(2)) {
-                return Ok(Self { name, kubernetes: Version { minor } });
+            if name
+                .split('.')
+                .eq(text.trim_start_matches('v').split('.').take(2))
+            {
+                return Ok(Self {
+                    name,
+                    kubernetes: Version { minor },
+                });
             }
         }
         let known = wording::list(OPENSHIFT_RELEASES.map(|(name, _)| name), "and");
-        Err(format!("OpenShift {text} is not known; the known versions are {known}"))
+        Err(format!(
+            "OpenShift {text} is not known; the known versions are {known}"
+        ))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Where fetched files are kept: one folder for each source, named by the digest of what it holds.
 //!
-//! A folder gets its name in one rename, once it is whole. So a reader needs no lock, and never sees half of one.
+//! A folder gets its name in one rename, once it is whole. So a reader needs no lock, and never
+//! sees half of one.
 
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs, io};
@@ -30,7 +31,9 @@ impl Cache {
             None if vendored.is_dir() => vendored,
             None => of_user().unwrap_or(vendored),
         };
-        Self { root: absolute(&root) }
+        Self {
+            root: absolute(&root),
+        }
     }
 
     /// True if the cache belongs to one repository, and is meant to be committed.
@@ -46,12 +49,14 @@ impl Cache {
 
 /// Where renderings are kept. That is never a vendored cache, which is committed.
 pub fn renderings_folder() -> Option<PathBuf> {
-    let root = variable(VARIABLE).filter(|root| !root.ends_with(VENDORED)).or_else(of_user)?;
+    let root = variable(VARIABLE)
+        .filter(|root| !root.ends_with(VENDORED))
+        .or_else(of_user)?;
     Some(absolute(&root.join("renderings")))
 }
 
-/// The user's cache, which is the same on every platform. `XDG_CACHE_HOME` counts even if it is relative, or if the user
-/// has no home folder.
+/// The user's cache, which is the same on every platform. `XDG_CACHE_HOME` counts even if it is
+/// relative, or if the user has no home folder.
 fn of_user() -> Option<PathBuf> {
     let caches = match variable("XDG_CACHE_HOME") {
         Some(caches) => caches,
@@ -61,10 +66,13 @@ fn of_user() -> Option<PathBuf> {
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
-/// The SHA-256 of the names and contents of a folder's files. Being only hex digits, it is safe in a path.
+/// The SHA-256 of the names and contents of a folder's files. Being only hex digits, it is safe in
+/// a path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Digest(String);
@@ -77,7 +85,10 @@ impl Digest {
             let (kind, contents) = match entry.file_type() {
                 // Git keeps no empty folder, so one must not count.
                 Some(kind) if kind.is_dir() => continue,
-                Some(kind) if kind.is_symlink() => ("link", path_text(&entry.path().read_link()?).as_bytes().to_vec()),
+                Some(kind) if kind.is_symlink() => (
+                    "link",
+                    path_text(&entry.path().read_link()?).as_bytes().to_vec(),
+                ),
                 _ => ("file", fs::read(entry.path())?),
             };
             let name = path_text(entry.path().strip_prefix(folder).unwrap_or(entry.path()));
@@ -90,7 +101,10 @@ impl Digest {
 
 /// All that is in and below a folder, in the order of the names. No link is followed.
 pub fn walk(folder: &Path) -> ignore::Walk {
-    ignore::WalkBuilder::new(folder).standard_filters(false).sort_by_file_name(Ord::cmp).build()
+    ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .sort_by_file_name(Ord::cmp)
+        .build()
 }
 
 impl TryFrom<String> for Digest {
@@ -98,7 +112,9 @@ impl TryFrom<String> for Digest {
 
     fn try_from(text: String) -> Result<Self, String> {
         match text.strip_prefix("sha256:") {
-            Some(digits) if digits.len() == 64 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
+            Some(digits)
+                if digits.len() == 64 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()) =>
+            {
                 Ok(Self(digits.to_owned()))
             }
             _ => Err(format!("`{text}` is not a sha256 digest")),

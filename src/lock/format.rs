@@ -43,12 +43,19 @@ struct StoredSource {
 
 impl Lock {
     pub fn text(&self) -> String {
-        let sources = self.pins.iter().map(|(source, pin)| StoredSource { source: source.clone(), pin: pin.clone() });
-        let stored = StoredLock { version: VERSION, sources: sources.collect() };
+        let sources = self.pins.iter().map(|(source, pin)| StoredSource {
+            source: source.clone(),
+            pin: pin.clone(),
+        });
+        let stored = StoredLock {
+            version: VERSION,
+            sources: sources.collect(),
+        };
         serde_json::to_string_pretty(&stored).expect("its keys are strings") + "\n"
     }
 
-    /// Replaces the file in one step, so that neither an interruption nor another run can leave half of one.
+    /// Replaces the file in one step, so that neither an interruption nor another run can leave
+    /// half of one.
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let mut builder = tempfile::Builder::new();
         builder.prefix(FILE_NAME);
@@ -57,12 +64,16 @@ impl Lock {
         let mut file = builder.tempfile_in(path.with_file_name(""))?;
         file.write_all(self.text().as_bytes())?;
         file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        file.persist(path)
+            .map(drop)
+            .map_err(|failure| failure.error)
     }
 
     /// The pin of the CRD catalog. There is at most one, whatever files were asked of it.
     pub fn catalog(&self) -> Option<(&RemoteSource, &Pin)> {
-        self.pins.iter().find(|(source, _)| matches!(source, RemoteSource::Catalog { .. }))
+        self.pins
+            .iter()
+            .find(|(source, _)| matches!(source, RemoteSource::Catalog { .. }))
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -72,10 +83,18 @@ impl Lock {
         }
         let Header { version } = serde_json::from_str(text).map_err(|error| damaged(&error))?;
         if version != VERSION {
-            return Err(format!("this kubeorder reads no lock of version {version}; upgrade kubeorder"));
+            return Err(format!(
+                "this kubeorder reads no lock of version {version}; upgrade kubeorder"
+            ));
         }
-        let StoredLock { sources, .. } = serde_json::from_str(text).map_err(|error| damaged(&error))?;
-        Ok(Self { pins: sources.into_iter().map(|stored| (stored.source, stored.pin)).collect() })
+        let StoredLock { sources, .. } =
+            serde_json::from_str(text).map_err(|error| damaged(&error))?;
+        Ok(Self {
+            pins: sources
+                .into_iter()
+                .map(|stored| (stored.source, stored.pin))
+                .collect(),
+        })
     }
 }
 

@@ -24,7 +24,8 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// None for a local path. `may_be_base` says whether it is listed where a folder may stand, such as in `resources`.
+    /// None for a local path. `may_be_base` says whether it is listed where a folder may stand,
+    /// such as in `resources`.
     pub fn parse(url: &str, may_be_base: bool) -> Option<Self> {
         if has_unknown_part(url) {
             return None;
@@ -36,22 +37,33 @@ impl Remote {
             return None;
         }
         let url = Address::new(url);
-        Some(Self { path: stored_name(&url).into(), source: RemoteSource::File { url }, holds_objects: may_be_base })
+        Some(Self {
+            path: stored_name(&url).into(),
+            source: RemoteSource::File { url },
+            holds_objects: may_be_base,
+        })
     }
 
-    /// Follows `NewRepoSpecFromURL` in kustomize's `api/internal/git/repospec.go`. kustomize first tries an HTTP URL
-    /// as a file. With no network to ask, we go by its extension and its query.
+    /// Follows `NewRepoSpecFromURL` in kustomize's `api/internal/git/repospec.go`. kustomize first
+    /// tries an HTTP URL as a file. With no network to ask, we go by its extension and its query.
     fn in_git(url: &str) -> Option<Self> {
         let (url, query) = url.split_once('?').unwrap_or((url, ""));
-        let pairs: Vec<(&str, &str)> = query.split('&').filter_map(|pair| pair.split_once('=')).collect();
+        let pairs: Vec<(&str, &str)> = query
+            .split('&')
+            .filter_map(|pair| pair.split_once('='))
+            .collect();
         let has_other_query = pairs.iter().any(|(key, _)| !GIT_QUERY_KEYS.contains(key));
         if has_manifest_extension(Path::new(url)) || is_download(url, has_other_query) {
             return None;
         }
-        let reference = query_value(&pairs, "ref").or(query_value(&pairs, "version")).unwrap_or_default();
+        let reference = query_value(&pairs, "ref")
+            .or(query_value(&pairs, "version"))
+            .unwrap_or_default();
         let reference = percent_decode_str(reference).decode_utf8_lossy();
-        let submodules =
-            !matches!(query_value(&pairs, "submodules"), Some("false" | "False" | "FALSE" | "f" | "F" | "0"));
+        let submodules = !matches!(
+            query_value(&pairs, "submodules"),
+            Some("false" | "False" | "FALSE" | "f" | "F" | "0")
+        );
 
         let (host, rest) = split_host(strip_prefix_in_any_case(url, "git::").unwrap_or(url))?;
         let (repository, path) = split_repository(rest, host == "file://")?;
@@ -61,8 +73,14 @@ impl Remote {
         }
         let repository = Address::new(&format!("{host}{repository}"));
         Some(Self {
-            source: RemoteSource::Git { repository, reference: reference.into_owned(), submodules },
-            path: parts.filter(|part| matches!(part, Component::Normal(_))).collect(),
+            source: RemoteSource::Git {
+                repository,
+                reference: reference.into_owned(),
+                submodules,
+            },
+            path: parts
+                .filter(|part| matches!(part, Component::Normal(_)))
+                .collect(),
             holds_objects: true,
         })
     }
@@ -75,10 +93,24 @@ impl fmt::Display for Remote {
 }
 
 impl Synced {
-    /// The file or folder in the cache. A base that its repository lacks has a path too, at which there is nothing.
-    pub fn remote(&self, remote: &Remote, named_in: &Path, files: &Files) -> Result<PathBuf, Unsynced> {
-        let usage = if remote.holds_objects { Usage::Manifests } else { Usage::Plain };
-        Ok(self.wanted_folder(&remote.source, usage, Some(named_in), files)?.iter().chain(&remote.path).collect())
+    /// The file or folder in the cache. A base that its repository lacks has a path too, at which
+    /// there is nothing.
+    pub fn remote(
+        &self,
+        remote: &Remote,
+        named_in: &Path,
+        files: &Files,
+    ) -> Result<PathBuf, Unsynced> {
+        let usage = if remote.holds_objects {
+            Usage::Manifests
+        } else {
+            Usage::Plain
+        };
+        Ok(self
+            .wanted_folder(&remote.source, usage, Some(named_in), files)?
+            .iter()
+            .chain(&remote.path)
+            .collect())
     }
 }
 
@@ -87,28 +119,43 @@ pub fn stored_name(url: &Address) -> &str {
     url.file_name().unwrap_or("download.yaml")
 }
 
-/// Whether an HTTP URL with no telling extension is a file's. kustomize passes over a key that it does not know, such as
-/// `depth`, so that is a sign of a file only where nothing marks a repository.
+/// Whether an HTTP URL with no telling extension is a file's. kustomize passes over a key that it
+/// does not know, such as `depth`, so that is a sign of a file only where nothing marks a
+/// repository.
 fn is_download(url: &str, has_other_query: bool) -> bool {
-    let Some(rest) = url.strip_prefix("https://").or(url.strip_prefix("http://")) else { return false };
-    let is_marked =
-        ["//", ".git", "/_git/"].iter().any(|mark| rest.split_once('/').is_some_and(|(_, path)| path.contains(mark)));
+    let Some(rest) = url.strip_prefix("https://").or(url.strip_prefix("http://")) else {
+        return false;
+    };
+    let is_marked = ["//", ".git", "/_git/"].iter().any(|mark| {
+        rest.split_once('/')
+            .is_some_and(|(_, path)| path.contains(mark))
+    });
     // The last is how GitLab's API serves a file.
     !is_marked && (has_other_query && !rest.starts_with("github.com/") || rest.ends_with("/raw"))
 }
 
 fn query_value<'a>(pairs: &[(&str, &'a str)], wanted: &str) -> Option<&'a str> {
-    pairs.iter().find(|(key, _)| *key == wanted).map(|(_, value)| *value)
+    pairs
+        .iter()
+        .find(|(key, _)| *key == wanted)
+        .map(|(_, value)| *value)
 }
 
 fn strip_prefix_in_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-    text.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix)).map(|(_, rest)| rest)
+    text.split_at_checked(prefix.len())
+        .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
+        .map(|(_, rest)| rest)
 }
 
 /// Splits a URL where the repository's path starts.
 fn split_host(url: &str) -> Option<(&str, &str)> {
-    for (start, host) in [("github.com", "https://github.com/"), ("git@github.com", "git@github.com:")] {
-        if let Some(rest) = strip_prefix_in_any_case(url, start).and_then(|rest| rest.strip_prefix(['/', ':'])) {
+    for (start, host) in [
+        ("github.com", "https://github.com/"),
+        ("git@github.com", "git@github.com:"),
+    ] {
+        if let Some(rest) =
+            strip_prefix_in_any_case(url, start).and_then(|rest| rest.strip_prefix(['/', ':']))
+        {
             return Some((host, rest));
         }
     }
@@ -118,8 +165,13 @@ fn split_host(url: &str) -> Option<(&str, &str)> {
             "https" | "http" | "ssh" => scheme.len() + "://".len() + rest.find('/')? + 1,
             _ => return None,
         },
-        // As scp writes it, `git@example.com:team/repository`. kustomize takes a slash for the colon too.
-        None => url.find([':', '/']).filter(|&at| starts_with_user(&url[..at]))? + 1,
+        // As scp writes it, `git@example.com:team/repository`. kustomize takes a slash for the
+        // colon too.
+        None => {
+            url.find([':', '/'])
+                .filter(|&at| starts_with_user(&url[..at]))?
+                + 1
+        }
     };
     Some(url.split_at(end))
 }
@@ -127,7 +179,9 @@ fn split_host(url: &str) -> Option<(&str, &str)> {
 fn starts_with_user(host: &str) -> bool {
     host.split_once('@').is_some_and(|(user, _)| {
         user.starts_with(|first: char| first.is_ascii_alphabetic())
-            && user.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
+            && user
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
     })
 }
 

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use gen_lsp_types::{self as lsp, CodeAction, CodeActionKind, DocumentChange, TextEdit, WorkspaceEdit};
+use gen_lsp_types::{
+    self as lsp, CodeAction, CodeActionKind, DocumentChange, TextEdit, WorkspaceEdit,
+};
 
 use super::buffers::{Buffer, Buffers};
 use super::client::Client;
@@ -18,8 +20,8 @@ use crate::fix::disk::{AroundSet, Disk, Worktree};
 use crate::fix::{self, Action, Change, FixAdvice, Obstacle, Surroundings};
 use crate::secrets::{self, Gate};
 
-/// The command that reloads the repository after a fix renames or creates files. An editor that does not watch files
-/// would never report those changes.
+/// The command that reloads the repository after a fix renames or creates files. An editor that
+/// does not watch files would never report those changes.
 pub const RELOAD: &str = "kubeorder.reload";
 
 /// Each fix is tried on the whole set, and a selection may hold any number of findings.
@@ -34,11 +36,19 @@ pub struct Actions<'a> {
 impl Actions<'_> {
     /// The actions for the findings that touch these lines of the buffer.
     pub fn at(&self, buffer: &Buffer, range: lsp::Range) -> Vec<CodeAction> {
-        let findings = self.workspace.findings.iter().filter(|(found, _)| self.touches(found, buffer, range));
-        let findings = findings.filter_map(|(found, checked)| Some((found, checked.as_deref()?))).take(MAX_FINDINGS);
+        let findings = self
+            .workspace
+            .findings
+            .iter()
+            .filter(|(found, _)| self.touches(found, buffer, range));
+        let findings = findings
+            .filter_map(|(found, checked)| Some((found, checked.as_deref()?)))
+            .take(MAX_FINDINGS);
         let worktree = Worktree::new(&self.workspace.root);
         let disk = self.workspace.disk(&worktree);
-        let fixes = findings.clone().filter_map(|(found, checked)| self.quick_fix(found, checked, disk.as_ref()?));
+        let fixes = findings
+            .clone()
+            .filter_map(|(found, checked)| self.quick_fix(found, checked, disk.as_ref()?));
         let mut actions = Vec::<CodeAction>::new();
         for action in fixes.chain(findings.filter_map(|(found, _)| self.ignore(found))) {
             if actions.iter().all(|known| known.edit != action.edit) {
@@ -55,7 +65,9 @@ impl Actions<'_> {
         }
         let place = written::shown(&found.location);
         let lines = convert::range(&place, self.buffers);
-        lines.start.line <= range.end.line && range.start.line <= lines.end.line && buffer.shows(&place.source)
+        lines.start.line <= range.end.line
+            && range.start.line <= lines.end.line
+            && buffer.shows(&place.source)
     }
 
     fn quick_fix(&self, found: &Diagnostic, checked: &Checked, disk: &Disk) -> Option<CodeAction> {
@@ -65,30 +77,48 @@ impl Actions<'_> {
         if checked.set.is_rendered() {
             return self.own_edit(found);
         }
-        let around =
-            DiskAndBuffers { disk: disk.around(&checked.set), buffers: self.buffers, advice: checked.advice.get() };
+        let around = DiskAndBuffers {
+            disk: disk.around(&checked.set),
+            buffers: self.buffers,
+            advice: checked.advice.get(),
+        };
         let changes = fix::plan_one(&checked.set, &checked.catalog, &around, found);
         let title = self.title(&changes)?;
-        let steps: Vec<_> = changes.iter().map(|change| self.steps(&change.action)).collect::<Option<_>>()?;
-        let touches_disk = changes.iter().any(|change| !matches!(change.action, Action::Edit { .. }));
+        let steps: Vec<_> = changes
+            .iter()
+            .map(|change| self.steps(&change.action))
+            .collect::<Option<_>>()?;
+        let touches_disk = changes
+            .iter()
+            .any(|change| !matches!(change.action, Action::Edit { .. }));
         let mut action = self.action(title, found, steps.concat());
         action.is_preferred = Some(true);
         if touches_disk {
-            action.command =
-                Some(lsp::Command { title: "Reload".into(), command: RELOAD.into(), ..lsp::Command::default() });
+            action.command = Some(lsp::Command {
+                title: "Reload".into(),
+                command: RELOAD.into(),
+                ..lsp::Command::default()
+            });
         }
         Some(action)
     }
 
-    /// `fix` proves a change by checking it, which would take a build. The finding's own edit needs no proof.
+    /// `fix` proves a change by checking it, which would take a build. The finding's own edit needs
+    /// no proof.
     fn own_edit(&self, found: &Diagnostic) -> Option<CodeAction> {
         let edit = found.edit.as_ref()?;
         let old = Arc::clone(&found.location.source);
         let mut text = old.text.clone();
         text.replace_range(edit.span.range(), &edit.text);
         let title = format!("Edit {}: fix this {} finding", old.file_name(), found.rule);
-        let steps = self.steps(&Action::Edit { new: Arc::new(Source::new(&old.path, text)), old })?;
-        Some(CodeAction { is_preferred: Some(true), ..self.action(title, found, steps) })
+        let steps = self.steps(&Action::Edit {
+            new: Arc::new(Source::new(&old.path, text)),
+            old,
+        })?;
+        Some(CodeAction {
+            is_preferred: Some(true),
+            ..self.action(title, found, steps)
+        })
     }
 
     fn ignore(&self, found: &Diagnostic) -> Option<CodeAction> {
@@ -98,15 +128,23 @@ impl Actions<'_> {
         }
         let edit = suppress::edit(found)?;
         let step = self.edit(&found.location.source.at(edit.span), edit.text)?;
-        Some(self.action(format!("Ignore this {} finding", found.rule), found, vec![step]))
+        Some(self.action(
+            format!("Ignore this {} finding", found.rule),
+            found,
+            vec![step],
+        ))
     }
 
     fn title(&self, changes: &[Change]) -> Option<String> {
         let (first, rest) = changes.split_first()?;
         let mut title = match &first.action {
             Action::Create { new, .. } => format!("Create {}", new.path.display()),
-            Action::Edit { old, .. } => format!("Edit {}: {}", old.file_name(), first.reasons.join("; ")),
-            Action::Rename { from, to, .. } => format!("Rename {} to {}", from.display(), to.display()),
+            Action::Edit { old, .. } => {
+                format!("Edit {}: {}", old.file_name(), first.reasons.join("; "))
+            }
+            Action::Rename { from, to, .. } => {
+                format!("Rename {} to {}", from.display(), to.display())
+            }
         };
         if !rest.is_empty() {
             title.push_str(", and ");
@@ -115,20 +153,31 @@ impl Actions<'_> {
         Some(publish::text_in(&self.workspace.root, &title))
     }
 
-    /// None where the editor cannot do it, or where the edit would carry a Secret's value: editors log what they get.
+    /// None where the editor cannot do it, or where the edit would carry a Secret's value: editors
+    /// log what they get.
     fn steps(&self, action: &Action) -> Option<Vec<DocumentChange>> {
         Some(match action {
             Action::Edit { old, new } => {
                 let (span, text) = difference(&old.text, &new.text);
                 let edits = secrets::edits_without_values(&old.text, span, &new.text, text.len())?;
-                let edits = edits.into_iter().map(|edit| self.text_edit(&old.at(edit.span), edit.text));
+                let edits = edits
+                    .into_iter()
+                    .map(|edit| self.text_edit(&old.at(edit.span), edit.text));
                 vec![self.document_edit(&old.path, edits.collect())?]
             }
-            Action::Create { new, .. } if self.client.creates_files && secrets::masked_text(&new.text).is_none() => {
-                let create =
-                    lsp::CreateFile { uri: convert::uri(&new.path, self.buffers)?, options: None, annotation_id: None };
+            Action::Create { new, .. }
+                if self.client.creates_files && secrets::masked_text(&new.text).is_none() =>
+            {
+                let create = lsp::CreateFile {
+                    uri: convert::uri(&new.path, self.buffers)?,
+                    options: None,
+                    annotation_id: None,
+                };
                 let start = Location::of_path(&new.path);
-                vec![DocumentChange::CreateFile(create), self.edit(&start, new.text.clone())?]
+                vec![
+                    DocumentChange::CreateFile(create),
+                    self.edit(&start, new.text.clone())?,
+                ]
             }
             Action::Rename { from, to, .. } if self.client.renames_files => {
                 let rename = lsp::RenameFile {
@@ -148,22 +197,36 @@ impl Actions<'_> {
     }
 
     fn text_edit(&self, place: &Location, new_text: String) -> lsp::Edit {
-        lsp::Edit::TextEdit(TextEdit { range: convert::range(place, self.buffers), new_text })
+        lsp::Edit::TextEdit(TextEdit {
+            range: convert::range(place, self.buffers),
+            new_text,
+        })
     }
 
     fn document_edit(&self, path: &Path, edits: Vec<lsp::Edit>) -> Option<DocumentChange> {
         let text_document = lsp::OptionalVersionedTextDocumentIdentifier {
             version: self.buffers.get(path).map(|buffer| buffer.version),
-            text_document_identifier: lsp::TextDocumentIdentifier { uri: convert::uri(path, self.buffers)? },
+            text_document_identifier: lsp::TextDocumentIdentifier {
+                uri: convert::uri(path, self.buffers)?,
+            },
         };
-        Some(DocumentChange::TextDocumentEdit(lsp::TextDocumentEdit { text_document, edits }))
+        Some(DocumentChange::TextDocumentEdit(lsp::TextDocumentEdit {
+            text_document,
+            edits,
+        }))
     }
 
     fn action(&self, title: String, found: &Diagnostic, steps: Vec<DocumentChange>) -> CodeAction {
         let edit = if self.client.takes_steps {
-            WorkspaceEdit { document_changes: Some(steps), ..WorkspaceEdit::default() }
+            WorkspaceEdit {
+                document_changes: Some(steps),
+                ..WorkspaceEdit::default()
+            }
         } else {
-            WorkspaceEdit { changes: Some(steps.into_iter().filter_map(by_file).collect()), ..WorkspaceEdit::default() }
+            WorkspaceEdit {
+                changes: Some(steps.into_iter().filter_map(by_file).collect()),
+                ..WorkspaceEdit::default()
+            }
         };
         CodeAction {
             title,
@@ -180,20 +243,41 @@ impl Actions<'_> {
 }
 
 fn by_file(step: DocumentChange) -> Option<(lsp::Uri, Vec<TextEdit>)> {
-    let DocumentChange::TextDocumentEdit(step) = step else { return None };
-    let edits =
-        step.edits.into_iter().filter_map(|edit| if let lsp::Edit::TextEdit(edit) = edit { Some(edit) } else { None });
-    Some((step.text_document.text_document_identifier.uri, edits.collect()))
+    let DocumentChange::TextDocumentEdit(step) = step else {
+        return None;
+    };
+    let edits = step.edits.into_iter().filter_map(|edit| {
+        if let lsp::Edit::TextEdit(edit) = edit {
+            Some(edit)
+        } else {
+            None
+        }
+    });
+    Some((
+        step.text_document.text_document_identifier.uri,
+        edits.collect(),
+    ))
 }
 
 /// The lines of `old` that differ, and what takes their place. Whole lines never split a `\r\n`.
 fn difference<'a>(old: &str, new: &'a str) -> (Span, &'a str) {
     fn shared<'t>(pairs: impl Iterator<Item = (&'t str, &'t str)>) -> usize {
-        pairs.take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum()
+        pairs
+            .take_while(|(a, b)| a == b)
+            .map(|(line, _)| line.len())
+            .sum()
     }
     let head = shared(old.split_inclusive('\n').zip(new.split_inclusive('\n')));
-    let tail = shared(old[head..].split_inclusive('\n').rev().zip(new[head..].split_inclusive('\n').rev()));
-    (Span::new(head, old.len() - tail), &new[head..new.len() - tail])
+    let tail = shared(
+        old[head..]
+            .split_inclusive('\n')
+            .rev()
+            .zip(new[head..].split_inclusive('\n').rev()),
+    );
+    (
+        Span::new(head, old.len() - tail),
+        &new[head..new.len() - tail],
+    )
 }
 
 /// The disk, and buffers that are not on it yet.
@@ -215,7 +299,9 @@ impl Surroundings for DiskAndBuffers<'_> {
     fn may_edit(&self, file: &Path) -> Result<(), Obstacle> {
         match self.disk.may_edit(file) {
             // The editor saves an open file in its own way, which keeps its links.
-            Err(obstacle) if obstacle != Obstacle::ReadOnly && self.buffers.contains_key(file) => Ok(()),
+            Err(obstacle) if obstacle != Obstacle::ReadOnly && self.buffers.contains_key(file) => {
+                Ok(())
+            }
             verdict => verdict,
         }
     }
@@ -225,7 +311,11 @@ impl Surroundings for DiskAndBuffers<'_> {
     }
 
     fn may_rename(&self, entry: &Path, folder: &Path) -> Result<(), Obstacle> {
-        if self.disk.has(entry) { self.disk.may_rename(entry, folder) } else { Err(Obstacle::Unsaved) }
+        if self.disk.has(entry) {
+            self.disk.may_rename(entry, folder)
+        } else {
+            Err(Obstacle::Unsaved)
+        }
     }
 
     fn is_treated_alike(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {

@@ -43,7 +43,8 @@ pub struct Reading {
     pub config: [Option<String>; 2],
     /// Why the config's `since` could not be followed. All else is checked all the same.
     pub uncompared: Option<LoadFailure>,
-    /// One for each of the repository's sets. None for a set that is left to [`Background::render`].
+    /// One for each of the repository's sets. None for a set that is left to
+    /// [`Background::render`].
     pub sets: Vec<Option<Loading>>,
 }
 
@@ -75,14 +76,28 @@ impl Background {
     }
 
     /// `open` are the files that the editor shows.
-    pub fn read(&self, root: PathBuf, files: Files, open: Vec<PathBuf>, programs: Programs) -> Ticket {
-        self.start(&self.readers, move || read(&root, files, &open, programs), Done::Read)
+    pub fn read(
+        &self,
+        root: PathBuf,
+        files: Files,
+        open: Vec<PathBuf>,
+        programs: Programs,
+    ) -> Ticket {
+        self.start(
+            &self.readers,
+            move || read(&root, files, &open, programs),
+            Done::Read,
+        )
     }
 
     /// `earlier` are the sets that [`Project::render_after`] names.
     pub fn render(&self, project: Arc<Project>, id: SetId, earlier: Vec<Set>) -> Ticket {
         let began = SystemTime::now();
-        self.start(&self.renderers, move || render(&project, id, &earlier, began), Done::Rendered)
+        self.start(
+            &self.renderers,
+            move || render(&project, id, &earlier, began),
+            Done::Rendered,
+        )
     }
 
     fn start<T: 'static>(
@@ -103,7 +118,11 @@ impl Background {
 
 /// With 0 `threads`, the pool has one for each core.
 fn thread_pool(threads: usize, stack_bytes: usize) -> io::Result<ThreadPool> {
-    ThreadPoolBuilder::new().num_threads(threads).stack_size(stack_bytes).build().map_err(io::Error::other)
+    ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(stack_bytes)
+        .build()
+        .map_err(io::Error::other)
 }
 
 fn render(project: &Project, id: SetId, earlier: &[Set], began: SystemTime) -> Loading {
@@ -111,20 +130,37 @@ fn render(project: &Project, id: SetId, earlier: &[Set], began: SystemTime) -> L
     loaded(project, id, set, began)
 }
 
-fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, LoadFailure> {
+fn read(
+    root: &Path,
+    files: Files,
+    open: &[PathBuf],
+    programs: Programs,
+) -> Result<Box<Reading>, LoadFailure> {
     let began = SystemTime::now();
-    let flags = Flags { programs, caches_renderings: true, ..Flags::default() };
+    let flags = Flags {
+        programs,
+        caches_renderings: true,
+        ..Flags::default()
+    };
     let mut project = Project::open(root, &flags, files).map_err(|error| match error {
         Error::Config(diagnostic) => LoadFailure::Config(diagnostic),
         other => LoadFailure::Other(other.to_string()),
     })?;
-    let uncompared = project.compare(root, &flags, open).err().map(|error| LoadFailure::Other(error.to_string()));
+    let uncompared = project
+        .compare(root, &flags, open)
+        .err()
+        .map(|error| LoadFailure::Other(error.to_string()));
     let ids = (0..project.sets.len()).into_par_iter();
     let sets = ids.map(|id| Some(loaded(&project, id, project.ready_set(id)?, began)));
     Ok(Box::new(Reading {
         sets: sets.collect(),
-        config: [&root.join(CONFIG_FILE), &project.synced.lock_path]
-            .map(|path| project.files.source(path).ok().map(|source| source.text.clone())),
+        config: [&root.join(CONFIG_FILE), &project.synced.lock_path].map(|path| {
+            project
+                .files
+                .source(path)
+                .ok()
+                .map(|source| source.text.clone())
+        }),
         project,
         uncompared,
     }))
@@ -133,11 +169,23 @@ fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Resu
 fn loaded(project: &Project, id: SetId, set: Result<Set, Error>, began: SystemTime) -> Loading {
     let entry = &project.sets[id];
     let set = set.map_err(|error| failure(entry, &error))?;
-    let catalog = project.catalog(entry, &set).map_err(|error| failure(entry, &error))?;
-    Ok(Box::new(LoadedSet { set, catalog, began }))
+    let catalog = project
+        .catalog(entry, &set)
+        .map_err(|error| failure(entry, &error))?;
+    Ok(Box::new(LoadedSet {
+        set,
+        catalog,
+        began,
+    }))
 }
 
 fn failure(entry: &SetEntry, error: &Error) -> LoadFailure {
-    let is_empty = !entry.is_selected || entry.may_be_empty(error) || matches!(error, Error::RendersNothing { .. });
-    if is_empty { LoadFailure::Empty } else { LoadFailure::Other(error.to_string()) }
+    let is_empty = !entry.is_selected
+        || entry.may_be_empty(error)
+        || matches!(error, Error::RendersNothing { .. });
+    if is_empty {
+        LoadFailure::Empty
+    } else {
+        LoadFailure::Other(error.to_string())
+    }
 }

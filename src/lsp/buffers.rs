@@ -28,10 +28,23 @@ pub struct Buffer {
 impl Buffer {
     pub fn open(path: &Path, item: TextDocumentItem) -> Self {
         let (source, has_mark) = source(path, item.text);
-        // An editor restores unsaved text when it starts, and a user may type before the server is up.
+        // An editor restores unsaved text when it starts, and a user may type before the server is
+        // up.
         let saved = Files::default().source(path);
-        let is_unsaved = !saved.is_ok_and(|saved| saved.text.trim_end().lines().eq(source.text.trim_end().lines()));
-        Self { uri: item.uri, version: item.version, source, has_mark, is_unsaved }
+        let is_unsaved = !saved.is_ok_and(|saved| {
+            saved
+                .text
+                .trim_end()
+                .lines()
+                .eq(source.text.trim_end().lines())
+        });
+        Self {
+            uri: item.uri,
+            version: item.version,
+            source,
+            has_mark,
+            is_unsaved,
+        }
     }
 
     pub fn change(&mut self, version: i32, changes: Vec<Change>) {
@@ -39,7 +52,8 @@ impl Buffer {
             let text = match change {
                 Change::TextDocumentContentChangeWholeDocument(whole) => whole.text,
                 Change::TextDocumentContentChangePartial(part) => {
-                    let [start, end] = [part.range.start, part.range.end].map(|at| self.offset(at) as usize);
+                    let [start, end] =
+                        [part.range.start, part.range.end].map(|at| self.offset(at) as usize);
                     let mark = if self.has_mark { MARK } else { "" };
                     let text = &self.source.text;
                     [mark, &text[..start], &part.text, &text[end.max(start)..]].concat()
@@ -53,12 +67,20 @@ impl Buffer {
 
     pub fn offset(&self, position: Position) -> u32 {
         let mark = u32::from(self.has_mark && position.line == 0);
-        convert::offset(&self.source, Position { character: position.character.saturating_sub(mark), ..position })
+        convert::offset(
+            &self.source,
+            Position {
+                character: position.character.saturating_sub(mark),
+                ..position
+            },
+        )
     }
 
     /// Whether places in `source` hold for the buffer. Editors add a last line end of their own.
     pub fn shows(&self, source: &Source) -> bool {
-        !source.is_rendered && source.path == self.source.path && source.text.trim_end() == self.source.text.trim_end()
+        !source.is_rendered
+            && source.path == self.source.path
+            && source.text.trim_end() == self.source.text.trim_end()
     }
 }
 

@@ -25,8 +25,14 @@ impl Client {
         let edits = &workspace["workspaceEdit"];
         let creates_files = has_operation(edits, "create");
         let renames_files = has_operation(edits, "rename");
-        let listed = params["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
-        let uris = listed.chain([&params["rootUri"]]).filter_map(|uri| Uri::parse(uri.as_str()?).ok());
+        let listed = params["workspaceFolders"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|folder| &folder["uri"]);
+        let uris = listed
+            .chain([&params["rootUri"]])
+            .filter_map(|uri| Uri::parse(uri.as_str()?).ok());
         Self {
             watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
             takes_steps: edits["documentChanges"] == true || creates_files || renames_files,
@@ -37,19 +43,33 @@ impl Client {
     }
 
     pub fn change_folders(&mut self, event: &WorkspaceFoldersChangeEvent) {
-        let removed: Vec<PathBuf> = event.removed.iter().filter_map(|folder| convert::path(&folder.uri)).collect();
+        let removed: Vec<PathBuf> = event
+            .removed
+            .iter()
+            .filter_map(|folder| convert::path(&folder.uri))
+            .collect();
         self.folders.retain(|folder| !removed.contains(folder));
-        self.folders.extend(event.added.iter().filter_map(|folder| convert::path(&folder.uri)));
+        self.folders.extend(
+            event
+                .added
+                .iter()
+                .filter_map(|folder| convert::path(&folder.uri)),
+        );
     }
 
-    /// The folder in which the command would be run to check this file. None for a file in no project.
+    /// The folder in which the command would be run to check this file. None for a file in no
+    /// project.
     pub fn project_of<'a>(&self, file: &'a Path) -> Option<&'a Path> {
         let mut above = file.ancestors().skip(1);
-        let top = above.clone().find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
+        let top = above
+            .clone()
+            .find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
         if top.is_some_and(|top| top.join(CONFIG_FILE).exists()) {
             return top;
         }
-        above.find(|folder| self.folders.iter().any(|opened| opened == folder)).or(top)
+        above
+            .find(|folder| self.folders.iter().any(|opened| opened == folder))
+            .or(top)
     }
 
     pub fn root_of<'a>(&self, file: &'a Path) -> &'a Path {
@@ -59,5 +79,7 @@ impl Client {
 
 /// Whether the editor's `workspaceEdit` capabilities list this operation on files.
 fn has_operation(edits: &Value, name: &str) -> bool {
-    edits["resourceOperations"].as_array().is_some_and(|all| all.contains(&name.into()))
+    edits["resourceOperations"]
+        .as_array()
+        .is_some_and(|all| all.contains(&name.into()))
 }

@@ -14,7 +14,8 @@ const MAX_LISTED: usize = 20;
 
 /// Markdown on the object at `offset`.
 pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<String> {
-    let member = (0..model.plan.members.len()).find(|&member| is_at(model, member, buffer, offset))?;
+    let member =
+        (0..model.plan.members.len()).find(|&member| is_at(model, member, buffer, offset))?;
     let mut gate = model.set.gate();
     let object = model.object(member).at_name();
     let mut code = |text: &str| markdown_code(&publish::text_in(root, &gate.text(text, [&object])));
@@ -22,22 +23,41 @@ pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<St
     let numbers = schedule.step_numbers();
     let place = schedule.place(member);
     let step = schedule.step(place);
-    let titles =
-        [&schedule.phases[place.phase as usize].title, &schedule.lane(place).title, &model.plan.step_title(step)];
-    let titles: Vec<String> = titles.iter().filter(|title| !title.is_empty()).map(|title| code(title)).collect();
+    let titles = [
+        &schedule.phases[place.phase as usize].title,
+        &schedule.lane(place).title,
+        &model.plan.step_title(step),
+    ];
+    let titles: Vec<String> = titles
+        .iter()
+        .filter(|title| !title.is_empty())
+        .map(|title| code(title))
+        .collect();
     let heading = format!(
         "{} is {} at **step {} of {}** ({}): {}",
         code(&model.object(member).to_string()),
-        if model.plan.members[member].is_tombstone { "deleted" } else { "applied" },
+        if model.plan.members[member].is_tombstone {
+            "deleted"
+        } else {
+            "applied"
+        },
         numbers[member],
         schedule.steps().count(),
         model.set.applier.name(),
         titles.join(", "),
     );
     let needs = plan::needs(model, &numbers, member);
-    let needs = list(needs.iter().map(|(what, source)| format!("needs {}: {source}", code(what))));
+    let needs = list(
+        needs
+            .iter()
+            .map(|(what, source)| format!("needs {}: {source}", code(what))),
+    );
     let waits = plan::waits(model, step);
-    let waits = list(waits.iter().map(|wait| format!("the step waits until {}", code(wait))));
+    let waits = list(
+        waits
+            .iter()
+            .map(|wait| format!("the step waits until {}", code(wait))),
+    );
     Some(format!("{heading}\n{needs}{waits}"))
 }
 
@@ -61,8 +81,14 @@ fn is_at(model: &Model, member: MemberId, buffer: &Buffer, offset: u32) -> bool 
     } else if !object.source.is_rendered {
         return (object.root.span.start..=object.root.span.end).contains(&offset);
     }
-    // A rendered object is known by its kind: the cursor must be in the document where that is written.
+    // A rendered object is known by its kind: the cursor must be in the document where that is
+    // written.
     let kind = written::of_object(model.set, &object.at(object.kind_span()));
     let between = kind.span.start.min(offset) as usize..kind.span.start.max(offset) as usize;
-    buffer.shows(&kind.source) && kind.source.text.get(between).is_some_and(|text| !text.contains("\n---"))
+    buffer.shows(&kind.source)
+        && kind
+            .source
+            .text
+            .get(between)
+            .is_some_and(|text| !text.contains("\n---"))
 }

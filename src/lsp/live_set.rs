@@ -26,8 +26,8 @@ use crate::validate::schema::Catalog;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum BufferView {
     Typed,
-    /// The last text whose documents were all complete objects, so that findings in other files do not flicker while
-    /// the user types.
+    /// The last text whose documents were all complete objects, so that findings in other files do
+    /// not flicker while the user types.
     Steady,
 }
 
@@ -78,21 +78,38 @@ impl LiveSet {
         self.disk.as_ref()?.as_ref().err()
     }
 
-    /// Takes a new reading from disk. With `is_alike`, it was made with the same config as the last.
+    /// Takes a new reading from disk. With `is_alike`, it was made with the same config as the
+    /// last.
     pub fn replace(&mut self, mut disk: Loading, settings: &Settings, is_alike: bool) {
         let old_files = std::mem::take(&mut self.files);
         if let Ok(new) = &mut disk {
             match self.loaded().filter(|old| old.set.target == new.set.target) {
-                Some(old) if is_alike && settings.schemas.is_empty() => new.catalog = Arc::clone(&old.catalog),
+                Some(old) if is_alike && settings.schemas.is_empty() => {
+                    new.catalog = Arc::clone(&old.catalog)
+                }
                 _ => self.verdicts = Verdicts::default(),
             }
-            self.files.extend(new.set.existing_files().map(|file| (file.source.path.clone(), Arc::clone(file))));
-            for file in new.set.inputs.iter_mut().map(|input| &mut input.file).filter(|file| !file.source.is_rendered) {
+            self.files.extend(
+                new.set
+                    .existing_files()
+                    .map(|file| (file.source.path.clone(), Arc::clone(file))),
+            );
+            for file in new
+                .set
+                .inputs
+                .iter_mut()
+                .map(|input| &mut input.file)
+                .filter(|file| !file.source.is_rendered)
+            {
                 // An unchanged file keeps its identity, and with that its verdicts.
-                if let Some(old) = old_files.get(&file.source.path).filter(|old| is_alike && is_same(old, file)) {
+                if let Some(old) = old_files
+                    .get(&file.source.path)
+                    .filter(|old| is_alike && is_same(old, file))
+                {
                     *file = Arc::clone(old);
                 }
-                self.files.insert(file.source.path.clone(), Arc::clone(file));
+                self.files
+                    .insert(file.source.path.clone(), Arc::clone(file));
             }
         }
         if !is_alike {
@@ -111,14 +128,22 @@ impl LiveSet {
         let mut old_drafts = std::mem::take(&mut self.drafts);
         let mut has_changed = false;
         for (path, buffer) in buffers {
-            let Some(loaded) = self.files.get(path).filter(|file| file.source.text != buffer.source.text) else {
+            let Some(loaded) = self
+                .files
+                .get(path)
+                .filter(|file| file.source.text != buffer.source.text)
+            else {
                 continue;
             };
             let draft = match old_drafts.remove(path) {
                 Some(draft) if Arc::ptr_eq(&draft.parsed_from, &buffer.source) => draft,
                 old => {
                     has_changed = true;
-                    Draft::new(buffer, old.as_ref().map_or(loaded, |old| &old.steady), settings)
+                    Draft::new(
+                        buffer,
+                        old.as_ref().map_or(loaded, |old| &old.steady),
+                        settings,
+                    )
                 }
             };
             self.drafts.insert(path.clone(), draft);
@@ -127,17 +152,28 @@ impl LiveSet {
     }
 
     pub fn half_typed(&self) -> impl Iterator<Item = &Path> {
-        self.drafts.iter().filter(|(_, draft)| !Arc::ptr_eq(&draft.typed, &draft.steady)).map(|(path, _)| &**path)
+        self.drafts
+            .iter()
+            .filter(|(_, draft)| !Arc::ptr_eq(&draft.typed, &draft.steady))
+            .map(|(path, _)| &**path)
     }
 
     fn drafted(&self, view: BufferView) -> impl Iterator<Item = &Arc<File>> {
-        self.drafts.values().map(move |draft| if view == BufferView::Typed { &draft.typed } else { &draft.steady })
+        self.drafts.values().map(move |draft| {
+            if view == BufferView::Typed {
+                &draft.typed
+            } else {
+                &draft.steady
+            }
+        })
     }
 
     pub fn set(&self, view: BufferView) -> Option<Set> {
         let mut set = self.loaded()?.set.clone();
         for file in self.drafted(view) {
-            let Some(loaded) = self.files.get(&file.source.path) else { continue };
+            let Some(loaded) = self.files.get(&file.source.path) else {
+                continue;
+            };
             for input in &mut set.inputs {
                 if Arc::ptr_eq(&input.file, loaded) {
                     input.file = Arc::clone(file);
@@ -156,7 +192,11 @@ impl LiveSet {
 
     /// Whether the check was made from the buffers as this view now has them.
     fn is_current(&self, checked: &Checked, view: BufferView) -> bool {
-        checked.drafts.iter().map(Arc::as_ptr).eq(self.drafted(view).map(Arc::as_ptr))
+        checked
+            .drafts
+            .iter()
+            .map(Arc::as_ptr)
+            .eq(self.drafted(view).map(Arc::as_ptr))
     }
 
     pub fn check(
@@ -165,10 +205,18 @@ impl LiveSet {
         position: GraphPosition,
         previous: Option<&Previous>,
     ) -> Option<Arc<Checked>> {
-        let checked = if let Some(index) = self.checks.iter().position(|known| self.is_current(known, view)) {
+        let checked = if let Some(index) = self
+            .checks
+            .iter()
+            .position(|known| self.is_current(known, view))
+        {
             self.checks.remove(index)
         } else {
-            let set = Set { position, previous: previous.cloned(), ..self.set(view)? };
+            let set = Set {
+                position,
+                previous: previous.cloned(),
+                ..self.set(view)?
+            };
             let catalog = Arc::clone(&self.loaded()?.catalog);
             let outcome = engine::check_again(&set, &catalog, &mut self.verdicts);
             Arc::new(Checked {
@@ -193,15 +241,32 @@ impl Draft {
         } else {
             parse(Source::new(path, text), settings.applier)
         });
-        let steady = Arc::clone(if gaps(before) < gaps(&typed) { before } else { &typed });
-        Self { parsed_from: Arc::clone(&buffer.source), typed, steady }
+        let steady = Arc::clone(if gaps(before) < gaps(&typed) {
+            before
+        } else {
+            &typed
+        });
+        Self {
+            parsed_from: Arc::clone(&buffer.source),
+            typed,
+            steady,
+        }
     }
 }
 
 /// How many documents of the file are not yet an object with a name.
 fn gaps(file: &File) -> usize {
-    let untyped = file.documents.iter().filter(|part| matches!(part.content, Content::Broken | Content::Foreign));
-    usize::from(file.is_empty()) + untyped.count() + file.objects.iter().filter(|object| is_nameless(object)).count()
+    let untyped = file
+        .documents
+        .iter()
+        .filter(|part| matches!(part.content, Content::Broken | Content::Foreign));
+    usize::from(file.is_empty())
+        + untyped.count()
+        + file
+            .objects
+            .iter()
+            .filter(|object| is_nameless(object))
+            .count()
 }
 
 fn is_nameless(object: &Object) -> bool {
@@ -211,5 +276,6 @@ fn is_nameless(object: &Object) -> bool {
 /// Two empty texts do not count as the same, since a file that could not be read has one too.
 fn is_same(a: &File, b: &File) -> bool {
     let (a, b) = (&a.source, &b.source);
-    !a.text.is_empty() && (&a.text, a.encoding, a.undecodable_at) == (&b.text, b.encoding, b.undecodable_at)
+    !a.text.is_empty()
+        && (&a.text, a.encoding, a.undecodable_at) == (&b.text, b.encoding, b.undecodable_at)
 }

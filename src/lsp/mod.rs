@@ -1,7 +1,8 @@
 //! The language server. Protocol types stay within this module.
 //!
-//! One thread holds all state, and checks the sets with the open buffers laid over them. Reading from
-//! disk and rendering happen in the [`background`], whose results arrive among the client's messages.
+//! One thread holds all state, and checks the sets with the open buffers laid over them. Reading
+//! from disk and rendering happen in the [`background`], whose results arrive among the client's
+//! messages.
 
 mod actions;
 mod background;
@@ -28,7 +29,8 @@ use lsp_server::{ErrorCode, Message};
 use background::{Background, Done};
 use server::Server;
 
-/// How long typing must pause before the other sets of a project learn of it, and before a build runs.
+/// How long typing must pause before the other sets of a project learn of it, and before a build
+/// runs.
 const PAUSE: Duration = Duration::from_millis(200);
 
 enum ServerEvent {
@@ -39,7 +41,8 @@ enum ServerEvent {
     Done(Done),
 }
 
-/// Serves on standard input and output until the client leaves. True if it asked for a shutdown first.
+/// Serves on standard input and output until the client leaves. True if it asked for a shutdown
+/// first.
 pub fn serve(stack_bytes: usize) -> io::Result<bool> {
     let (sender, events) = mpsc::channel();
     let mut server = Server::new(Background::new(sender.clone(), stack_bytes)?);
@@ -52,7 +55,11 @@ pub fn serve(stack_bytes: usize) -> io::Result<bool> {
 
 fn run(server: &mut Server, events: &Receiver<ServerEvent>) -> io::Result<()> {
     loop {
-        let patience = if server.awaits_pause() { PAUSE } else { Duration::MAX };
+        let patience = if server.awaits_pause() {
+            PAUSE
+        } else {
+            Duration::MAX
+        };
         let first = match events.recv_timeout(patience) {
             Ok(event) => Some(event),
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
@@ -64,7 +71,9 @@ fn run(server: &mut Server, events: &Receiver<ServerEvent>) -> io::Result<()> {
         // All that has queued up is taken in first, so that a burst of edits costs one check.
         for event in first.into_iter().chain(events.try_iter()) {
             match event {
-                ServerEvent::Message(Message::Notification(notice)) if notice.method == "exit" => return Ok(()),
+                ServerEvent::Message(Message::Notification(notice)) if notice.method == "exit" => {
+                    return Ok(());
+                }
                 ServerEvent::Message(Message::Notification(notice)) => server.notice(notice)?,
                 ServerEvent::Message(Message::Request(request)) => server.request(request)?,
                 ServerEvent::Message(Message::Response(_)) => {}
@@ -79,6 +88,7 @@ fn run(server: &mut Server, events: &Receiver<ServerEvent>) -> io::Result<()> {
 
 /// A bug costs the one piece of work, and not the editor's server.
 fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
-        .map_err(|_| "an internal error, which is a bug; the server's log has the details".to_owned())
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|_| {
+        "an internal error, which is a bug; the server's log has the details".to_owned()
+    })
 }

@@ -1,7 +1,9 @@
-//! Unsaved files that no set had on disk: new ones, and those that were other YAML when they were last saved.
+//! Unsaved files that no set had on disk: new ones, and those that were other YAML when they were
+//! last saved.
 //!
-//! Discovery decides whether such a file belongs to a set. So the repository is reopened, with these files laid over
-//! the disk, whenever one appears, goes, or starts or stops looking like a manifest.
+//! Discovery decides whether such a file belongs to a set. So the repository is reopened, with
+//! these files laid over the disk, whenever one appears, goes, or starts or stops looking like a
+//! manifest.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,7 +24,11 @@ impl Newcomers {
         let mut now = BTreeMap::new();
         for (path, buffer) in buffers {
             let is_typed = buffer.is_unsaved && !buffer.source.text.trim().is_empty();
-            if is_typed && path.starts_with(root) && has_manifest_extension(path) && self.is_new(path, project) {
+            if is_typed
+                && path.starts_with(root)
+                && has_manifest_extension(path)
+                && self.is_new(path, project)
+            {
                 now.insert(path.clone(), nature_of(&buffer.source));
             }
         }
@@ -39,6 +45,8 @@ impl Newcomers {
     }
 
     pub fn sources(&self, buffers: &Buffers) -> impl Iterator<Item = Arc<Source>> {
-        self.0.keys().filter_map(|path| Some(Arc::clone(&buffers.get(path)?.source)))
+        self.0
+            .keys()
+            .filter_map(|path| Some(Arc::clone(&buffers.get(path)?.source)))
     }
 }

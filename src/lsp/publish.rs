@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
-use gen_lsp_types::{self as lsp, DiagnosticSeverity, MessageType, PublishDiagnosticsParams, ShowMessageParams};
+use gen_lsp_types::{
+    self as lsp, DiagnosticSeverity, MessageType, PublishDiagnosticsParams, ShowMessageParams,
+};
 
 use super::buffers::Buffers;
 use super::workspace::Workspace;
@@ -13,7 +15,8 @@ use crate::diagnostic::{Related, Severity};
 use crate::output::findings::printable_lines;
 use crate::secrets::{Gate, Masked};
 
-/// One cause may touch thousands of objects, and all of it is sent again whenever one of them moves.
+/// One cause may touch thousands of objects, and all of it is sent again whenever one of them
+/// moves.
 const MAX_RELATED: usize = 100;
 
 #[derive(Default)]
@@ -36,22 +39,41 @@ impl Publisher {
         let mut gate = Gate::default();
         for workspace in workspaces {
             let found = workspace.findings.iter().map(|(found, _)| found);
-            for found in found.filter(|found| speaks_for(workspace, workspaces, found.location.path())) {
-                now.entry(found.location.path().to_owned()).or_default().push(diagnostic(
-                    &gate.finding(found.clone()),
-                    &workspace.root,
-                    buffers,
-                ));
+            for found in
+                found.filter(|found| speaks_for(workspace, workspaces, found.location.path()))
+            {
+                now.entry(found.location.path().to_owned())
+                    .or_default()
+                    .push(diagnostic(
+                        &gate.finding(found.clone()),
+                        &workspace.root,
+                        buffers,
+                    ));
             }
         }
-        let cleared = self.shown.keys().filter(|path| !now.contains_key(*path)).map(|path| (path, Vec::new()));
-        let changed = now.iter().filter(|(path, list)| self.shown.get(*path) != Some(list));
-        for (path, diagnostics) in changed.map(|(path, list)| (path, list.clone())).chain(cleared) {
-            let Some(uri) = convert::uri(path, buffers) else { continue };
+        let cleared = self
+            .shown
+            .keys()
+            .filter(|path| !now.contains_key(*path))
+            .map(|path| (path, Vec::new()));
+        let changed = now
+            .iter()
+            .filter(|(path, list)| self.shown.get(*path) != Some(list));
+        for (path, diagnostics) in changed
+            .map(|(path, list)| (path, list.clone()))
+            .chain(cleared)
+        {
+            let Some(uri) = convert::uri(path, buffers) else {
+                continue;
+            };
             let version = buffers.get(path).map(|buffer| buffer.version);
             transport::notify(
                 "textDocument/publishDiagnostics",
-                PublishDiagnosticsParams { uri, version, diagnostics },
+                PublishDiagnosticsParams {
+                    uri,
+                    version,
+                    diagnostics,
+                },
             )?;
         }
         self.shown = now;
@@ -62,27 +84,45 @@ impl Publisher {
         let now: BTreeSet<String> = failures.collect();
         for failure in now.difference(&self.failures) {
             let message = format!("kubeorder: {}", text(failure));
-            transport::notify("window/showMessage", ShowMessageParams { kind: MessageType::Warning, message })?;
+            transport::notify(
+                "window/showMessage",
+                ShowMessageParams {
+                    kind: MessageType::Warning,
+                    message,
+                },
+            )?;
         }
         self.failures = now;
         Ok(())
     }
 }
 
-/// Whether `workspace` reports the findings of `file`. Where projects are nested, the innermost one does.
+/// Whether `workspace` reports the findings of `file`. Where projects are nested, the innermost one
+/// does.
 pub fn speaks_for(workspace: &Workspace, all: &[Workspace], file: &Path) -> bool {
     let around = all.iter().filter(|other| file.starts_with(&other.root));
-    around.max_by_key(|other| other.root.as_os_str().len()).is_none_or(|nearest| nearest.root == workspace.root)
+    around
+        .max_by_key(|other| other.root.as_os_str().len())
+        .is_none_or(|nearest| nearest.root == workspace.root)
 }
 
-fn related_information(related: &Related, root: &Path, buffers: &Buffers) -> Option<lsp::DiagnosticRelatedInformation> {
+fn related_information(
+    related: &Related,
+    root: &Path,
+    buffers: &Buffers,
+) -> Option<lsp::DiagnosticRelatedInformation> {
     let location = convert::location(&written::shown(&related.location), buffers)?;
-    Some(lsp::DiagnosticRelatedInformation { location, message: text_in(root, &related.message) })
+    Some(lsp::DiagnosticRelatedInformation {
+        location,
+        message: text_in(root, &related.message),
+    })
 }
 
 pub fn diagnostic(found: &Masked, root: &Path, buffers: &Buffers) -> lsp::Diagnostic {
     let related = found.related.iter().take(MAX_RELATED);
-    let related: Vec<_> = related.filter_map(|related| related_information(related, root, buffers)).collect();
+    let related: Vec<_> = related
+        .filter_map(|related| related_information(related, root, buffers))
+        .collect();
     lsp::Diagnostic {
         range: convert::range(&written::shown(&found.location), buffers),
         severity: Some(match found.severity {
@@ -93,7 +133,11 @@ pub fn diagnostic(found: &Masked, root: &Path, buffers: &Buffers) -> lsp::Diagno
         code: Some(lsp::Code::String(found.rule.name().to_owned())),
         source: Some("kubeorder".to_owned()),
         message: lsp::Message::String(text_in(root, &found.in_words())),
-        related_information: if related.is_empty() { None } else { Some(related) },
+        related_information: if related.is_empty() {
+            None
+        } else {
+            Some(related)
+        },
         ..lsp::Diagnostic::default()
     }
 }

@@ -54,14 +54,20 @@ impl Server {
     }
 
     pub fn take(&mut self, done: Done) {
-        if let Some(workspace) = self.workspaces.iter_mut().find(|workspace| workspace.awaits(&done)) {
+        if let Some(workspace) = self
+            .workspaces
+            .iter_mut()
+            .find(|workspace| workspace.awaits(&done))
+        {
             workspace.take(done);
             self.is_behind = true;
         }
     }
 
     pub fn awaits_pause(&self) -> bool {
-        self.workspaces.iter().any(|workspace| workspace.awaits_pause(&self.buffers))
+        self.workspaces
+            .iter()
+            .any(|workspace| workspace.awaits_pause(&self.buffers))
     }
 
     pub fn after_pause(&mut self) {
@@ -87,10 +93,18 @@ impl Server {
         if !std::mem::take(&mut self.is_behind) || self.is_shut_down {
             return Ok(());
         }
-        let checks = self.workspaces.iter_mut().map(|workspace| guarded(|| workspace.check(&self.buffers)));
+        let checks = self
+            .workspaces
+            .iter_mut()
+            .map(|workspace| guarded(|| workspace.check(&self.buffers)));
         let bugs: Vec<String> = checks.filter_map(Result::err).collect();
         self.publisher.publish(&self.workspaces, &self.buffers)?;
-        self.publisher.warn(self.workspaces.iter().flat_map(Workspace::failures).chain(bugs))
+        self.publisher.warn(
+            self.workspaces
+                .iter()
+                .flat_map(Workspace::failures)
+                .chain(bugs),
+        )
     }
 
     pub fn notice(&mut self, Notification { method, params }: Notification) -> io::Result<()> {
@@ -101,11 +115,17 @@ impl Server {
             let method = "workspace/didChangeWatchedFiles";
             let options = json!({"watchers": [{"globPattern": "**/*"}]});
             let params = json!({"registrations": [{"id": "files", "method": method, "registerOptions": options}]});
-            return transport::send(Request::new(0.into(), "client/registerCapability".to_owned(), params));
+            return transport::send(Request::new(
+                0.into(),
+                "client/registerCapability".to_owned(),
+                params,
+            ));
         }
         self.act(&method, params).or_else(|(_, reason)| {
-            let params =
-                lsp::LogMessageParams { kind: lsp::MessageType::Error, message: format!("{method}: {reason}") };
+            let params = lsp::LogMessageParams {
+                kind: lsp::MessageType::Error,
+                message: format!("{method}: {reason}"),
+            };
             transport::notify("window/logMessage", params)
         })
     }
@@ -114,27 +134,40 @@ impl Server {
         match method {
             "textDocument/didOpen" => {
                 let item = parse::<lsp::DidOpenTextDocumentParams>(params)?.text_document;
-                let Some(path) = convert::path(&item.uri) else { return Ok(()) };
+                let Some(path) = convert::path(&item.uri) else {
+                    return Ok(());
+                };
                 self.publisher.send_again(&path);
                 self.buffers.insert(path.clone(), Buffer::open(&path, item));
                 self.look_around();
             }
             "textDocument/didChange" => {
-                let lsp::DidChangeTextDocumentParams { text_document, content_changes } = parse(params)?;
+                let lsp::DidChangeTextDocumentParams {
+                    text_document,
+                    content_changes,
+                } = parse(params)?;
                 let path = convert::path(&text_document.text_document_identifier.uri);
                 if let Some(buffer) = path.and_then(|path| self.buffers.get_mut(&path)) {
                     buffer.change(text_document.version, content_changes);
                 }
             }
             "textDocument/didSave" => {
-                let path = convert::path(&parse::<lsp::DidSaveTextDocumentParams>(params)?.text_document.uri);
+                let path = convert::path(
+                    &parse::<lsp::DidSaveTextDocumentParams>(params)?
+                        .text_document
+                        .uri,
+                );
                 if let Some(buffer) = path.as_ref().and_then(|path| self.buffers.get_mut(path)) {
                     buffer.is_unsaved = false;
                 }
                 self.files_changed(path.as_slice());
             }
             "textDocument/didClose" => {
-                let path = convert::path(&parse::<lsp::DidCloseTextDocumentParams>(params)?.text_document.uri);
+                let path = convert::path(
+                    &parse::<lsp::DidCloseTextDocumentParams>(params)?
+                        .text_document
+                        .uri,
+                );
                 if let Some(path) = path {
                     self.buffers.remove(&path);
                 }
@@ -142,10 +175,16 @@ impl Server {
             }
             "workspace/didChangeWatchedFiles" => {
                 let changes = parse::<lsp::DidChangeWatchedFilesParams>(params)?.changes;
-                self.files_changed(&changes.iter().filter_map(|change| convert::path(&change.uri)).collect::<Vec<_>>());
+                self.files_changed(
+                    &changes
+                        .iter()
+                        .filter_map(|change| convert::path(&change.uri))
+                        .collect::<Vec<_>>(),
+                );
             }
             "workspace/didChangeWorkspaceFolders" => {
-                self.client.change_folders(&parse::<lsp::DidChangeWorkspaceFoldersParams>(params)?.event);
+                self.client
+                    .change_folders(&parse::<lsp::DidChangeWorkspaceFoldersParams>(params)?.event);
                 self.look_around();
             }
             _ => return Ok(()),
@@ -156,7 +195,11 @@ impl Server {
 
     fn files_changed(&mut self, paths: &[PathBuf]) {
         for workspace in &mut self.workspaces {
-            let changed: Vec<PathBuf> = paths.iter().filter(|path| workspace.is_affected_by(path)).cloned().collect();
+            let changed: Vec<PathBuf> = paths
+                .iter()
+                .filter(|path| workspace.is_affected_by(path))
+                .cloned()
+                .collect();
             if !changed.is_empty() {
                 workspace.reload(changed);
             }
@@ -170,16 +213,23 @@ impl Server {
         }
     }
 
-    /// Gives each open file its project. Without a watcher, this is also the moment to ask the disk for news.
+    /// Gives each open file its project. Without a watcher, this is also the moment to ask the disk
+    /// for news.
     fn look_around(&mut self) {
-        self.workspaces.retain(|workspace| self.client.root_of(&workspace.first_file) == workspace.root);
+        self.workspaces
+            .retain(|workspace| self.client.root_of(&workspace.first_file) == workspace.root);
         if !self.client.watches_files {
             self.reload_all();
         }
         for path in self.buffers.keys() {
             let root = self.client.root_of(path);
-            if self.workspaces.iter().all(|workspace| workspace.root != root) {
-                self.workspaces.push(Workspace::new(root.to_owned(), path.clone()));
+            if self
+                .workspaces
+                .iter()
+                .all(|workspace| workspace.root != root)
+            {
+                self.workspaces
+                    .push(Workspace::new(root.to_owned(), path.clone()));
             }
         }
         for workspace in &mut self.workspaces {
@@ -191,29 +241,42 @@ impl Server {
         if request.method.starts_with("textDocument/") && !self.is_shut_down {
             let uri = parse(request.params["textDocument"]["uri"].clone());
             self.check()?;
-            if uri.ok().and_then(|uri| self.workspace_of(&convert::path(&uri)?)).is_some_and(Workspace::awaits_sets) {
+            if uri
+                .ok()
+                .and_then(|uri| self.workspace_of(&convert::path(&uri)?))
+                .is_some_and(Workspace::awaits_sets)
+            {
                 self.waiting.push(request);
                 return Ok(());
             }
         }
         let answer = guarded(|| self.answer(&request.method, request.params));
-        transport::send(match answer.map_err(|reason| (ErrorCode::InternalError, reason)).flatten() {
-            Ok(result) => Response::new_ok(request.id, result),
-            Err((code, reason)) => Response::new_err(request.id, code as i32, reason),
-        })
+        transport::send(
+            match answer
+                .map_err(|reason| (ErrorCode::InternalError, reason))
+                .flatten()
+            {
+                Ok(result) => Response::new_ok(request.id, result),
+                Err((code, reason)) => Response::new_err(request.id, code as i32, reason),
+            },
+        )
     }
 
     fn answer(&mut self, method: &str, params: Value) -> Result<Value, ProtocolError> {
         match method {
-            "initialize" if self.is_initialized => {
-                refuse(ErrorCode::InvalidRequest, "the server is initialized already")
-            }
+            "initialize" if self.is_initialized => refuse(
+                ErrorCode::InvalidRequest,
+                "the server is initialized already",
+            ),
             "initialize" => {
                 self.client = Client::new(&params);
                 self.is_initialized = true;
                 Ok(introduction())
             }
-            _ if !self.is_initialized => refuse(ErrorCode::ServerNotInitialized, "`initialize` must come first"),
+            _ if !self.is_initialized => refuse(
+                ErrorCode::ServerNotInitialized,
+                "`initialize` must come first",
+            ),
             _ if self.is_shut_down => refuse(ErrorCode::InvalidRequest, "the server is shut down"),
             "shutdown" => {
                 self.is_shut_down = true;
@@ -226,8 +289,13 @@ impl Server {
                 self.reload_all();
                 Ok(Value::Null)
             }
-            "workspace/executeCommand" => refuse(ErrorCode::InvalidParams, "there is no such command"),
-            _ => refuse(ErrorCode::MethodNotFound, &format!("there is no method `{method}`")),
+            "workspace/executeCommand" => {
+                refuse(ErrorCode::InvalidParams, "there is no such command")
+            }
+            _ => refuse(
+                ErrorCode::MethodNotFound,
+                &format!("there is no method `{method}`"),
+            ),
         }
     }
 
@@ -237,7 +305,9 @@ impl Server {
     }
 
     fn workspace_of(&self, file: &Path) -> Option<&Workspace> {
-        self.workspaces.iter().find(|workspace| speaks_for(workspace, &self.workspaces, file))
+        self.workspaces
+            .iter()
+            .find(|workspace| speaks_for(workspace, &self.workspaces, file))
     }
 
     /// The distinct answers of the sets that have the file.
@@ -246,12 +316,26 @@ impl Server {
         at: &TextDocumentPositionParams,
         question: impl Fn(&Model, &Path, &Buffer, u32) -> I,
     ) -> Vec<T> {
-        let Some((buffer, workspace)) = self.open(&at.text_document.uri) else { return Vec::new() };
+        let Some((buffer, workspace)) = self.open(&at.text_document.uri) else {
+            return Vec::new();
+        };
         let mut answers = Vec::new();
         let sets = workspace.checks.iter().map(|checked| &checked.set);
-        for set in sets.filter(|set| set.inputs.iter().any(|input| input.path() == buffer.source.path)).take(MAX_SETS) {
+        for set in sets
+            .filter(|set| {
+                set.inputs
+                    .iter()
+                    .any(|input| input.path() == buffer.source.path)
+            })
+            .take(MAX_SETS)
+        {
             let plan = applier::plan(set);
-            for answer in question(&Model::new(set, &plan), &workspace.root, buffer, buffer.offset(at.position)) {
+            for answer in question(
+                &Model::new(set, &plan),
+                &workspace.root,
+                buffer,
+                buffer.offset(at.position),
+            ) {
                 if !answers.contains(&answer) {
                     answers.push(answer);
                 }
@@ -265,32 +349,59 @@ impl Server {
         if value.is_empty() {
             return None;
         }
-        let contents = lsp::Contents::MarkupContent(lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value });
-        Some(lsp::Hover { contents, range: None })
+        let contents = lsp::Contents::MarkupContent(lsp::MarkupContent {
+            kind: lsp::MarkupKind::Markdown,
+            value,
+        });
+        Some(lsp::Hover {
+            contents,
+            range: None,
+        })
     }
 
     fn definition(&self, at: &TextDocumentPositionParams) -> Vec<lsp::Location> {
-        let mut found = self.ask(at, |model, _, buffer, offset| self.locate(&definition::at(model, buffer, offset)));
+        let mut found = self.ask(at, |model, _, buffer, offset| {
+            self.locate(&definition::at(model, buffer, offset))
+        });
         if found.is_empty()
             && let Some((buffer, workspace)) = self.open(&at.text_document.uri)
             && let Some(project) = workspace.project()
         {
-            found = self.locate(&definition::of_owner(project, buffer, buffer.offset(at.position)));
+            found = self.locate(&definition::of_owner(
+                project,
+                buffer,
+                buffer.offset(at.position),
+            ));
             found.dedup();
         }
         found
     }
 
     fn locate(&self, places: &[Location]) -> Vec<lsp::Location> {
-        places.iter().filter_map(|place| convert::location(place, &self.buffers)).collect()
+        places
+            .iter()
+            .filter_map(|place| convert::location(place, &self.buffers))
+            .collect()
     }
 
     fn code_actions(&self, params: &lsp::CodeActionParams) -> Vec<lsp::CodeAction> {
-        if params.context.only.as_ref().is_some_and(|kinds| !kinds.contains(&CodeActionKind::QuickFix)) {
+        if params
+            .context
+            .only
+            .as_ref()
+            .is_some_and(|kinds| !kinds.contains(&CodeActionKind::QuickFix))
+        {
             return Vec::new();
         }
-        let Some((buffer, workspace)) = self.open(&params.text_document.uri) else { return Vec::new() };
-        Actions { client: &self.client, buffers: &self.buffers, workspace }.at(buffer, params.range)
+        let Some((buffer, workspace)) = self.open(&params.text_document.uri) else {
+            return Vec::new();
+        };
+        Actions {
+            client: &self.client,
+            buffers: &self.buffers,
+            workspace,
+        }
+        .at(buffer, params.range)
     }
 }
 
@@ -299,7 +410,12 @@ fn refuse(code: ErrorCode, reason: &str) -> Result<Value, ProtocolError> {
 }
 
 fn parse<T: DeserializeOwned>(params: Value) -> Result<T, ProtocolError> {
-    serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, format!("wrong parameters: {error}")))
+    serde_json::from_value(params).map_err(|error| {
+        (
+            ErrorCode::InvalidParams,
+            format!("wrong parameters: {error}"),
+        )
+    })
 }
 
 fn introduction() -> Value {

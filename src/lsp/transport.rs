@@ -1,6 +1,7 @@
 //! Messages on standard input and output.
 //!
-//! lsp-server's own connection ends at the first malformed message, and allocates whatever a header claims.
+//! lsp-server's own connection ends at the first malformed message, and allocates whatever a header
+//! claims.
 
 use std::io::{self, BufRead, Read, Write};
 use std::sync::mpsc::Sender;
@@ -44,20 +45,29 @@ fn body(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let length = length.ok_or_else(malformed)?;
     let mut body = Vec::new();
     let read = input.take(length).read_to_end(&mut body)?;
-    Ok(if read as u64 == length { Some(body) } else { None })
+    Ok(if read as u64 == length {
+        Some(body)
+    } else {
+        None
+    })
 }
 
 fn malformed() -> io::Error {
-    io::Error::other("the input is not a message with a Content-Length; this command is for editors")
+    io::Error::other(
+        "the input is not a message with a Content-Length; this command is for editors",
+    )
 }
 
 fn parse(body: &[u8]) -> ServerEvent {
     match serde_json::from_slice(body).map(serde_json::from_value) {
         Ok(Ok(message)) => ServerEvent::Message(message),
-        Ok(Err(_)) => {
-            ServerEvent::Malformed(ErrorCode::InvalidRequest, "this is no request, response or notification".into())
+        Ok(Err(_)) => ServerEvent::Malformed(
+            ErrorCode::InvalidRequest,
+            "this is no request, response or notification".into(),
+        ),
+        Err(error) => {
+            ServerEvent::Malformed(ErrorCode::ParseError, format!("this is not JSON: {error}"))
         }
-        Err(error) => ServerEvent::Malformed(ErrorCode::ParseError, format!("this is not JSON: {error}")),
     }
 }
 
@@ -71,7 +81,9 @@ pub fn notify(method: &str, params: impl Serialize) -> io::Result<()> {
 
 /// Answers a message whose id could not be read.
 pub fn refuse(code: ErrorCode, reason: &str) -> io::Result<()> {
-    let body = json!({"jsonrpc": "2.0", "id": null, "error": {"code": code as i32, "message": reason}}).to_string();
+    let body =
+        json!({"jsonrpc": "2.0", "id": null, "error": {"code": code as i32, "message": reason}})
+            .to_string();
     let mut out = io::stdout().lock();
     write!(out, "Content-Length: {}\r\n\r\n{body}", body.len())?;
     out.flush()

@@ -28,8 +28,9 @@ pub struct Workspace {
     pub root: PathBuf,
     /// The file for which the workspace was opened.
     pub first_file: PathBuf,
-    /// Whether `first_file` is in no project, so that `root` is just its folder. That may be as large as the home
-    /// folder, so only the sets of open files, and those before them, are rendered.
+    /// Whether `first_file` is in no project, so that `root` is just its folder. That may be as
+    /// large as the home folder, so only the sets of open files, and those before them, are
+    /// rendered.
     pub is_outside_project: bool,
     /// What the user sees, each with the check that found it.
     pub findings: Vec<(Diagnostic, Option<Arc<Checked>>)>,
@@ -50,7 +51,8 @@ pub struct Workspace {
     has_set_changed: bool,
     newcomers: Newcomers,
     drafts: Drafts,
-    /// Whether a reading is due, or under way, that may put an open file into a set or take one out.
+    /// Whether a reading is due, or under way, that may put an open file into a set or take one
+    /// out.
     is_discovery_pending: bool,
     /// The reading that is under way, and the changed files that it is for.
     reading: Option<(Ticket, Vec<PathBuf>)>,
@@ -105,8 +107,12 @@ impl Workspace {
                 return true;
             }
         }
-        let is_telling_name = matches!(file_name(path), ".gitignore" | ".sourceignore" | "Kustomization");
-        path.starts_with(&self.root) && (has_manifest_extension(path) || is_telling_name || path.is_dir())
+        let is_telling_name = matches!(
+            file_name(path),
+            ".gitignore" | ".sourceignore" | "Kustomization"
+        );
+        path.starts_with(&self.root)
+            && (has_manifest_extension(path) || is_telling_name || path.is_dir())
     }
 
     pub fn reload(&mut self, changed: impl IntoIterator<Item = PathBuf>) {
@@ -117,9 +123,13 @@ impl Workspace {
         self.is_discovery_pending
     }
 
-    /// Starts what is due, the sets with open files first. Work that is under way ends first, so that none piles up.
+    /// Starts what is due, the sets with open files first. Work that is under way ends first, so
+    /// that none piles up.
     pub fn start_work(&mut self, background: &Background, buffers: &Buffers) {
-        if self.newcomers.update(&self.root, self.project.as_deref(), buffers) {
+        if self
+            .newcomers
+            .update(&self.root, self.project.as_deref(), buffers)
+        {
             self.is_discovery_pending = true;
             self.reload([]);
         }
@@ -127,23 +137,34 @@ impl Workspace {
         if !finished.is_empty() {
             self.reload(finished);
         }
-        let programs = if self.is_outside_project { Programs::Skip } else { Programs::Run };
+        let programs = if self.is_outside_project {
+            Programs::Skip
+        } else {
+            Programs::Run
+        };
         if self.reading.is_none()
             && let Some(changed) = self.unread.take()
         {
-            let files = Files::with_buffers(self.drafts.sources().chain(self.newcomers.sources(buffers)));
+            let files =
+                Files::with_buffers(self.drafts.sources().chain(self.newcomers.sources(buffers)));
             let open = buffers.keys().cloned().collect();
-            self.reading = Some((background.read(self.root.clone(), files, open, programs), changed));
+            self.reading = Some((
+                background.read(self.root.clone(), files, open, programs),
+                changed,
+            ));
         }
         if self.slots.iter().any(|slot| slot.needs_rendering) {
             self.start_renderings(background, buffers);
         }
     }
 
-    /// Starts each rendering that is due, unless it takes values from a set that has yet to be rendered.
+    /// Starts each rendering that is due, unless it takes values from a set that has yet to be
+    /// rendered.
     fn start_renderings(&mut self, background: &Background, buffers: &Buffers) {
         let Some(project) = &self.project else { return };
-        let mut ids = project.order.with_earlier(buffers.keys().flat_map(|path| project.sets_reading(path)));
+        let mut ids = project
+            .order
+            .with_earlier(buffers.keys().flat_map(|path| project.sets_reading(path)));
         if !self.is_outside_project {
             ids.extend(0..self.slots.len());
         }
@@ -151,9 +172,19 @@ impl Workspace {
             if !self.slots[id].needs_rendering || self.slots[id].rendering.is_some() {
                 continue;
             }
-            let earlier: Vec<&Slot> = project.render_after(id).into_iter().map(|other| &self.slots[other]).collect();
-            if earlier.iter().all(|slot| !slot.needs_rendering && slot.rendering.is_none()) {
-                let earlier = earlier.iter().filter_map(|slot| slot.live.set(BufferView::Steady)).collect();
+            let earlier: Vec<&Slot> = project
+                .render_after(id)
+                .into_iter()
+                .map(|other| &self.slots[other])
+                .collect();
+            if earlier
+                .iter()
+                .all(|slot| !slot.needs_rendering && slot.rendering.is_none())
+            {
+                let earlier = earlier
+                    .iter()
+                    .filter_map(|slot| slot.live.set(BufferView::Steady))
+                    .collect();
                 let ticket = background.render(Arc::clone(project), id, earlier);
                 self.slots[id].rendering = Some(ticket);
                 self.slots[id].needs_rendering = false;
@@ -163,15 +194,25 @@ impl Workspace {
 
     pub fn awaits(&self, done: &Done) -> bool {
         match done {
-            Done::Read(ticket, _) => self.reading.as_ref().is_some_and(|(awaited, _)| awaited == ticket),
-            Done::Rendered(ticket, _) => self.slots.iter().any(|slot| slot.rendering == Some(*ticket)),
+            Done::Read(ticket, _) => self
+                .reading
+                .as_ref()
+                .is_some_and(|(awaited, _)| awaited == ticket),
+            Done::Rendered(ticket, _) => self
+                .slots
+                .iter()
+                .any(|slot| slot.rendering == Some(*ticket)),
         }
     }
 
     pub fn take(&mut self, done: Done) {
         match done {
             Done::Read(_, reading) => {
-                let changed = self.reading.take().map(|(_, changed)| changed).unwrap_or_default();
+                let changed = self
+                    .reading
+                    .take()
+                    .map(|(_, changed)| changed)
+                    .unwrap_or_default();
                 self.failure = None;
                 self.graph = None;
                 self.is_discovery_pending &= self.unread.is_some();
@@ -185,7 +226,11 @@ impl Workspace {
                 }
             }
             Done::Rendered(ticket, loading) => {
-                let mut sets = self.project.iter().flat_map(|project| &project.sets).zip(&mut self.slots);
+                let mut sets = self
+                    .project
+                    .iter()
+                    .flat_map(|project| &project.sets)
+                    .zip(&mut self.slots);
                 if let Some((entry, slot)) = sets.find(|(_, slot)| slot.rendering == Some(ticket)) {
                     slot.rendering = None;
                     slot.live.replace(loading, &entry.settings, false);
@@ -195,19 +240,36 @@ impl Workspace {
         }
     }
 
-    fn take_reading(&mut self, Reading { project, config, uncompared, sets }: Reading, changed: &[PathBuf]) {
+    fn take_reading(
+        &mut self,
+        Reading {
+            project,
+            config,
+            uncompared,
+            sets,
+        }: Reading,
+        changed: &[PathBuf],
+    ) {
         self.failure = uncompared;
         let is_alike = config == self.config;
         let mut old = FxHashMap::<_, Vec<(&SetEntry, Slot)>>::default();
         let old_project = self.project.take();
         if let Some(project) = &old_project {
             for (entry, slot) in project.sets.iter().zip(self.slots.drain(..)).rev() {
-                old.entry(entry.identity(&project.files)).or_default().push((entry, slot));
+                old.entry(entry.identity(&project.files))
+                    .or_default()
+                    .push((entry, slot));
             }
         }
-        let mut touched: FxHashSet<SetId> = changed.iter().flat_map(|path| project.sets_reading(path)).collect();
+        let mut touched: FxHashSet<SetId> = changed
+            .iter()
+            .flat_map(|path| project.sets_reading(path))
+            .collect();
         for (id, entry) in project.sets.iter().enumerate() {
-            let (old_entry, slot) = old.get_mut(&entry.identity(&project.files)).and_then(Vec::pop).unzip();
+            let (old_entry, slot) = old
+                .get_mut(&entry.identity(&project.files))
+                .and_then(Vec::pop)
+                .unzip();
             if !is_alike || old_entry.is_none_or(|old| !old.renders_like(entry)) {
                 touched.insert(id);
             }
@@ -215,16 +277,30 @@ impl Workspace {
         }
         // What a set that is gone has provided cannot be told any more.
         let has_lost_set = old.values().any(|left| !left.is_empty());
-        let following =
-            if has_lost_set { (0..self.slots.len()).collect() } else { project.order.after(touched.iter().copied()) };
-        touched.extend(following.into_iter().filter(|&id| project.reads(id).include_earlier_sets()));
-        for (id, ((entry, slot), loading)) in project.sets.iter().zip(&mut self.slots).zip(sets).enumerate() {
+        let following = if has_lost_set {
+            (0..self.slots.len()).collect()
+        } else {
+            project.order.after(touched.iter().copied())
+        };
+        touched.extend(
+            following
+                .into_iter()
+                .filter(|&id| project.reads(id).include_earlier_sets()),
+        );
+        for (id, ((entry, slot), loading)) in project
+            .sets
+            .iter()
+            .zip(&mut self.slots)
+            .zip(sets)
+            .enumerate()
+        {
             if let Some(loading) = loading {
                 slot.live.replace(loading, &entry.settings, is_alike);
                 slot.rendering = None;
                 slot.needs_rendering = false;
             } else {
-                slot.needs_rendering |= touched.contains(&id) || slot.is_out_of_date() || slot.points_at_folders();
+                slot.needs_rendering |=
+                    touched.contains(&id) || slot.is_out_of_date() || slot.points_at_folders();
             }
         }
         self.project = Some(Arc::new(project));
@@ -232,9 +308,11 @@ impl Workspace {
         self.worktree = Worktree::for_advice(&self.root);
     }
 
-    /// Whether a set has changed in a way that another set, or its own view of `existing`, has yet to see.
+    /// Whether a set has changed in a way that another set, or its own view of `existing`, has yet
+    /// to see.
     fn is_graph_stale(&self) -> bool {
-        self.has_set_changed && (self.slots.len() > 1 || self.project.as_deref().is_some_and(has_existing))
+        self.has_set_changed
+            && (self.slots.len() > 1 || self.project.as_deref().is_some_and(has_existing))
     }
 
     pub fn awaits_pause(&self, buffers: &Buffers) -> bool {
@@ -254,22 +332,35 @@ impl Workspace {
 
     /// The buffers that a build reads, and that are ready to be built from.
     fn unbuilt<'b>(&self, buffers: &'b Buffers) -> impl Iterator<Item = &'b Buffer> {
-        buffers.values().filter(|buffer| self.drafts.lack(buffer) && self.is_ready_for_build(buffer))
+        buffers
+            .values()
+            .filter(|buffer| self.drafts.lack(buffer) && self.is_ready_for_build(buffer))
     }
 
-    /// Whether more than a check of its own set depends on the buffer: a build, the owners, a later set's values, or
-    /// a set that reads it through a link.
+    /// Whether more than a check of its own set depends on the buffer: a build, the owners, a later
+    /// set's values, or a set that reads it through a link.
     fn is_ready_for_build(&self, buffer: &Buffer) -> bool {
-        let Some(project) = &self.project else { return false };
+        let Some(project) = &self.project else {
+            return false;
+        };
         let path = &buffer.source.path;
         let readers = project.sets_reading(path);
-        let mut sets = readers.iter().filter_map(|&id| self.slots[id].live.loaded()).map(|loaded| &loaded.set);
+        let mut sets = readers
+            .iter()
+            .filter_map(|&id| self.slots[id].live.loaded())
+            .map(|loaded| &loaded.set);
         if let Some(rendered) = sets.find(|set| set.is_rendered()) {
             return !drafts::is_half_typed(rendered, buffer);
         }
-        let mut sets = readers.iter().filter_map(|&id| self.slots[id].live.loaded());
+        let mut sets = readers
+            .iter()
+            .filter_map(|&id| self.slots[id].live.loaded());
         let is_behind_link = sets.any(|loaded| loaded.set.own_files().all(|own| own != path));
-        let is_taken_from = project.order.after(readers).into_iter().any(|id| project.reads(id).include_earlier_sets());
+        let is_taken_from = project
+            .order
+            .after(readers)
+            .into_iter()
+            .any(|id| project.reads(id).include_earlier_sets());
         (is_taken_from || is_behind_link || project.shapes_owners(path)) && drafts::is_yaml(buffer)
     }
 
@@ -280,20 +371,34 @@ impl Workspace {
     /// What a fix to one of its sets must respect.
     pub fn disk<'a>(&'a self, worktree: &'a Worktree) -> Option<Disk<'a>> {
         let project = self.project.as_ref()?;
-        let accepted = project.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
+        let accepted = project
+            .policy
+            .accepted_files(self.checks.iter().map(|checked| &checked.outcome));
         Some(Disk::new(worktree, project, accepted))
     }
 
     /// What kept sets from being checked.
     pub fn failures(&self) -> impl Iterator<Item = String> {
-        let all = self.failure.iter().chain(self.slots.iter().filter_map(|slot| slot.live.failure()));
-        let errors = all
-            .filter_map(|failure| if let LoadFailure::Other(reason) = failure { Some(reason.clone()) } else { None });
+        let all = self
+            .failure
+            .iter()
+            .chain(self.slots.iter().filter_map(|slot| slot.live.failure()));
+        let errors = all.filter_map(|failure| {
+            if let LoadFailure::Other(reason) = failure {
+                Some(reason.clone())
+            } else {
+                None
+            }
+        });
         let fatal = self
             .findings
             .iter()
             .map(|(found, _)| found)
-            .filter(|found| self.project.as_ref().is_some_and(|project| project.policy.is_fatal(found)));
+            .filter(|found| {
+                self.project
+                    .as_ref()
+                    .is_some_and(|project| project.policy.is_fatal(found))
+            });
         errors.chain(fatal.map(Diagnostic::in_words))
     }
 
@@ -304,11 +409,16 @@ impl Workspace {
         if let Some(LoadFailure::Config(fault)) = &self.failure {
             self.findings.push(((**fault).clone(), None));
         }
-        let Some(project) = self.project.clone() else { return };
+        let Some(project) = self.project.clone() else {
+            return;
+        };
         for (entry, slot) in project.sets.iter().zip(&mut self.slots) {
             self.has_set_changed |= slot.live.follow(buffers, &entry.settings);
         }
-        let graph = self.graph.take().unwrap_or_else(|| self.build_graph(&project));
+        let graph = self
+            .graph
+            .take()
+            .unwrap_or_else(|| self.build_graph(&project));
         self.check_views(&project, &graph);
         self.graph = Some(graph);
         for buffer in buffers.values().filter(|buffer| buffer.is_unsaved) {
@@ -317,22 +427,43 @@ impl Workspace {
         self.mark_unchecked(buffers);
     }
 
-    /// Until a build has caught up with a buffer, the buffer's own faults take the place of the build's findings in it.
+    /// Until a build has caught up with a buffer, the buffer's own faults take the place of the
+    /// build's findings in it.
     fn check_alone(&mut self, project: &Project, buffer: &Buffer) {
         let path = &buffer.source.path;
-        let mut sets = project.sets_reading(path).into_iter().filter_map(|id| self.slots[id].live.loaded());
-        let Some(loaded) = sets.find(|it| it.set.is_rendered() && drafts::is_behind(&it.set, buffer)) else { return };
-        let Some(diagnostics) = drafts::check_alone(&loaded.set, &loaded.catalog, buffer) else { return };
-        let alone = [(drafts::as_set(&loaded.set, buffer), Outcome { diagnostics, ..Outcome::default() })];
+        let mut sets = project
+            .sets_reading(path)
+            .into_iter()
+            .filter_map(|id| self.slots[id].live.loaded());
+        let Some(loaded) =
+            sets.find(|it| it.set.is_rendered() && drafts::is_behind(&it.set, buffer))
+        else {
+            return;
+        };
+        let Some(diagnostics) = drafts::check_alone(&loaded.set, &loaded.catalog, buffer) else {
+            return;
+        };
+        let alone = [(
+            drafts::as_set(&loaded.set, buffer),
+            Outcome {
+                diagnostics,
+                ..Outcome::default()
+            },
+        )];
         let shown = project.check(&alone).sets.into_iter();
         let mut own: Vec<Diagnostic> = shown.flat_map(|(_, outcome)| outcome.diagnostics).collect();
-        self.findings.retain(|(found, _)| found.location.path() != path || buffer.shows(&found.location.source));
+        self.findings.retain(|(found, _)| {
+            found.location.path() != path || buffer.shows(&found.location.source)
+        });
         own.retain(|found| found.rule != Rule::UnusedIgnore && !self.has_finding(found));
-        self.findings.extend(own.into_iter().map(|found| (found, None)));
+        self.findings
+            .extend(own.into_iter().map(|found| (found, None)));
     }
 
     fn has_finding(&self, finding: &Diagnostic) -> bool {
-        self.findings.iter().any(|(known, _)| known.identity() == finding.identity())
+        self.findings
+            .iter()
+            .any(|(known, _)| known.identity() == finding.identity())
     }
 
     fn build_graph(&mut self, project: &Project) -> Arc<Graph> {
@@ -340,41 +471,76 @@ impl Workspace {
         for slot in &mut self.slots {
             slot.live.forget_checks();
         }
-        let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(BufferView::Steady)).collect();
+        let sets: Vec<_> = self
+            .slots
+            .iter()
+            .map(|slot| slot.live.set(BufferView::Steady))
+            .collect();
         let graph = project.graph(&sets.iter().map(Option::as_ref).collect::<Vec<_>>());
         self.previous = project.previous_states(&graph);
         graph
     }
 
-    /// Repeats the finding of an unchecked set in each of its open files, which would otherwise look sound.
+    /// Repeats the finding of an unchecked set in each of its open files, which would otherwise
+    /// look sound.
     fn mark_unchecked(&mut self, buffers: &Buffers) {
         let mut repeats = Vec::new();
-        for (found, checked) in self.findings.iter().filter(|(found, _)| found.rule == Rule::UncheckedSet) {
+        for (found, checked) in self
+            .findings
+            .iter()
+            .filter(|(found, _)| found.rule == Rule::UncheckedSet)
+        {
             let files = checked.iter().flat_map(|checked| checked.set.fed_by());
-            let open: FxHashSet<&Path> = files.filter(|path| *path != found.location.path()).collect();
-            let open = buffers.iter().filter(|(path, _)| open.contains(path.as_path()));
-            repeats.extend(
-                open.map(|(_, buffer)| (Diagnostic { location: buffer.source.whole(), ..found.clone() }, None)),
-            );
+            let open: FxHashSet<&Path> = files
+                .filter(|path| *path != found.location.path())
+                .collect();
+            let open = buffers
+                .iter()
+                .filter(|(path, _)| open.contains(path.as_path()));
+            repeats.extend(open.map(|(_, buffer)| {
+                (
+                    Diagnostic {
+                        location: buffer.source.whole(),
+                        ..found.clone()
+                    },
+                    None,
+                )
+            }));
         }
         self.findings.extend(repeats);
     }
 
     /// A half-typed file shows its own findings, and the others show those of its last whole text.
     fn check_views(&mut self, project: &Project, graph: &Arc<Graph>) {
-        let half_typed: FxHashSet<PathBuf> =
-            self.slots.iter().flat_map(|slot| slot.live.half_typed()).map(Path::to_owned).collect();
-        let views =
-            if half_typed.is_empty() { &[BufferView::Typed][..] } else { &[BufferView::Steady, BufferView::Typed] };
+        let half_typed: FxHashSet<PathBuf> = self
+            .slots
+            .iter()
+            .flat_map(|slot| slot.live.half_typed())
+            .map(Path::to_owned)
+            .collect();
+        let views = if half_typed.is_empty() {
+            &[BufferView::Typed][..]
+        } else {
+            &[BufferView::Steady, BufferView::Typed]
+        };
         for &view in views {
-            let selected = self.slots.par_iter_mut().enumerate().filter(|(id, _)| project.sets[*id].is_selected);
+            let selected = self
+                .slots
+                .par_iter_mut()
+                .enumerate()
+                .filter(|(id, _)| project.sets[*id].is_selected);
             self.checks = selected
-                .filter_map(|(id, slot)| slot.live.check(view, GraphPosition::new(graph, id), self.previous.get(id)))
+                .filter_map(|(id, slot)| {
+                    slot.live
+                        .check(view, GraphPosition::new(graph, id), self.previous.get(id))
+                })
                 .collect();
             let verdict = project.check(&self.checks);
             let disk = Disk::new(&self.worktree, project, verdict.accepted_files);
             for ((set, mut outcome), checked) in verdict.sets.into_iter().zip(&self.checks) {
-                let advice = checked.advice.get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
+                let advice = checked
+                    .advice
+                    .get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
                 advice.apply(&mut outcome.diagnostics);
                 for found in outcome.diagnostics {
                     if half_typed.is_empty()
@@ -389,26 +555,50 @@ impl Workspace {
 }
 
 impl Slot {
-    /// Whether the set's findings tell if the folders of its owners exist, which no file of its own shows.
+    /// Whether the set's findings tell if the folders of its owners exist, which no file of its own
+    /// shows.
     fn points_at_folders(&self) -> bool {
-        let Some(loaded) = self.live.loaded() else { return false };
-        loaded.set.leads.iter().any(|lead| matches!(lead.end, End::Folder(_) | End::Missing))
+        let Some(loaded) = self.live.loaded() else {
+            return false;
+        };
+        loaded
+            .set
+            .leads
+            .iter()
+            .any(|lead| matches!(lead.end, End::Folder(_) | End::Missing))
     }
 
     /// Not every editor reports every change, so the files' times are asked too.
     fn is_out_of_date(&self) -> bool {
-        let rendered = self.live.loaded().filter(|loaded| loaded.set.is_rendered() && loaded.set.is_checked());
-        let Some(loaded) = rendered else { return self.rendering.is_none() };
-        let existing = loaded.set.existing_files().map(|file| file.source.path.as_path());
-        !loaded.set.fed_by().chain(existing).all(|path| was_modified_before(path, loaded.began))
+        let rendered = self
+            .live
+            .loaded()
+            .filter(|loaded| loaded.set.is_rendered() && loaded.set.is_checked());
+        let Some(loaded) = rendered else {
+            return self.rendering.is_none();
+        };
+        let existing = loaded
+            .set
+            .existing_files()
+            .map(|file| file.source.path.as_path());
+        !loaded
+            .set
+            .fed_by()
+            .chain(existing)
+            .all(|path| was_modified_before(path, loaded.began))
     }
 }
 
 fn was_modified_before(path: &Path, time: SystemTime) -> bool {
-    path.metadata().and_then(|file| file.modified()).is_ok_and(|modified| modified < time)
+    path.metadata()
+        .and_then(|file| file.modified())
+        .is_ok_and(|modified| modified < time)
 }
 
 /// Whether any set is given `existing` manifests.
 fn has_existing(project: &Project) -> bool {
-    project.sets.iter().any(|set| !set.settings.existing.is_empty())
+    project
+        .sets
+        .iter()
+        .any(|set| !set.settings.existing.is_empty())
 }

@@ -1,7 +1,8 @@
 //! Tells the clusters of one repository apart.
 //!
-//! Nothing in a repository names its clusters. But each has its root owners in a folder of its own, and no cluster can
-//! have two owners of one name. So two such folders are different clusters if a name turns up below both.
+//! Nothing in a repository names its clusters. But each has its root owners in a folder of its own,
+//! and no cluster can have two owners of one name. So two such folders are different clusters if a
+//! name turns up below both.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,13 +18,14 @@ pub struct Cluster {
     pub number: usize,
     /// Absolute.
     pub folder: Arc<Path>,
-    /// Whether the root owners have been taken out of a kustomization, and so are not deployed. Their needs may be met
-    /// by the sets of any cluster, but they provide nothing to other clusters.
+    /// Whether the root owners have been taken out of a kustomization, and so are not deployed.
+    /// Their needs may be met by the sets of any cluster, but they provide nothing to other
+    /// clusters.
     pub is_switched_off: bool,
 }
 
-/// Where a controller sends an owner's objects. A cluster has both a name and an address, and only the controller knows
-/// which goes with which.
+/// Where a controller sends an owner's objects. A cluster has both a name and an address, and only
+/// the controller knows which goes with which.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
     /// The owner names none, so it is the controller's own cluster.
@@ -62,8 +64,12 @@ impl Destination {
         match (self, other) {
             _ if self.is_own() => other.is_remote(),
             _ if other.is_own() => self.is_remote(),
-            (Self::Name(own), Self::Name(other)) | (Self::Server(own), Self::Server(other)) => own != other,
-            (Self::KubeConfig(kind, own), Self::KubeConfig(other_kind, other)) => kind == other_kind && own != other,
+            (Self::Name(own), Self::Name(other)) | (Self::Server(own), Self::Server(other)) => {
+                own != other
+            }
+            (Self::KubeConfig(kind, own), Self::KubeConfig(other_kind, other)) => {
+                kind == other_kind && own != other
+            }
             _ => false,
         }
     }
@@ -82,12 +88,20 @@ impl Clusters {
         let mut by_name = FxHashMap::<_, Vec<usize>>::default();
         for owner in owners {
             let (object, cluster) = (&owner.object, &owner.cluster);
-            if clusters.by_folder.get(&*cluster.folder).is_none_or(|known| known.is_switched_off) {
-                clusters.by_folder.insert(cluster.folder.to_path_buf(), cluster.clone());
+            if clusters
+                .by_folder
+                .get(&*cluster.folder)
+                .is_none_or(|known| known.is_switched_off)
+            {
+                clusters
+                    .by_folder
+                    .insert(cluster.folder.to_path_buf(), cluster.clone());
             }
             // With no namespace, the name may be that of another object.
             if !object.namespace.is_empty() {
-                let sharing = by_name.entry((&object.kind, &object.namespace, &object.name)).or_default();
+                let sharing = by_name
+                    .entry((&object.kind, &object.namespace, &object.name))
+                    .or_default();
                 if !sharing.contains(&cluster.number) {
                     sharing.push(cluster.number);
                 }
@@ -95,7 +109,12 @@ impl Clusters {
         }
         for sharing in by_name.into_values().collect::<FxHashSet<_>>() {
             for &one in &sharing {
-                clusters.apart.extend(sharing.iter().filter(|&&other| other != one).map(|&other| (one, other)));
+                clusters.apart.extend(
+                    sharing
+                        .iter()
+                        .filter(|&&other| other != one)
+                        .map(|&other| (one, other)),
+                );
             }
         }
         clusters
@@ -103,7 +122,8 @@ impl Clusters {
 
     /// Whether what `other` deploys may be there for `own`.
     pub fn may_see(&self, own: &Cluster, other: &Cluster) -> bool {
-        own.is_switched_off || !other.is_switched_off && !self.apart.contains(&(own.number, other.number))
+        own.is_switched_off
+            || !other.is_switched_off && !self.apart.contains(&(own.number, other.number))
     }
 
     /// The cluster whose root owners come from this absolute folder.

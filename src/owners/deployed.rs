@@ -1,4 +1,5 @@
-//! An owner in its place in the repository: below which parent, in which cluster, and with which folders.
+//! An owner in its place in the repository: below which parent, in which cluster, and with which
+//! folders.
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,8 @@ pub struct Deployed {
     /// The owner of the set that holds it. None for a root.
     pub parent: Option<OwnerId>,
     pub cluster: Cluster,
-    /// With the values that its parent's build gives it, and the places of the file that it is written in.
+    /// With the values that its parent's build gives it, and the places of the file that it is
+    /// written in.
     pub object: SharedObject,
     pub owner: Owner,
     /// Whether `object` is as a build leaves it, rather than as it is written.
@@ -49,8 +51,8 @@ pub struct Part {
 pub struct IgnorePatterns {
     /// The source's `spec.ignore`.
     pub of_source: Option<String>,
-    /// Where the source is a git repository with any pattern to ignore, one place that has such a pattern. Flux then
-    /// drops its default exclusions.
+    /// Where the source is a git repository with any pattern to ignore, one place that has such a
+    /// pattern. Flux then drops its default exclusions.
     pub first_pattern: Option<Location>,
 }
 
@@ -63,12 +65,14 @@ impl Deref for Deployed {
 }
 
 impl Deployed {
-    /// Whether its author could have put `provider` first, and has not. That takes `dependsOn` between Flux
-    /// Kustomizations, and sync waves between the Applications of one parent.
+    /// Whether its author could have put `provider` first, and has not. That takes `dependsOn`
+    /// between Flux Kustomizations, and sync waves between the Applications of one parent.
     pub fn should_wait_for(&self, provider: &Self) -> bool {
         match (&self.kind, &provider.kind) {
             _ if self.cluster.is_switched_off => false,
-            (OwnerKind::Kustomization(_), OwnerKind::Kustomization(_)) => self.title != provider.title,
+            (OwnerKind::Kustomization(_), OwnerKind::Kustomization(_)) => {
+                self.title != provider.title
+            }
             (OwnerKind::Application(own), OwnerKind::Application(other)) => {
                 self.parent.is_some() && self.parent == provider.parent && other.wave > own.wave
             }
@@ -76,18 +80,23 @@ impl Deployed {
         }
     }
 
-    /// Whether the file comes from a chart that `kubeorder sync` fetched, and so is none that the user can edit. With
-    /// only such charts, that holds for all of the set.
+    /// Whether the file comes from a chart that `kubeorder sync` fetched, and so is none that the
+    /// user can edit. With only such charts, that holds for all of the set.
     pub fn is_synced_at(&self, file: &Path) -> bool {
         let mut synced = self.parts.iter().filter(|part| part.is_synced);
-        synced.clone().count() == self.parts.len() || synced.any(|part| file.starts_with(&part.folder))
+        synced.clone().count() == self.parts.len()
+            || synced.any(|part| file.starts_with(&part.folder))
     }
 
     /// Whether the two give the same set, from the same files.
     pub fn renders_like(&self, other: &Self) -> bool {
         self.asks_same_as(other)
             && self.parts.len() == other.parts.len()
-            && self.parts.iter().zip(&other.parts).all(|(own, other)| own.reads_like(other))
+            && self
+                .parts
+                .iter()
+                .zip(&other.parts)
+                .all(|(own, other)| own.reads_like(other))
     }
 }
 

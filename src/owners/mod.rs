@@ -1,6 +1,7 @@
 //! The objects that tell a controller what to apply, each read once into types.
 //!
-//! There is one reader for each kind, in `flux/` and `argocd/`. Nothing outside them looks into an owner's `spec`.
+//! There is one reader for each kind, in `flux/` and `argocd/`. Nothing outside them looks into an
+//! owner's `spec`.
 
 pub mod argocd;
 mod cluster;
@@ -24,7 +25,8 @@ use crate::yaml::Node;
 use argocd::{Application, Checkout};
 use flux::{FLUX_KUSTOMIZATION, FluxKustomization, HelmRelease, is_flux_kustomization};
 
-/// What a Flux Kustomization, a HelmRelease or an Argo CD Application asks for. Its spans are those of its object.
+/// What a Flux Kustomization, a HelmRelease or an Argo CD Application asks for. Its spans are those
+/// of its object.
 #[derive(Clone, Debug)]
 pub struct Owner {
     /// For an ApplicationSet, that of the Application that it generates.
@@ -67,10 +69,14 @@ pub enum Waits {
 
 /// Whether the object says how some folder or chart is applied.
 pub fn is_owner(object: &Object) -> bool {
-    matches!(object.group_kind(), APPLICATION | APPLICATION_SET | HELM_RELEASE) || is_flux_kustomization(object)
+    matches!(
+        object.group_kind(),
+        APPLICATION | APPLICATION_SET | HELM_RELEASE
+    ) || is_flux_kustomization(object)
 }
 
-/// Whether it is an owner that installs nothing until it has the source, the values and the variables that it names.
+/// Whether it is an owner that installs nothing until it has the source, the values and the
+/// variables that it names.
 pub fn takes_inputs(object: &Object) -> bool {
     object.is(HELM_RELEASE) || is_flux_kustomization(object)
 }
@@ -79,7 +85,9 @@ impl Owner {
     /// For an ApplicationSet this is its template, in which each parameter is unknown.
     pub fn read(object: &Object) -> Option<Self> {
         match object.group_kind() {
-            FLUX_KUSTOMIZATION if is_flux_kustomization(object) => Some(flux::read_kustomization(object)),
+            FLUX_KUSTOMIZATION if is_flux_kustomization(object) => {
+                Some(flux::read_kustomization(object))
+            }
             HELM_RELEASE => Some(flux::read_helm_release(object)),
             APPLICATION => Some(argocd::read_application(object)),
             APPLICATION_SET => Some(argocd::read_template(object)),
@@ -87,7 +95,8 @@ impl Owner {
         }
     }
 
-    /// The owners that the object makes in a cluster: itself, or the Applications that it generates from `checkout`.
+    /// The owners that the object makes in a cluster: itself, or the Applications that it generates
+    /// from `checkout`.
     pub fn read_all(object: &Object, checkout: &dyn Checkout) -> Vec<Self> {
         if object.is(APPLICATION_SET) {
             argocd::generate(object, checkout)
@@ -97,15 +106,27 @@ impl Owner {
     }
 
     pub fn kustomization(&self) -> Option<&FluxKustomization> {
-        if let OwnerKind::Kustomization(kustomization) = &self.kind { Some(kustomization) } else { None }
+        if let OwnerKind::Kustomization(kustomization) = &self.kind {
+            Some(kustomization)
+        } else {
+            None
+        }
     }
 
     pub fn helm_release(&self) -> Option<&HelmRelease> {
-        if let OwnerKind::HelmRelease(release) = &self.kind { Some(release) } else { None }
+        if let OwnerKind::HelmRelease(release) = &self.kind {
+            Some(release)
+        } else {
+            None
+        }
     }
 
     pub fn application(&self) -> Option<&Application> {
-        if let OwnerKind::Application(application) = &self.kind { Some(application) } else { None }
+        if let OwnerKind::Application(application) = &self.kind {
+            Some(application)
+        } else {
+            None
+        }
     }
 
     pub fn known_namespace(&self) -> Option<&str> {
@@ -114,16 +135,21 @@ impl Owner {
 
     /// The Namespace that its controller creates for it.
     pub fn created_namespace(&self) -> Option<&str> {
-        if self.creates_namespace { self.known_namespace() } else { None }
+        if self.creates_namespace {
+            self.known_namespace()
+        } else {
+            None
+        }
     }
 
     /// The value that makes it wait for one of its objects to be healthy, if any does.
     pub fn awaits(&self, object: &Object) -> Option<Span> {
         match &self.waits {
             Waits::All(span) => Some(*span),
-            Waits::Listed(checks) => {
-                checks.iter().find(|check| check.kind == *object.kind && check.name.is(&object.name)).map(|it| it.span)
-            }
+            Waits::Listed(checks) => checks
+                .iter()
+                .find(|check| check.kind == *object.kind && check.name.is(&object.name))
+                .map(|it| it.span),
         }
     }
 
@@ -132,20 +158,24 @@ impl Owner {
         match &self.kind {
             OwnerKind::Kustomization(_) => Vec::new(),
             OwnerKind::HelmRelease(release) => release.values.iter().collect(),
-            OwnerKind::Application(_) => self.pointers.iter().flat_map(argocd::helm_values).collect(),
+            OwnerKind::Application(_) => {
+                self.pointers.iter().flat_map(argocd::helm_values).collect()
+            }
         }
     }
 
     /// Whether any of its values passes the test.
     pub fn mentions(&self, test: &dyn Fn(&str) -> bool) -> bool {
         let mut is_mentioned = false;
-        self.spec.walk(&mut |node| is_mentioned |= node.as_str().is_some_and(test));
+        self.spec
+            .walk(&mut |node| is_mentioned |= node.as_str().is_some_and(test));
         is_mentioned
     }
 
     /// Whether the two have the controller do the same, at the same time.
     pub fn asks_same_as(&self, other: &Self) -> bool {
-        let [wave, other_wave] = [self, other].map(|owner| owner.application().map(|application| application.wave));
+        let [wave, other_wave] =
+            [self, other].map(|owner| owner.application().map(|application| application.wave));
         self.title == other.title && self.spec == other.spec && wave == other_wave
     }
 }

@@ -20,7 +20,8 @@ pub struct Pointer {
     pub version: Setting<String>,
     /// The `valuesFiles` of a Flux chart.
     pub values_files: Vec<String>,
-    /// An Argo CD source as it is written. Files in its folder add to it, so it is the renderer that reads its options.
+    /// An Argo CD source as it is written. Files in its folder add to it, so it is the renderer
+    /// that reads its options.
     pub options: Node,
 }
 
@@ -72,34 +73,54 @@ impl Pointer {
     }
 
     pub fn literal_path(&self) -> Option<&str> {
-        if let FolderPath::Literal(path) = &self.path { Some(path) } else { None }
+        if let FolderPath::Literal(path) = &self.path {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     pub fn source_object(&self) -> Option<&Reference> {
-        if let SourceRef::Object(reference) = &self.source { Some(reference) } else { None }
+        if let SourceRef::Object(reference) = &self.source {
+            Some(reference)
+        } else {
+            None
+        }
     }
 
     pub fn url(&self) -> Option<&str> {
-        if let SourceRef::Url(url) = &self.source { url.known() } else { None }
+        if let SourceRef::Url(url) = &self.source {
+            url.known()
+        } else {
+            None
+        }
     }
 }
 
 impl Reference {
-    /// `item` has a `name`, and may have a `kind` and a `namespace`. `own_namespace` is that of the object that holds it.
+    /// `item` has a `name`, and may have a `kind` and a `namespace`. `own_namespace` is that of the
+    /// object that holds it.
     pub(super) fn read(item: &Node, own_namespace: &str) -> Self {
         let given = item["namespace"].as_str();
         Self {
             kind: item["kind"].text().to_owned(),
-            name: item["name"].as_str().map_or(Setting::Unknown, Setting::of_name),
+            name: item["name"]
+                .as_str()
+                .map_or(Setting::Unknown, Setting::of_name),
             span: item["name"].span,
-            namespace: Setting::of_optional_name(given.unwrap_or(own_namespace)).unwrap_or(Setting::Unknown),
+            namespace: Setting::of_optional_name(given.unwrap_or(own_namespace))
+                .unwrap_or(Setting::Unknown),
             gives_namespace: given.is_some(),
         }
     }
 
-    /// Whether it may mean an object of the right kind. A build may yet set the namespace on either side.
+    /// Whether it may mean an object of the right kind. A build may yet set the namespace on either
+    /// side.
     pub fn may_name(&self, target: &Object) -> bool {
-        let is_in_namespace = match (&self.namespace, Setting::of_optional_name(&target.namespace)) {
+        let is_in_namespace = match (
+            &self.namespace,
+            Setting::of_optional_name(&target.namespace),
+        ) {
             (Setting::Known(wanted), Some(Setting::Known(actual))) => *wanted == actual,
             _ => true,
         };

@@ -7,13 +7,21 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flux::{FLUX_GROUP, FLUX_KUSTOMIZATION, is_flux_kustomization};
-use super::{Cluster, Clusters, Deployed, Owner, OwnerId, OwnerKind, Reference, Setting, takes_inputs};
+use super::{
+    Cluster, Clusters, Deployed, Owner, OwnerId, OwnerKind, Reference, Setting, takes_inputs,
+};
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{File, Object};
 
-/// What tells an owner from the others of its cluster, both in a build's output and as it is written.
+/// What tells an owner from the others of its cluster, both in a build's output and as it is
+/// written.
 pub fn identity(object: &Object) -> (&Path, &str, &str, &str) {
-    (&object.source.path, &object.kind, &object.namespace, &object.name)
+    (
+        &object.source.path,
+        &object.kind,
+        &object.namespace,
+        &object.name,
+    )
 }
 
 #[derive(Debug, Default)]
@@ -23,7 +31,8 @@ pub struct Owners {
     by_name: FxHashMap<String, Vec<OwnerId>>,
     children: FxHashMap<OwnerId, Vec<OwnerId>>,
     pub clusters: Clusters,
-    /// The text of each template, and of each other object, that may have a Flux Kustomization within it.
+    /// The text of each template, and of each other object, that may have a Flux Kustomization
+    /// within it.
     generators: Vec<String>,
     /// For each kind that the `patches` of a Kustomization target, the words of those patches.
     patched: FxHashMap<String, FxHashSet<String>>,
@@ -32,15 +41,32 @@ pub struct Owners {
 impl Owners {
     /// `files` are those that may hold or patch an owner.
     pub fn new(files: &[Arc<File>], all: Vec<Arc<Deployed>>) -> Self {
-        let mut owners = Self { clusters: Clusters::new(&all), ..Self::default() };
+        let mut owners = Self {
+            clusters: Clusters::new(&all),
+            ..Self::default()
+        };
         for owner in &all {
-            owners.by_name.entry(owner.object.name.to_string()).or_default().push(owner.id);
+            owners
+                .by_name
+                .entry(owner.object.name.to_string())
+                .or_default()
+                .push(owner.id);
             if let Some(parent) = owner.parent {
                 owners.children.entry(parent).or_default().push(owner.id);
             }
-            for (kind, patch) in owner.kustomization().iter().flat_map(|kustomization| kustomization.patches()) {
-                let words = patch.split(|next: char| !next.is_alphanumeric()).map(str::to_owned);
-                owners.patched.entry(kind.to_owned()).or_default().extend(words);
+            for (kind, patch) in owner
+                .kustomization()
+                .iter()
+                .flat_map(|kustomization| kustomization.patches())
+            {
+                let words = patch
+                    .split(|next: char| !next.is_alphanumeric())
+                    .map(str::to_owned);
+                owners
+                    .patched
+                    .entry(kind.to_owned())
+                    .or_default()
+                    .extend(words);
             }
         }
         owners.generators = files.iter().flat_map(|file| generators(file)).collect();
@@ -48,10 +74,15 @@ impl Owners {
         owners
     }
 
-    /// Notes a file that the user has excluded. Its owners are not followed, but Flux may well apply them.
+    /// Notes a file that the user has excluded. Its owners are not followed, but Flux may well
+    /// apply them.
     pub fn add_excluded(&mut self, file: &File) {
-        let kustomizations = file.objects.iter().filter(|object| is_flux_kustomization(object));
-        self.generators.extend(kustomizations.map(|object| object.name.to_string()));
+        let kustomizations = file
+            .objects
+            .iter()
+            .filter(|object| is_flux_kustomization(object));
+        self.generators
+            .extend(kustomizations.map(|object| object.name.to_string()));
     }
 
     pub fn all(&self) -> &[Arc<Deployed>] {
@@ -59,7 +90,11 @@ impl Owners {
     }
 
     pub fn children(&self, parent: OwnerId) -> impl Iterator<Item = &Deployed> {
-        self.children.get(&parent).into_iter().flatten().map(|&id| &*self.all[id])
+        self.children
+            .get(&parent)
+            .into_iter()
+            .flatten()
+            .map(|&id| &*self.all[id])
     }
 
     /// The owners of a kind that may be in `cluster`. With None, that is all of them.
@@ -68,46 +103,92 @@ impl Owners {
         kind: GroupKind<'a>,
         cluster: Option<&'a Cluster>,
     ) -> impl Iterator<Item = &'a Deployed> {
-        self.all.iter().map(Arc::as_ref).filter(move |other| other.object.is(kind) && self.may_be_in(cluster, other))
+        self.all
+            .iter()
+            .map(Arc::as_ref)
+            .filter(move |other| other.object.is(kind) && self.may_be_in(cluster, other))
     }
 
     /// As [`Owners::of_kind`], for one name.
-    pub fn named<'a>(&'a self, kind: GroupKind, name: &str, cluster: Option<&Cluster>) -> Vec<&'a Deployed> {
-        let namesakes = self.by_name.get(name).into_iter().flatten().map(|&id| &*self.all[id]);
-        namesakes.filter(|other| other.object.is(kind) && self.may_be_in(cluster, other)).collect()
+    pub fn named<'a>(
+        &'a self,
+        kind: GroupKind,
+        name: &str,
+        cluster: Option<&Cluster>,
+    ) -> Vec<&'a Deployed> {
+        let namesakes = self
+            .by_name
+            .get(name)
+            .into_iter()
+            .flatten()
+            .map(|&id| &*self.all[id]);
+        namesakes
+            .filter(|other| other.object.is(kind) && self.may_be_in(cluster, other))
+            .collect()
     }
 
-    /// What an item of the `dependsOn` of `from` names. Of several, the one in its own cluster, or else the one whose
-    /// path has most in common with that of `from`.
-    pub fn dependency(&self, from: &Object, cluster: Option<&Cluster>, item: &Reference) -> Option<&Deployed> {
+    /// What an item of the `dependsOn` of `from` names. Of several, the one in its own cluster, or
+    /// else the one whose path has most in common with that of `from`.
+    pub fn dependency(
+        &self,
+        from: &Object,
+        cluster: Option<&Cluster>,
+        item: &Reference,
+    ) -> Option<&Deployed> {
         let namesakes = self.named(from.group_kind(), item.name.known()?, cluster);
-        namesakes.into_iter().filter(|target| item.may_name(&target.object)).min_by_key(|target| {
-            let shared = from.source.path.iter().zip(&target.object.source.path).take_while(|(a, b)| a == b).count();
-            (Some(&target.cluster) != cluster, Reverse(shared))
-        })
+        namesakes
+            .into_iter()
+            .filter(|target| item.may_name(&target.object))
+            .min_by_key(|target| {
+                let shared = from
+                    .source
+                    .path
+                    .iter()
+                    .zip(&target.object.source.path)
+                    .take_while(|(a, b)| a == b)
+                    .count();
+                (Some(&target.cluster) != cluster, Reverse(shared))
+            })
     }
 
     fn may_be_in(&self, cluster: Option<&Cluster>, other: &Deployed) -> bool {
         cluster.is_none_or(|cluster| self.clusters.may_see(cluster, &other.cluster))
     }
 
-    /// Whether some Kustomization's patches may set a field of this name, in the objects of a kind that it applies.
+    /// Whether some Kustomization's patches may set a field of this name, in the objects of a kind
+    /// that it applies.
     pub fn may_set(&self, kind: &str, field: &str) -> bool {
-        [kind, ""].iter().filter_map(|target| self.patched.get(*target)).any(|words| words.contains(field))
+        [kind, ""]
+            .iter()
+            .filter_map(|target| self.patched.get(*target))
+            .any(|words| words.contains(field))
     }
 
-    /// Whether a variable, a template, or an object that embeds others may make a Kustomization of this name.
+    /// Whether a variable, a template, or an object that embeds others may make a Kustomization of
+    /// this name.
     pub fn may_generate(&self, name: &str) -> bool {
-        for other in self.all.iter().filter(|other| other.object.is(FLUX_KUSTOMIZATION)) {
-            if other.object.name.split_once("${").is_some_and(|(start, _)| name.starts_with(start)) {
+        for other in self
+            .all
+            .iter()
+            .filter(|other| other.object.is(FLUX_KUSTOMIZATION))
+        {
+            if other
+                .object
+                .name
+                .split_once("${")
+                .is_some_and(|(start, _)| name.starts_with(start))
+            {
                 return true;
             }
         }
-        self.generators.iter().any(|text| ["{{", "<<", name].iter().any(|sign| text.contains(sign)))
+        self.generators
+            .iter()
+            .any(|text| ["{{", "<<", name].iter().any(|sign| text.contains(sign)))
     }
 }
 
-/// The fields that a patch or a replacement anywhere in the repository may give to a Flux Kustomization.
+/// The fields that a patch or a replacement anywhere in the repository may give to a Flux
+/// Kustomization.
 #[derive(Clone, Copy)]
 pub struct Patchable {
     target_namespace: bool,
@@ -124,7 +205,9 @@ impl Patchable {
 
     /// Makes those fields unknown, in an owner that was read as it is written.
     pub fn allow_for(self, owner: &mut Owner) {
-        let OwnerKind::Kustomization(kustomization) = &mut owner.kind else { return };
+        let OwnerKind::Kustomization(kustomization) = &mut owner.kind else {
+            return;
+        };
         kustomization.may_gain_variables = self.post_build;
         if self.target_namespace {
             owner.namespace.get_or_insert(Setting::Unknown);
@@ -134,7 +217,10 @@ impl Patchable {
 
 /// Whether the file names this field of a spec anywhere but in the whole objects that set it.
 fn may_patch(file: &File, field: &str) -> bool {
-    let whole = file.objects.iter().filter(|object| !object.is(FLUX_KUSTOMIZATION) || is_flux_kustomization(object));
+    let whole = file
+        .objects
+        .iter()
+        .filter(|object| !object.is(FLUX_KUSTOMIZATION) || is_flux_kustomization(object));
     let setters = whole.filter(|object| object.spec().entry(field).is_some());
     let text = &file.source.text;
     text.matches(&format!("{field}:")).count() > setters.count()
@@ -145,7 +231,11 @@ fn may_patch(file: &File, field: &str) -> bool {
 fn generators(file: &File) -> Vec<String> {
     let mut texts: Vec<&str> = file.broken_texts().collect();
     for object in &file.objects {
-        if !(object.is_crd() || object.is_tool_config() || object.is(FLUX_KUSTOMIZATION) || takes_inputs(object)) {
+        if !(object.is_crd()
+            || object.is_tool_config()
+            || object.is(FLUX_KUSTOMIZATION)
+            || takes_inputs(object))
+        {
             texts.push(file.source.slice(object.document));
         }
     }

@@ -1,7 +1,7 @@
 //! A value that the files may not give in full.
 
-/// What an ApplicationSet's template gets for a parameter that only a cluster knows. kustomize and Helm need some text
-/// in its place, and this one is valid as a name.
+/// What an ApplicationSet's template gets for a parameter that only a cluster knows. kustomize and
+/// Helm need some text in its place, and this one is valid as a name.
 pub const STAND_IN: &str = "kubeorder-unknown";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,17 +14,30 @@ pub enum Setting<T> {
 impl Setting<String> {
     /// Reads any text, such as a version range or an address with a password.
     pub fn of_text(text: &str) -> Self {
-        if has_unknown_part(text) { Self::Unknown } else { Self::Known(text.to_owned()) }
+        if has_unknown_part(text) {
+            Self::Unknown
+        } else {
+            Self::Known(text.to_owned())
+        }
     }
 
-    /// Reads a name or a path. Those never have `{`, `$` or `<`, so any of these marks a placeholder.
+    /// Reads a name or a path. Those never have `{`, `$` or `<`, so any of these marks a
+    /// placeholder.
     pub fn of_name(text: &str) -> Self {
-        if text.contains(['{', '$', '<']) { Self::Unknown } else { Self::of_text(text) }
+        if text.contains(['{', '$', '<']) {
+            Self::Unknown
+        } else {
+            Self::of_text(text)
+        }
     }
 
     /// As [`Setting::of_name`], for a field that may be left out.
     pub fn of_optional_name(text: &str) -> Option<Self> {
-        if text.is_empty() { None } else { Some(Self::of_name(text)) }
+        if text.is_empty() {
+            None
+        } else {
+            Some(Self::of_name(text))
+        }
     }
 
     pub fn known(&self) -> Option<&str> {

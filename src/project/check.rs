@@ -16,7 +16,8 @@ pub struct ReadySet {
     pub catalog: Arc<Catalog>,
 }
 
-/// A set that can give what the engine finds in it. The editor and `fix` have that already for most sets.
+/// A set that can give what the engine finds in it. The editor and `fix` have that already for most
+/// sets.
 pub trait Checkable: Sync {
     fn set(&self) -> &Set;
     fn outcome(&self) -> Outcome;
@@ -52,11 +53,21 @@ impl Checkable for (Set, Outcome) {
 }
 
 impl Project {
-    /// Sets that share a file must go through together: an ignore is unused only if none of them uses it.
+    /// Sets that share a file must go through together: an ignore is unused only if none of them
+    /// uses it.
     pub fn check<'s>(&self, sets: &'s [impl Checkable]) -> Verdict<'s> {
-        let mut sets: Vec<_> = sets.par_iter().map(|set| (set.set(), set.outcome())).collect();
-        let accepted_files = self.policy.accepted_files(sets.iter().map(|(_, outcome)| outcome));
+        let mut sets: Vec<_> = sets
+            .par_iter()
+            .map(|set| (set.set(), set.outcome()))
+            .collect();
+        let accepted_files = self
+            .policy
+            .accepted_files(sets.iter().map(|(_, outcome)| outcome));
         let hidden = self.policy.apply(&mut sets);
-        Verdict { sets, hidden, accepted_files }
+        Verdict {
+            sets,
+            hidden,
+            accepted_files,
+        }
     }
 }

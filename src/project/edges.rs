@@ -8,8 +8,8 @@ use super::SetEntry;
 use crate::owners::{Deployed, OwnerId, Owners};
 use crate::set::graph::{Edge, SetId, SetOrder};
 
-/// `holders_of_root` gives the sets with no owner that hold a root. `has_waiting_waves` says whether Argo CD was told to
-/// wait for Applications to be healthy.
+/// `holders_of_root` gives the sets with no owner that hold a root. `has_waiting_waves` says
+/// whether Argo CD was told to wait for Applications to be healthy.
 pub fn order(
     entries: &[SetEntry],
     owners: &Owners,
@@ -26,7 +26,12 @@ pub fn order(
         unconnected: Vec::new(),
     };
     for (id, entry) in entries.iter().enumerate() {
-        graph.edges.extend(entry.after.iter().map(|&earlier| (earlier, id, Edge::Awaits)));
+        graph.edges.extend(
+            entry
+                .after
+                .iter()
+                .map(|&earlier| (earlier, id, Edge::Awaits)),
+        );
         if let Some(owner) = &entry.owner {
             graph.applied.entry(owner.id).or_insert(id);
             graph.unconnected.push((id, owner));
@@ -47,7 +52,8 @@ struct OrderBuilder<'a> {
     holders_of_root: &'a dyn Fn(&Deployed) -> Vec<SetId>,
     edges: Vec<(SetId, SetId, Edge)>,
     next_joint: usize,
-    /// For an owner, the node at which its objects are applied: its set, or a joint if it has none here.
+    /// For an owner, the node at which its objects are applied: its set, or a joint if it has none
+    /// here.
     applied: FxHashMap<OwnerId, usize>,
     /// For an owner, the node at which it counts as ready.
     ready: FxHashMap<OwnerId, usize>,
@@ -63,23 +69,34 @@ impl<'a> OrderBuilder<'a> {
 
     fn connect(&mut self, node: usize, owner: &'a Deployed) {
         for item in &owner.depends_on {
-            if let Some(target) = self.owners.dependency(&owner.object, Some(&owner.cluster), item) {
+            if let Some(target) = self
+                .owners
+                .dependency(&owner.object, Some(&owner.cluster), item)
+            {
                 let ready = self.ready_node(target);
                 self.edges.push((ready, node, Edge::Awaits));
             }
         }
         // An owner exists only once the set that holds it has been applied.
         let holders = match owner.parent.map(|parent| &*self.owners.all()[parent]) {
-            // The parent deploys to another cluster than this owner does, so its objects cannot meet this set's needs.
-            // A HelmRelease's destination starts from wherever its parent has put it.
-            Some(parent) if owner.helm_release().is_none() && parent.destination.differs_from(&owner.destination) => {
+            // The parent deploys to another cluster than this owner does, so its objects cannot
+            // meet this set's needs. A HelmRelease's destination starts from wherever its parent
+            // has put it.
+            Some(parent)
+                if owner.helm_release().is_none()
+                    && parent.destination.differs_from(&owner.destination) =>
+            {
                 return;
             }
             Some(parent) => vec![self.applied_node(parent)],
             None if owner.destination.is_remote() => return,
             None => (self.holders_of_root)(owner),
         };
-        self.edges.extend(holders.into_iter().map(|holder| (holder, node, Edge::Creates)));
+        self.edges.extend(
+            holders
+                .into_iter()
+                .map(|holder| (holder, node, Edge::Creates)),
+        );
     }
 
     fn applied_node(&mut self, owner: &'a Deployed) -> usize {
@@ -98,8 +115,13 @@ impl<'a> OrderBuilder<'a> {
             return node;
         }
         let mut node = self.applied_node(owner);
-        let children = self.owners.children(owner.id).filter(|child| child.application().is_none());
-        let awaited: Vec<&Deployed> = children.filter(|child| owner.awaits(&child.object).is_some()).collect();
+        let children = self
+            .owners
+            .children(owner.id)
+            .filter(|child| child.application().is_none());
+        let awaited: Vec<&Deployed> = children
+            .filter(|child| owner.awaits(&child.object).is_some())
+            .collect();
         if !awaited.is_empty() {
             let joint = self.joint();
             self.edges.push((node, joint, Edge::Awaits));
@@ -113,8 +135,8 @@ impl<'a> OrderBuilder<'a> {
         node
     }
 
-    /// Each wave of a parent's Applications comes after the one before. The end of a wave is a joint, so that two large
-    /// waves need few edges.
+    /// Each wave of a parent's Applications comes after the one before. The end of a wave is a
+    /// joint, so that two large waves need few edges.
     fn add_waves(&mut self) {
         let mut waves = BTreeMap::<(OwnerId, i64), Vec<(SetId, bool)>>::new();
         for &(id, owner) in &self.unconnected {
@@ -122,17 +144,26 @@ impl<'a> OrderBuilder<'a> {
                 && !owner.destination.is_remote()
             {
                 // An ApplicationSet is healthy as soon as its Applications exist.
-                waves.entry((parent, application.wave)).or_default().push((id, application.generation.is_none()));
+                waves
+                    .entry((parent, application.wave))
+                    .or_default()
+                    .push((id, application.generation.is_none()));
             }
         }
         let mut previous = None;
         for ((parent, _), sets) in waves {
             let end = self.joint();
             if let Some((_, start)) = previous.filter(|(own, _)| *own == parent) {
-                self.edges.extend(sets.iter().map(|(id, _)| *id).chain([end]).map(|next| (start, next, Edge::Awaits)));
+                self.edges.extend(
+                    sets.iter()
+                        .map(|(id, _)| *id)
+                        .chain([end])
+                        .map(|next| (start, next, Edge::Awaits)),
+                );
             }
             let awaited = sets.iter().filter(|(_, is_awaited)| *is_awaited);
-            self.edges.extend(awaited.map(|(id, _)| (*id, end, Edge::Awaits)));
+            self.edges
+                .extend(awaited.map(|(id, _)| (*id, end, Edge::Awaits)));
             previous = Some((parent, end));
         }
     }

@@ -19,12 +19,14 @@ pub struct SetEntry {
     pub is_selected: bool,
     /// Whether it was found, rather than named by the user.
     pub(super) is_discovered: bool,
-    /// The applier and the evidence for it, where discovery saw that in files which are not in the set.
+    /// The applier and the evidence for it, where discovery saw that in files which are not in the
+    /// set.
     pub(super) found_as: Option<(Applier, String)>,
     /// Whether its PATHs are copied into one folder before they are applied.
     pub(super) is_merged: bool,
-    /// Whether the owner may not mean this folder: it names only a repository's root, or its applier does not fit the
-    /// folder. Such an owner is used only if the user asks for its applier.
+    /// Whether the owner may not mean this folder: it names only a repository's root, or its
+    /// applier does not fit the folder. Such an owner is used only if the user asks for its
+    /// applier.
     pub(super) is_doubtful: bool,
     /// The sets that the config puts directly before it.
     pub(super) after: Vec<SetId>,
@@ -35,10 +37,12 @@ pub struct SetEntry {
     plain_files: OnceLock<Result<Walked, Error>>,
 }
 
-/// What tells a set from the others, also in another reading of the repository. Its paths are absolute.
+/// What tells a set from the others, also in another reading of the repository. Its paths are
+/// absolute.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct SetIdentity {
-    /// The title of its owner. A generated Application stays the same one, whichever ApplicationSet makes it.
+    /// The title of its owner. A generated Application stays the same one, whichever ApplicationSet
+    /// makes it.
     pub(super) owner: Option<String>,
     /// The folder of the root owners that it is deployed from.
     pub(super) cluster: Option<Arc<Path>>,
@@ -47,10 +51,17 @@ pub struct SetIdentity {
 
 impl SetEntry {
     pub(super) fn named(settings: Settings, owner: Option<Arc<Deployed>>, files: &Files) -> Self {
-        Self { is_discovered: false, ..Self::discovered(settings, owner, files) }
+        Self {
+            is_discovered: false,
+            ..Self::discovered(settings, owner, files)
+        }
     }
 
-    pub(super) fn discovered(settings: Settings, owner: Option<Arc<Deployed>>, files: &Files) -> Self {
+    pub(super) fn discovered(
+        settings: Settings,
+        owner: Option<Arc<Deployed>>,
+        files: &Files,
+    ) -> Self {
         Self {
             renderers: renderers(&settings, owner.as_deref(), files),
             settings,
@@ -69,12 +80,16 @@ impl SetEntry {
 
     /// Whether its owner counts, under the applier that the user asked for.
     pub(super) fn is_applied_by(&self, asked: Option<Applier>) -> bool {
-        self.owner.as_ref().is_some_and(|owner| asked.map_or(!self.is_doubtful, |asked| asked == Applier::of(owner)))
+        self.owner.as_ref().is_some_and(|owner| {
+            asked.map_or(!self.is_doubtful, |asked| asked == Applier::of(owner))
+        })
     }
 
     /// Whether the set is applied at all.
     pub(super) fn is_deployed(&self) -> bool {
-        self.owner.as_ref().is_none_or(|owner| !owner.cluster.is_switched_off)
+        self.owner
+            .as_ref()
+            .is_none_or(|owner| !owner.cluster.is_switched_off)
     }
 
     /// Discovery can pick a folder that turns out to have no objects. That is not an error.
@@ -90,15 +105,24 @@ impl SetEntry {
         let owner = self.owner.as_deref();
         SetIdentity {
             owner: owner.map(|owner| match owner.application() {
-                Some(_) => format!("Application {}/{}", owner.object.namespace, owner.shown_name),
+                Some(_) => format!(
+                    "Application {}/{}",
+                    owner.object.namespace, owner.shown_name
+                ),
                 None => owner.title.clone(),
             }),
             cluster: owner.map(|owner| Arc::clone(&owner.cluster.folder)),
-            paths: self.settings.paths.iter().map(|path| files.absolute(path)).collect(),
+            paths: self
+                .settings
+                .paths
+                .iter()
+                .map(|path| files.absolute(path))
+                .collect(),
         }
     }
 
-    /// Whether the two are rendered in the same way. They then differ only if something that they read does.
+    /// Whether the two are rendered in the same way. They then differ only if something that they
+    /// read does.
     pub fn renders_like(&self, other: &Self) -> bool {
         let has_same_owner = match (&self.owner, &other.owner) {
             (Some(own), Some(other)) => own.renders_like(other),
@@ -116,19 +140,33 @@ impl SetEntry {
     /// The files of those PATHs. They are walked once, since one of them may be standard input.
     pub(super) fn plain_files(&self, files: &Files) -> Result<&Walked, Error> {
         if self.plain_files.get().is_none() {
-            let is_for_flux = self.owner.as_deref().is_some_and(|owner| owner.kustomization().is_some());
-            let _ = self.plain_files.set(walk::paths(self.plain_paths(), &self.settings, is_for_flux, files));
+            let is_for_flux = self
+                .owner
+                .as_deref()
+                .is_some_and(|owner| owner.kustomization().is_some());
+            let _ = self.plain_files.set(walk::paths(
+                self.plain_paths(),
+                &self.settings,
+                is_for_flux,
+                files,
+            ));
         }
         self.plain_files.wait().as_ref().map_err(Error::clone)
     }
 }
 
 /// What renders each PATH. An owner has a say in that.
-pub(super) fn renderers(settings: &Settings, owner: Option<&Deployed>, files: &Files) -> Vec<Option<Renderer>> {
+pub(super) fn renderers(
+    settings: &Settings,
+    owner: Option<&Deployed>,
+    files: &Files,
+) -> Vec<Option<Renderer>> {
     let applier = owner.map(|owner| Applier::of(owner)).or(settings.applier);
     let mut renderers = Vec::new();
     for (argument, path) in settings.paths.iter().enumerate() {
-        let pointer = owner.and_then(|owner| owner.parts.get(argument)).map(|part| &part.pointer);
+        let pointer = owner
+            .and_then(|owner| owner.parts.get(argument))
+            .map(|part| &part.pointer);
         renderers.push(Renderer::of(path, applier, pointer, files));
     }
     renderers

@@ -1,6 +1,7 @@
 //! Turns flags, `.kubeorder.yaml` and the tree around them into sets, and checks those.
 //!
-//! Every front end takes the same way: [`Project::open`], [`Project::compare`], [`Project::load`], [`Project::check`].
+//! Every front end takes the same way: [`Project::open`], [`Project::compare`], [`Project::load`],
+//! [`Project::check`].
 
 mod change;
 mod check;
@@ -38,8 +39,8 @@ use coverage::Extent;
 use load::{Loader, ProgramResults, Scheduler, Shared};
 use readers::{Holders, Readers};
 
-/// The sets of a repository and their order, as they were when it was opened. Only the sets that hold owners are
-/// rendered yet.
+/// The sets of a repository and their order, as they were when it was opened. Only the sets that
+/// hold owners are rendered yet.
 pub struct Project {
     pub sets: Vec<SetEntry>,
     pub order: Arc<SetOrder>,
@@ -80,17 +81,27 @@ pub struct Project {
 }
 
 impl Project {
-    /// The repository as seen from `folder`. It may have no set. Its paths are absolute if `folder` is.
+    /// The repository as seen from `folder`. It may have no set. Its paths are absolute if `folder`
+    /// is.
     pub fn open(folder: &Path, flags: &Flags, files: Files) -> Result<Self, Error> {
         Self::open_beside(folder, flags, files, None)
     }
 
-    /// `other` is another reading of the same repository, whose pins and renderings this one may use.
-    fn open_beside(folder: &Path, flags: &Flags, files: Files, other: Option<&Self>) -> Result<Self, Error> {
+    /// `other` is another reading of the same repository, whose pins and renderings this one may
+    /// use.
+    fn open_beside(
+        folder: &Path,
+        flags: &Flags,
+        files: Files,
+        other: Option<&Self>,
+    ) -> Result<Self, Error> {
         let (spelling, folder) = (Spelling::like(folder), absolute(folder));
         let config_path = flags.config.as_deref().map(absolute);
-        let config_path = config_path.or_else(|| git::upward(&folder, CONFIG_FILE).find(|path| files.exists(path)));
-        let config = config_path.as_ref().map(|path| config::read(path, &spelling, &files));
+        let config_path = config_path
+            .or_else(|| git::upward(&folder, CONFIG_FILE).find(|path| files.exists(path)));
+        let config = config_path
+            .as_ref()
+            .map(|path| config::read(path, &spelling, &files));
         let config = config.transpose()?.unwrap_or_default();
         let baseline_path = match (&config.baseline, &config_path) {
             (Some(named), _) => absolute(named),
@@ -101,28 +112,55 @@ impl Project {
         };
         let baseline_path = spelling.show(&baseline_path);
         let has_baseline = !flags.no_baseline && files.exists(&baseline_path);
-        let baseline = if has_baseline { Some(Baseline::read(&baseline_path, &files)?) } else { None };
+        let baseline = if has_baseline {
+            Some(Baseline::read(&baseline_path, &files)?)
+        } else {
+            None
+        };
 
         let mut synced = Synced::open(&folder, config_path.as_deref(), &spelling, &files)?;
         let programs = if let Some(other) = other {
             synced.fall_back_on(&other.synced);
             Arc::clone(&other.shared.programs)
         } else {
-            let renderings = RenderCache::new(if flags.caches_renderings { lock::renderings_folder() } else { None });
-            Arc::new(ProgramResults { renderings, ..ProgramResults::default() })
+            let renderings = RenderCache::new(if flags.caches_renderings {
+                lock::renderings_folder()
+            } else {
+                None
+            });
+            Arc::new(ProgramResults {
+                renderings,
+                ..ProgramResults::default()
+            })
         };
-        let shared = Shared::read(config.existing().chain(&flags.layer.existing), &files, programs);
-        let loader = Loader { files: &files, synced: &synced, shared: &shared };
+        let shared = Shared::read(
+            config.existing().chain(&flags.layer.existing),
+            &files,
+            programs,
+        );
+        let loader = Loader {
+            files: &files,
+            synced: &synced,
+            shared: &shared,
+        };
         let found = sets::find(&folder, &spelling, &config, flags, loader);
         let mut owners = Owners::new(&found.index.gitops.files, found.deployment.owners);
         for file in &found.index.gitops.files {
-            if files.absolute(&file.source.path).ancestors().any(|above| config.exclude.is_match(above)) {
+            if files
+                .absolute(&file.source.path)
+                .ancestors()
+                .any(|above| config.exclude.is_match(above))
+            {
                 owners.add_excluded(file);
             }
         }
         let mut sets = found.entries;
         let order = put_in_order(&mut sets, &owners, &found.index, loader);
-        let config_with_sets = if config.sets.is_empty() { None } else { config_path.as_deref() };
+        let config_with_sets = if config.sets.is_empty() {
+            None
+        } else {
+            config_path.as_deref()
+        };
         Ok(Self {
             sets,
             order: Arc::new(order),
@@ -130,7 +168,11 @@ impl Project {
             is_narrowed: flags.changed,
             extent: Extent::new(&folder, flags, config_with_sets),
             configured_paths: config.paths().cloned().collect(),
-            policy: Policy { exclude: config.exclude, levels: config.levels, baseline },
+            policy: Policy {
+                exclude: config.exclude,
+                levels: config.levels,
+                baseline,
+            },
             fail_on: config.fail_on.unwrap_or(Severity::Error),
             baseline_path,
             since: config.since,
@@ -172,15 +214,27 @@ impl Project {
     /// Whether the file has a say in which owners there are, and where they point.
     pub fn shapes_owners(&self, file: &Path) -> bool {
         let recorded = self.files.as_recorded(file);
-        recorded.ancestors().any(|above| self.owner_reads.paths.contains(above))
-            || self.index.gitops.files.iter().any(|known| known.source.path == file)
+        recorded
+            .ancestors()
+            .any(|above| self.owner_reads.paths.contains(above))
+            || self
+                .index
+                .gitops
+                .files
+                .iter()
+                .any(|known| known.source.path == file)
     }
 
-    /// The files and folders that a set or the config names, and that would be missed under another name.
+    /// The files and folders that a set or the config names, and that would be missed under another
+    /// name.
     pub fn named_paths(&self) -> impl Iterator<Item = &PathBuf> {
         let settings = self.sets.iter().map(|entry| &entry.settings);
-        let of_sets = settings.flat_map(|set| [&set.paths, &set.existing, &set.schemas, &set.values]).flatten();
-        of_sets.chain(&self.configured_paths).chain([&self.baseline_path])
+        let of_sets = settings
+            .flat_map(|set| [&set.paths, &set.existing, &set.schemas, &set.values])
+            .flatten();
+        of_sets
+            .chain(&self.configured_paths)
+            .chain([&self.baseline_path])
     }
 
     /// The files of a set that another set lists or builds on.
@@ -190,7 +244,10 @@ impl Project {
         }
         let mut shared = FxHashSet::default();
         for path in set.inputs.iter().map(Input::path) {
-            let readers = self.sets_reading(path).into_iter().filter(|&id| !self.is_link_to(&self.sets[id], set));
+            let readers = self
+                .sets_reading(path)
+                .into_iter()
+                .filter(|&id| !self.is_link_to(&self.sets[id], set));
             if readers.count() > 1 {
                 shared.insert(path);
             }
@@ -202,35 +259,69 @@ impl Project {
     fn is_link_to(&self, entry: &SetEntry, set: &Set) -> bool {
         let real_paths = set.paths.iter().map(|path| self.files.real(path));
         entry.settings.paths != set.paths
-            && entry.settings.paths.iter().map(|path| self.files.real(path)).eq(real_paths)
+            && entry
+                .settings
+                .paths
+                .iter()
+                .map(|path| self.files.real(path))
+                .eq(real_paths)
     }
 
     fn loader(&self) -> Loader<'_> {
-        Loader { files: &self.files, synced: &self.synced, shared: &self.shared }
+        Loader {
+            files: &self.files,
+            synced: &self.synced,
+            shared: &self.shared,
+        }
     }
 
     fn resolver(&self) -> Resolver<'_> {
-        Resolver { index: &self.index, evidence: &self.evidence, files: &self.files, synced: &self.synced }
+        Resolver {
+            index: &self.index,
+            evidence: &self.evidence,
+            files: &self.files,
+            synced: &self.synced,
+        }
     }
 
     fn scheduler(&self) -> Scheduler<'_> {
-        Scheduler { loader: self.loader(), entries: &self.sets, order: &self.order }
+        Scheduler {
+            loader: self.loader(),
+            entries: &self.sets,
+            order: &self.order,
+        }
     }
 }
 
 fn put_in_order(sets: &mut [SetEntry], owners: &Owners, index: &Index, loader: Loader) -> SetOrder {
     let has_owned_set = sets.iter().any(|entry| entry.owner.is_some());
-    let unowned = sets.iter().enumerate().filter(|(_, entry)| has_owned_set && entry.owner.is_none());
+    let unowned = sets
+        .iter()
+        .enumerate()
+        .filter(|(_, entry)| has_owned_set && entry.owner.is_none());
     let holders = Holders::new(unowned, &loader);
     let has_waiting_waves = index.gitops.parents_await_applications;
-    let order =
-        edges::order(sets, owners, &|root| holders_of_root(root, &holders, sets, loader.files), has_waiting_waves);
+    let order = edges::order(
+        sets,
+        owners,
+        &|root| holders_of_root(root, &holders, sets, loader.files),
+        has_waiting_waves,
+    );
 
-    // A set that was built in order to follow its owners had only the earlier sets that were known by then.
-    let scheduler = Scheduler { loader, entries: sets, order: &order };
+    // A set that was built in order to follow its owners had only the earlier sets that were known
+    // by then.
+    let scheduler = Scheduler {
+        loader,
+        entries: sets,
+        order: &order,
+    };
     let mut outdated = Vec::new();
     for (id, entry) in sets.iter().enumerate() {
-        if entry.built.get().is_some_and(|built| built.earlier_count != scheduler.render_after(id).len()) {
+        if entry
+            .built
+            .get()
+            .is_some_and(|built| built.earlier_count != scheduler.render_after(id).len())
+        {
             outdated.push(id);
         }
     }
@@ -241,10 +332,21 @@ fn put_in_order(sets: &mut [SetEntry], owners: &Owners, index: &Index, loader: L
 }
 
 /// Several overlays may hold the file of a root, and only the one that it was built by creates it.
-fn holders_of_root(root: &Deployed, holders: &Holders, sets: &[SetEntry], files: &Files) -> Vec<SetId> {
+fn holders_of_root(
+    root: &Deployed,
+    holders: &Holders,
+    sets: &[SetEntry],
+    files: &Files,
+) -> Vec<SetId> {
     let mut found = holders.of(&files.absolute(&root.object.source.path));
     if let Some(folder) = &root.built_in {
-        found.retain(|&id| sets[id].settings.paths.iter().any(|path| folder.starts_with(files.absolute(path))));
+        found.retain(|&id| {
+            sets[id]
+                .settings
+                .paths
+                .iter()
+                .any(|path| folder.starts_with(files.absolute(path)))
+        });
     }
     found
 }

@@ -1,4 +1,5 @@
-//! Which sets read a file, and which sets it is a part of. Both come from the record of their surveys.
+//! Which sets read a file, and which sets it is a part of. Both come from the record of their
+//! surveys.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +21,10 @@ pub struct Readers {
 
 impl Readers {
     pub fn new(entries: &[SetEntry], loader: &Loader) -> Self {
-        let surveys: Vec<_> = entries.par_iter().map(|entry| loader.survey(entry)).collect();
+        let surveys: Vec<_> = entries
+            .par_iter()
+            .map(|entry| loader.survey(entry))
+            .collect();
         let mut readers = Self::default();
         for (id, survey) in surveys.into_iter().enumerate() {
             for path in &survey.reads.paths {
@@ -33,19 +37,33 @@ impl Readers {
         readers
     }
 
-    /// The sets that read a file or anything in a folder, or would if it were there. `entries` are those that it was
-    /// made from.
+    /// The sets that read a file or anything in a folder, or would if it were there. `entries` are
+    /// those that it was made from.
     pub fn of(&self, entries: &[SetEntry], path: &Path, files: &Files) -> Vec<SetId> {
         let recorded = files.as_recorded(path);
-        let mut sets: Vec<SetId> =
-            recorded.ancestors().filter_map(|above| self.paths.get(above)).flatten().copied().collect();
-        if let Some(folder) = recorded.ancestors().skip(1).find(|above| files.is_dir(above)) {
+        let mut sets: Vec<SetId> = recorded
+            .ancestors()
+            .filter_map(|above| self.paths.get(above))
+            .flatten()
+            .copied()
+            .collect();
+        if let Some(folder) = recorded
+            .ancestors()
+            .skip(1)
+            .find(|above| files.is_dir(above))
+        {
             let listers = self.listings.get(folder).into_iter().flatten();
-            sets.extend(listers.filter(|&&id| !entries[id].settings.leaves_out_below(folder, &recorded)));
+            sets.extend(
+                listers.filter(|&&id| !entries[id].settings.leaves_out_below(folder, &recorded)),
+            );
         }
         // A submodule that has moved on, or a folder that the editor saw renamed.
         if files.is_dir(&recorded) {
-            let within = self.paths.iter().chain(&self.listings).filter(|(read, _)| read.starts_with(&recorded));
+            let within = self
+                .paths
+                .iter()
+                .chain(&self.listings)
+                .filter(|(read, _)| read.starts_with(&recorded));
             sets.extend(within.flat_map(|(_, readers)| readers));
         }
         sets.sort_unstable();
@@ -59,9 +77,15 @@ impl Readers {
 pub struct Holders(FxHashMap<PathBuf, Vec<SetId>>);
 
 impl Holders {
-    pub fn new<'a>(entries: impl IntoIterator<Item = (SetId, &'a SetEntry)>, loader: &Loader) -> Self {
+    pub fn new<'a>(
+        entries: impl IntoIterator<Item = (SetId, &'a SetEntry)>,
+        loader: &Loader,
+    ) -> Self {
         let entries: Vec<_> = entries.into_iter().collect();
-        let held: Vec<_> = entries.par_iter().map(|&(id, entry)| (id, held_paths(entry, loader))).collect();
+        let held: Vec<_> = entries
+            .par_iter()
+            .map(|&(id, entry)| (id, held_paths(entry, loader)))
+            .collect();
         let mut holders = Self::default();
         for (id, paths) in held {
             for path in paths {
@@ -73,7 +97,12 @@ impl Holders {
 
     /// `file` is absolute.
     pub fn of(&self, file: &Path) -> Vec<SetId> {
-        let mut sets: Vec<SetId> = file.ancestors().filter_map(|above| self.0.get(above)).flatten().copied().collect();
+        let mut sets: Vec<SetId> = file
+            .ancestors()
+            .filter_map(|above| self.0.get(above))
+            .flatten()
+            .copied()
+            .collect();
         sets.sort_unstable();
         sets.dedup();
         sets
@@ -86,11 +115,20 @@ fn held_paths(entry: &SetEntry, loader: &Loader) -> Vec<PathBuf> {
     // These are its own even if its rendering fails before it gets to them.
     for renderer in entry.renderers.iter().flatten() {
         let folder = &renderer.folder.given;
-        paths.extend(if renderer.is_helm() { Some(folder.clone()) } else { kustomization::file_in(folder, files) });
+        paths.extend(if renderer.is_helm() {
+            Some(folder.clone())
+        } else {
+            kustomization::file_in(folder, files)
+        });
     }
     if let Ok(set) = &loader.survey(entry).set {
-        // A file that it refuses, such as a link that leads out of the repository, is no other set's either.
-        let refused = set.problems.iter().map(|problem| problem.location.path()).filter(|path| !files.is_dir(path));
+        // A file that it refuses, such as a link that leads out of the repository, is no other
+        // set's either.
+        let refused = set
+            .problems
+            .iter()
+            .map(|problem| problem.location.path())
+            .filter(|path| !files.is_dir(path));
         paths.extend(set.own_files().chain(refused).map(Path::to_owned));
     }
     paths.iter().map(|path| files.absolute(path)).collect()

@@ -1,6 +1,7 @@
 //! An Application's source as Argo CD's repository server reads it, and what it tells Helm.
 //!
-//! Follows `GetAppSourceType` and `helmTemplate` in Argo CD's `reposerver/repository/repository.go`.
+//! Follows `GetAppSourceType` and `helmTemplate` in Argo CD's
+//! `reposerver/repository/repository.go`.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -39,10 +40,18 @@ pub(super) struct ApplicationSource<'a> {
 }
 
 impl<'a> ApplicationSource<'a> {
-    pub fn read(job: &Job<'a>, owner: &'a Deployed, part: &'a Part, folder: &Folder) -> Result<Self, RenderFailure> {
+    pub fn read(
+        job: &Job<'a>,
+        owner: &'a Deployed,
+        part: &'a Part,
+        folder: &Folder,
+    ) -> Result<Self, RenderFailure> {
         let pointer = &part.pointer;
         let files = job.files;
-        let own = RecipeLayer { source: Arc::clone(&owner.object.source), root: Arc::new(pointer.options.clone()) };
+        let own = RecipeLayer {
+            source: Arc::clone(&owner.object.source),
+            root: Arc::new(pointer.options.clone()),
+        };
         let mut application = Self {
             owner,
             pointer,
@@ -55,15 +64,22 @@ impl<'a> ApplicationSource<'a> {
             if application.boundary.excludes(&path) {
                 return Err(leads_out(owner.object.at_name(), &path.to_string_lossy()).into());
             }
-            let Ok(source) = files.source(&path) else { continue };
-            let Some(document) = yaml::read(&source.text).into_iter().next() else { continue };
+            let Ok(source) = files.source(&path) else {
+                continue;
+            };
+            let Some(document) = yaml::read(&source.text).into_iter().next() else {
+                continue;
+            };
             let root = document.root.map_err(|error| {
                 let message = format!("Argo CD cannot read this file: {}", error.problem);
                 build_failed(source.at(error.span), message, "correct the YAML")
             })?;
             if root.is_mapping() {
                 json_patch::merge(&mut application.options, &root.to_json());
-                application.layers.push(RecipeLayer { source, root: Arc::new(root) });
+                application.layers.push(RecipeLayer {
+                    source,
+                    root: Arc::new(root),
+                });
             }
         }
         Ok(application)
@@ -73,9 +89,14 @@ impl<'a> ApplicationSource<'a> {
     pub fn source_type(&self) -> Result<Option<SourceType>, RenderFailure> {
         match SourceType::asked_by(&self.options).as_slice() {
             asked @ [_, second, ..] => {
-                let keys = wording::list(asked.iter().map(|kind| format!("`{}`", kind.key())), "and");
+                let keys =
+                    wording::list(asked.iter().map(|kind| format!("`{}`", kind.key())), "and");
                 let message = format!("Argo CD refuses a source that has {keys}");
-                Err(build_failed(self.at_section(*second), message, "keep one of them"))
+                Err(build_failed(
+                    self.at_section(*second),
+                    message,
+                    "keep one of them",
+                ))
             }
             asked => Ok(asked.first().copied()),
         }
@@ -106,16 +127,25 @@ impl<'a> ApplicationSource<'a> {
     /// Fills in Argo CD's build environment. Any other variable becomes empty, and `$$` is a `$`.
     pub fn expand(&self, text: &str) -> String {
         static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-]|[A-Za-z_][A-Za-z0-9_]*))").expect("the pattern is valid")
+            Regex::new(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-]|[A-Za-z_][A-Za-z0-9_]*))")
+                .expect("the pattern is valid")
         });
         let expanded = VARIABLE.replace_all(text, |found: &Captures| {
-            self.variable(found.get(1).or(found.get(2)).map_or("", |name| name.as_str()))
+            self.variable(
+                found
+                    .get(1)
+                    .or(found.get(2))
+                    .map_or("", |name| name.as_str()),
+            )
         });
         expanded.into_owned()
     }
 
     fn variable(&self, name: &str) -> &str {
-        let project = self.owner.application().and_then(|application| application.project.known());
+        let project = self
+            .owner
+            .application()
+            .and_then(|application| application.project.known());
         match name {
             "$" => "$",
             "ARGOCD_APP_NAME" => self.owner.name.known().unwrap_or("release"),
@@ -145,10 +175,15 @@ impl<'a> ApplicationSource<'a> {
         if let Some(namespace) = known(&helm["namespace"]) {
             namespace.clone_into(&mut release.namespace);
         }
-        release.flags.extend(known(&helm["kubeVersion"]).map(|version| format!("--kube-version={version}")));
+        release
+            .flags
+            .extend(known(&helm["kubeVersion"]).map(|version| format!("--kube-version={version}")));
         release.api_versions = texts(&helm["apiVersions"]).map(str::to_owned).collect();
         release.skips_crds = helm["skipCrds"] == true;
-        for (key, flag) in [("skipSchemaValidation", "--skip-schema-validation"), ("skipTests", "--skip-tests")] {
+        for (key, flag) in [
+            ("skipSchemaValidation", "--skip-schema-validation"),
+            ("skipTests", "--skip-tests"),
+        ] {
             if helm[key] == true {
                 release.flags.push(flag.to_owned());
             }
@@ -163,12 +198,20 @@ impl<'a> ApplicationSource<'a> {
             (values, _) => release.add_values(values.to_string()),
         }
         for layer in &self.layers {
-            rendering.secrets.add_values(&layer.root["helm"]["parameters"]);
+            rendering
+                .secrets
+                .add_values(&layer.root["helm"]["parameters"]);
         }
         for parameter in list(&helm["parameters"]) {
-            let flag = if parameter["forceString"] == true { "--set-string" } else { "--set" };
+            let flag = if parameter["forceString"] == true {
+                "--set-string"
+            } else {
+                "--set"
+            };
             let value = escape_commas(&self.expand(text(&parameter["value"])));
-            release.flags.push(format!("{flag}={}={value}", text(&parameter["name"])));
+            release
+                .flags
+                .push(format!("{flag}={}={value}", text(&parameter["name"])));
         }
         for parameter in list(&helm["fileParameters"]) {
             let written = text(&parameter["path"]);
@@ -178,13 +221,15 @@ impl<'a> ApplicationSource<'a> {
             }
             self.require_within_boundary(written, &path)?;
             rendering.files.push(folder.show(&path));
-            release.file_parameters.push((text(&parameter["name"]).to_owned(), path));
+            release
+                .file_parameters
+                .push((text(&parameter["name"]).to_owned(), path));
         }
         Ok(())
     }
 
-    /// The values files, lowest precedence first. A file that `valueFiles` lists by name keeps that position, even if a
-    /// glob matches it too.
+    /// The values files, lowest precedence first. A file that `valueFiles` lists by name keeps that
+    /// position, even if a glob matches it too.
     fn values_files(&self, chart: &Path) -> Result<Vec<PathBuf>, RenderFailure> {
         let helm = &self.options["helm"];
         let mut named = Vec::new();
@@ -193,14 +238,22 @@ impl<'a> ApplicationSource<'a> {
         }
         let mut paths: Vec<PathBuf> = Vec::new();
         for (written, path) in &named {
-            let mut found = if is_glob(written) { matches(path, self.files) } else { vec![path.clone()] };
+            let mut found = if is_glob(written) {
+                matches(path, self.files)
+            } else {
+                vec![path.clone()]
+            };
             found.retain(|file| self.files.is_file(file));
             if found.is_empty() && helm["ignoreMissingValueFiles"] != true {
-                return Err(self.missing(written, "correct the path, or set `ignoreMissingValueFiles: true`"));
+                return Err(self.missing(
+                    written,
+                    "correct the path, or set `ignoreMissingValueFiles: true`",
+                ));
             }
             for file in found {
                 self.require_within_boundary(written, &file)?;
-                let is_named_elsewhere = file != *path && named.iter().any(|(_, other)| *other == file);
+                let is_named_elsewhere =
+                    file != *path && named.iter().any(|(_, other)| *other == file);
                 if !is_named_elsewhere && !paths.contains(&file) {
                     paths.push(file);
                 }
@@ -216,14 +269,24 @@ impl<'a> ApplicationSource<'a> {
         }
         let file = self.files.absolute(&self.owner.object.source.path);
         // A chart that was synced lies outside the repository.
-        let root = git::repository_root(&file).or(git::repository_root(chart)).unwrap_or(chart);
+        let root = git::repository_root(&file)
+            .or(git::repository_root(chart))
+            .unwrap_or(chart);
         let (first, rest) = written.split_once('/').unwrap_or((written, ""));
-        let path = match first.strip_prefix('$').and_then(|name| self.repository_named(name)) {
-            Some(other) if !self.is_this_repository(&other.url, root) => return Err(self.elsewhere(written)),
+        let path = match first
+            .strip_prefix('$')
+            .and_then(|name| self.repository_named(name))
+        {
+            Some(other) if !self.is_this_repository(&other.url, root) => {
+                return Err(self.elsewhere(written));
+            }
             Some(_) => format!("/{}", self.expand(rest)),
             None => self.expand(written),
         };
-        Ok(tidy(&path.strip_prefix('/').map_or_else(|| chart.join(&path), |from_root| root.join(from_root))))
+        Ok(tidy(&path.strip_prefix('/').map_or_else(
+            || chart.join(&path),
+            |from_root| root.join(from_root),
+        )))
     }
 
     fn require_within_boundary(&self, written: &str, path: &Path) -> Result<(), RenderFailure> {
@@ -234,19 +297,32 @@ impl<'a> ApplicationSource<'a> {
     }
 
     fn repository_named(&self, name: &str) -> Option<&SourceRepository> {
-        self.owner.application()?.repositories.iter().find(|other| other.reference.as_deref() == Some(name))
+        self.owner
+            .application()?
+            .repositories
+            .iter()
+            .find(|other| other.reference.as_deref() == Some(name))
     }
 
-    /// An address that is not known is taken for that of the source itself, where that is not known either.
+    /// An address that is not known is taken for that of the source itself, where that is not known
+    /// either.
     fn is_this_repository(&self, url: &Setting<String>, root: &Path) -> bool {
         let name = url.known().map(|url| git::last_parts(url, 1));
         !self.pointer.is_chart && self.pointer.url().map(|own| git::last_parts(own, 1)) == name
-            || git::remotes(root).iter().any(|remote| Some(git::last_parts(remote, 1)) == name)
+            || git::remotes(root)
+                .iter()
+                .any(|remote| Some(git::last_parts(remote, 1)) == name)
     }
 
     fn elsewhere(&self, written: &str) -> RenderFailure {
-        let cause = format!("{} names the file {written}, which is not in this repository", *self.owner.object);
-        unrendered(cause, "get a copy, and check the chart with --applier helm and --values")
+        let cause = format!(
+            "{} names the file {written}, which is not in this repository",
+            *self.owner.object
+        );
+        unrendered(
+            cause,
+            "get a copy, and check the chart with --applier helm and --values",
+        )
     }
 
     fn missing(&self, written: &str, help: &str) -> RenderFailure {
@@ -254,21 +330,40 @@ impl<'a> ApplicationSource<'a> {
         if let Some(root) = &self.owner.built_in
             && self.files.is_file(&root.join(CHART))
         {
-            let cause = format!("{} names the file {written}, which is not in this repository", *self.owner.object);
-            return unrendered(cause, "correct the path, or give the chart that makes the Application its values");
+            let cause = format!(
+                "{} names the file {written}, which is not in this repository",
+                *self.owner.object
+            );
+            return unrendered(
+                cause,
+                "correct the path, or give the chart that makes the Application its values",
+            );
         }
-        build_failed(self.at_text(written), format!("the chart does not render: there is no file {written}"), help)
+        build_failed(
+            self.at_text(written),
+            format!("the chart does not render: there is no file {written}"),
+            help,
+        )
     }
 }
 
 /// The files that may add to the source of the Application of `folder`, the stronger one last.
 fn source_files(owner: &Deployed, folder: &Path) -> Vec<PathBuf> {
-    let own = owner.name.known().map(|name| format!(".argocd-source-{name}.yaml"));
-    [".argocd-source.yaml"].into_iter().chain(own.as_deref()).map(|name| folder.join(name)).collect()
+    let own = owner
+        .name
+        .known()
+        .map(|name| format!(".argocd-source-{name}.yaml"));
+    [".argocd-source.yaml"]
+        .into_iter()
+        .chain(own.as_deref())
+        .map(|name| folder.join(name))
+        .collect()
 }
 
 fn known(option: &Value) -> Option<&str> {
-    option.as_str().filter(|text| !text.is_empty() && !has_unknown_part(text))
+    option
+        .as_str()
+        .filter(|text| !text.is_empty() && !has_unknown_part(text))
 }
 
 fn text(value: &Value) -> &str {
@@ -282,7 +377,11 @@ fn texts(value: &Value) -> impl Iterator<Item = &str> {
 /// Helm splits the value of `--set` at commas, which is meant only in a `{list}`.
 fn escape_commas(value: &str) -> String {
     let is_list = value.starts_with('{') && value.ends_with('}') && !value.starts_with("{{");
-    if is_list { value.to_owned() } else { value.replace("\\,", ",").replace(',', "\\,") }
+    if is_list {
+        value.to_owned()
+    } else {
+        value.replace("\\,", ",").replace(',', "\\,")
+    }
 }
 
 fn is_glob(text: &str) -> bool {
@@ -291,16 +390,33 @@ fn is_glob(text: &str) -> bool {
 
 /// By name, with the files of a folder before those of its subfolders.
 fn matches(glob: &Path, files: &Files) -> Vec<PathBuf> {
-    let top: PathBuf = glob.iter().take_while(|part| !is_glob(&part.to_string_lossy())).collect();
+    let top: PathBuf = glob
+        .iter()
+        .take_while(|part| !is_glob(&part.to_string_lossy()))
+        .collect();
     let pattern = path_text(glob.strip_prefix(&top).unwrap_or(glob));
-    let Ok(pattern) = GlobBuilder::new(&pattern).literal_separator(true).build() else { return Vec::new() };
+    let Ok(pattern) = GlobBuilder::new(&pattern).literal_separator(true).build() else {
+        return Vec::new();
+    };
     let mut found = Vec::new();
-    add_matches(&top, Path::new(""), &pattern.compile_matcher(), files, &mut found);
+    add_matches(
+        &top,
+        Path::new(""),
+        &pattern.compile_matcher(),
+        files,
+        &mut found,
+    );
     found.sort_by(|a, b| (a.parent(), a).cmp(&(b.parent(), b)));
     found
 }
 
-fn add_matches(top: &Path, below: &Path, pattern: &GlobMatcher, files: &Files, found: &mut Vec<PathBuf>) {
+fn add_matches(
+    top: &Path,
+    below: &Path,
+    pattern: &GlobMatcher,
+    files: &Files,
+    found: &mut Vec<PathBuf>,
+) {
     for (path, kind) in files.list(&top.join(below)).unwrap_or_default() {
         let below = path.strip_prefix(top).unwrap_or(&path);
         if kind == EntryKind::Folder {

@@ -1,7 +1,7 @@
 //! What a controller's build can read: the repository, and what `sync` fetched in its place.
 //!
-//! The machine that runs kubeorder has more, such as a CI job's credentials. Those must reach neither a finding nor the
-//! cache, whatever path or link a pull request adds.
+//! The machine that runs kubeorder has more, such as a CI job's credentials. Those must reach
+//! neither a finding nor the cache, whatever path or link a pull request adds.
 
 use std::path::{Path, PathBuf};
 
@@ -33,7 +33,10 @@ impl Boundary {
             roots.extend(repositories_around(&files.absolute(&folder.given), files));
         }
         if let Some(owner) = job.owner {
-            roots.extend(repositories_around(&files.absolute(&owner.object.source.path), files));
+            roots.extend(repositories_around(
+                &files.absolute(&owner.object.source.path),
+                files,
+            ));
         }
         if roots.is_empty() {
             roots.extend(local_part.and_then(|part| files.real(&part.source_root)));
@@ -42,33 +45,47 @@ impl Boundary {
             roots.extend(job.synced.fetched_folder().map(Path::to_owned));
         }
         roots.dedup();
-        Self { roots, files: files.clone() }
+        Self {
+            roots,
+            files: files.clone(),
+        }
     }
 
     /// Admits only what lies below `root`.
     pub fn of_repository(root: &Path, files: &Files) -> Self {
-        Self { roots: files.real(root).into_iter().collect(), files: files.clone() }
+        Self {
+            roots: files.real(root).into_iter().collect(),
+            files: files.clone(),
+        }
     }
 
     pub fn is_open(&self) -> bool {
         self.roots.is_empty()
     }
 
-    /// Whether the path, or a link on its way, leads out. A path at which there is nothing does not.
+    /// Whether the path, or a link on its way, leads out. A path at which there is nothing does
+    /// not.
     pub fn excludes(&self, path: &Path) -> bool {
         !self.is_open()
-            && self.files.real(path).is_some_and(|real| self.roots.iter().all(|root| !real.starts_with(root)))
+            && self
+                .files
+                .real(path)
+                .is_some_and(|real| self.roots.iter().all(|root| !real.starts_with(root)))
     }
 }
 
-/// The real root of the repository that holds an absolute path. From a submodule, a build may read the repository that
-/// holds that too.
+/// The real root of the repository that holds an absolute path. From a submodule, a build may read
+/// the repository that holds that too.
 fn repositories_around(path: &Path, files: &Files) -> Vec<PathBuf> {
     let mut roots = Vec::new();
     let mut inner = repository_root(path);
     while let Some(root) = inner {
         roots.extend(files.real(root));
-        let outer = if root.join(".git").is_file() { root.parent().and_then(repository_root) } else { None };
+        let outer = if root.join(".git").is_file() {
+            root.parent().and_then(repository_root)
+        } else {
+            None
+        };
         inner = outer.filter(|outer| outer.join(".gitmodules").is_file());
     }
     roots
@@ -76,6 +93,9 @@ fn repositories_around(path: &Path, files: &Files) -> Vec<PathBuf> {
 
 /// `name` is the path as its author wrote it.
 pub fn leads_out(location: Location, name: &str) -> Diagnostic {
-    let message = format!("the build fails: {name} leads out of the repository, and the controller has only that");
-    Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message).help("keep a copy in the repository")
+    let message = format!(
+        "the build fails: {name} leads out of the repository, and the controller has only that"
+    );
+    Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message)
+        .help("keep a copy in the repository")
 }

@@ -1,4 +1,5 @@
-//! Flux's syntax for variables: a part of bash's, with a few differences that are noted where they arise.
+//! Flux's syntax for variables: a part of bash's, with a few differences that are noted where they
+//! arise.
 //!
 //! Behaves as `envsubst/` in fluxcd/pkg does. What differs is that a value may be unknown.
 
@@ -19,10 +20,12 @@ pub enum Variable<'a> {
     Unset,
 }
 
-/// A text with its variables filled in. An expression whose value is not known stays as it is written.
+/// A text with its variables filled in. An expression whose value is not known stays as it is
+/// written.
 pub struct Filled {
     pub text: String,
-    /// The variables that have neither a value nor a default, each with the place of its expression in `text`.
+    /// The variables that have neither a value nor a default, each with the place of its expression
+    /// in `text`.
     pub unset: Vec<(String, Range<usize>)>,
 }
 
@@ -30,19 +33,41 @@ pub struct Filled {
 #[derive(Debug, PartialEq)]
 pub struct Malformed(pub usize);
 
-pub fn fill<'a>(text: &'a str, lookup: &'a dyn Fn(&str) -> Variable<'a>) -> Result<Filled, Malformed> {
-    let mut filled = Filled { text: String::with_capacity(text.len()), unset: Vec::new() };
-    let mut reader = ExpressionReader { rest: text, lookup, unset: Vec::new() };
+pub fn fill<'a>(
+    text: &'a str,
+    lookup: &'a dyn Fn(&str) -> Variable<'a>,
+) -> Result<Filled, Malformed> {
+    let mut filled = Filled {
+        text: String::with_capacity(text.len()),
+        unset: Vec::new(),
+    };
+    let mut reader = ExpressionReader {
+        rest: text,
+        lookup,
+        unset: Vec::new(),
+    };
     while let Some(at) = reader.rest.find('$') {
         filled.text.push_str(&reader.rest[..at]);
         reader.rest = &reader.rest[at..];
         let start = text.len() - reader.rest.len();
         if reader.take("${") {
-            let value = reader.expression(0).map_err(|SyntaxError| Malformed(start))?;
-            let value = value.filter(|value| reader.unset.is_empty() && fits(filled.text.len() + value.len()));
+            let value = reader
+                .expression(0)
+                .map_err(|SyntaxError| Malformed(start))?;
+            let value = value
+                .filter(|value| reader.unset.is_empty() && fits(filled.text.len() + value.len()));
             let from = filled.text.len();
-            filled.text.push_str(value.as_deref().unwrap_or(&text[start..text.len() - reader.rest.len()]));
-            filled.unset.extend(reader.unset.drain(..).map(|name| (name.to_owned(), from..filled.text.len())));
+            filled.text.push_str(
+                value
+                    .as_deref()
+                    .unwrap_or(&text[start..text.len() - reader.rest.len()]),
+            );
+            filled.unset.extend(
+                reader
+                    .unset
+                    .drain(..)
+                    .map(|name| (name.to_owned(), from..filled.text.len())),
+            );
         } else {
             reader.take_one_of(&["$$", "$"]);
             filled.text.push('$');
@@ -104,9 +129,16 @@ impl<'a> ExpressionReader<'a> {
                 None
             }
         };
-        let result =
-            if wants_length { value.map(|value| value.len().to_string()) } else { self.operation(value, depth)? };
-        if self.take("}") { Ok(result) } else { Err(SyntaxError) }
+        let result = if wants_length {
+            value.map(|value| value.len().to_string())
+        } else {
+            self.operation(value, depth)?
+        };
+        if self.take("}") {
+            Ok(result)
+        } else {
+            Err(SyntaxError)
+        }
     }
 
     /// Reads the operator after a name, if there is one, and its arguments.
@@ -115,26 +147,40 @@ impl<'a> ExpressionReader<'a> {
             Ok(value.map(|value| change_case(value, operator)))
         } else if let Some(operator) = self.take_one_of(&["##", "#", "%%", "%"]) {
             let pattern = self.argument(depth, &['}'], Escapes::None)?;
-            Ok(value.zip(pattern).map(|(value, pattern)| trim(value, operator, &pattern)))
+            Ok(value
+                .zip(pattern)
+                .map(|(value, pattern)| trim(value, operator, &pattern)))
         } else if let Some(operator) = self.take_one_of(&["//", "/#", "/%", "/"]) {
             let old = self.argument(depth, &['/'], Escapes::OfReplacement)?;
             if self.take_while(|letter| letter == '/').is_empty() {
                 return Err(SyntaxError);
             }
             let is_removal = self.rest.starts_with('}');
-            let new =
-                if is_removal { Some(String::new()) } else { self.argument(depth, &['}'], Escapes::OfReplacement)? };
+            let new = if is_removal {
+                Some(String::new())
+            } else {
+                self.argument(depth, &['}'], Escapes::OfReplacement)?
+            };
             // Unlike bash, Flux removes no prefix or suffix this way.
             if is_removal && matches!(operator, "/#" | "/%") {
                 return Ok(value.map(str::to_owned));
             }
-            Ok(value.zip(old).zip(new).and_then(|((value, old), new)| replace(value, operator, &old, &new)))
+            Ok(value
+                .zip(old)
+                .zip(new)
+                .and_then(|((value, old), new)| replace(value, operator, &old, &new)))
         } else if self.take(":") {
             let offset = self.argument(depth, &[':', '}'], Escapes::None)?;
             let has_length = !self.take_while(|letter| letter == ':').is_empty();
-            let length =
-                if has_length { self.argument(depth, &['}'], Escapes::None)? } else { Some(u32::MAX.to_string()) };
-            Ok(value.zip(offset).zip(length).map(|((value, offset), length)| substring(value, &offset, &length)))
+            let length = if has_length {
+                self.argument(depth, &['}'], Escapes::None)?
+            } else {
+                Some(u32::MAX.to_string())
+            };
+            Ok(value
+                .zip(offset)
+                .zip(length)
+                .map(|((value, offset), length)| substring(value, &offset, &length)))
         } else {
             Ok(value.map(str::to_owned))
         }
@@ -146,8 +192,11 @@ impl<'a> ExpressionReader<'a> {
             return self.expression(depth + 1);
         }
         let mut text = String::new();
-        while let Some(next) =
-            self.rest.chars().next().filter(|next| !ends.contains(next) && !self.rest.starts_with("${"))
+        while let Some(next) = self
+            .rest
+            .chars()
+            .next()
+            .filter(|next| !ends.contains(next) && !self.rest.starts_with("${"))
         {
             if escapes == Escapes::OfReplacement
                 && let Some(pair) = self.take_one_of(&["$$", "\\/", "\\\\"])
@@ -158,11 +207,17 @@ impl<'a> ExpressionReader<'a> {
                 self.rest = &self.rest[next.len_utf8()..];
             }
         }
-        if text.is_empty() { Err(SyntaxError) } else { Ok(Some(text)) }
+        if text.is_empty() {
+            Err(SyntaxError)
+        } else {
+            Ok(Some(text))
+        }
     }
 
     fn take(&mut self, start: &str) -> bool {
-        let Some(rest) = self.rest.strip_prefix(start) else { return false };
+        let Some(rest) = self.rest.strip_prefix(start) else {
+            return false;
+        };
         self.rest = rest;
         true
     }
@@ -172,7 +227,11 @@ impl<'a> ExpressionReader<'a> {
     }
 
     fn take_while(&mut self, accepts: impl Fn(char) -> bool) -> &'a str {
-        let (taken, rest) = self.rest.split_at(self.rest.find(|letter| !accepts(letter)).unwrap_or(self.rest.len()));
+        let (taken, rest) = self.rest.split_at(
+            self.rest
+                .find(|letter| !accepts(letter))
+                .unwrap_or(self.rest.len()),
+        );
         self.rest = rest;
         taken
     }
@@ -205,9 +264,14 @@ fn replace(value: &str, operator: &str, old: &str, new: &str) -> Option<String> 
 
 /// Counts bytes. An argument that is no number leaves the value whole.
 fn substring(value: &str, offset: &str, length: &str) -> String {
-    let (Ok(offset), Ok(length)) = (offset.parse::<isize>(), length.parse::<usize>()) else { return value.to_owned() };
-    let start = usize::try_from(offset).unwrap_or(value.len().saturating_add_signed(offset)).min(value.len());
-    String::from_utf8_lossy(&value.as_bytes()[start..start.saturating_add(length).min(value.len())]).into_owned()
+    let (Ok(offset), Ok(length)) = (offset.parse::<isize>(), length.parse::<usize>()) else {
+        return value.to_owned();
+    };
+    let start = usize::try_from(offset)
+        .unwrap_or(value.len().saturating_add_signed(offset))
+        .min(value.len());
+    String::from_utf8_lossy(&value.as_bytes()[start..start.saturating_add(length).min(value.len())])
+        .into_owned()
 }
 
 fn trim(value: &str, operator: &str, pattern: &str) -> String {
@@ -225,10 +289,18 @@ fn reversed(text: &str) -> String {
 }
 
 fn trim_start<'a>(value: &'a str, pattern: &str, is_longest: bool) -> &'a str {
-    let Some(pattern) = shell_pattern(pattern) else { return value };
-    let ends = value.char_indices().map(|(at, letter)| at + letter.len_utf8());
+    let Some(pattern) = shell_pattern(pattern) else {
+        return value;
+    };
+    let ends = value
+        .char_indices()
+        .map(|(at, letter)| at + letter.len_utf8());
     let mut matching = ends.filter(|&end| pattern.is_match(&value[..end]));
-    let end = if is_longest { matching.next_back() } else { matching.next() };
+    let end = if is_longest {
+        matching.next_back()
+    } else {
+        matching.next()
+    };
     &value[end.unwrap_or(0)..]
 }
 
@@ -268,32 +340,79 @@ mod tests {
     #[test]
     fn each_operator_gives_what_flux_gives() {
         for (text, expected) in [
-            ("$HOST $$ $${HOST} $$$${HOST} $$${EMPTY}", "$HOST $ ${HOST} $${HOST} $"),
-            ("${#HOST} ${HOST^} ${HOST^^}", "17 Shop.example.test SHOP.EXAMPLE.TEST"),
-            ("${NONE:=a} ${EMPTY:-b} ${NONE=c} ${NONE:+d} ${NONE:-x${HOST:0:4}y}${NONE:=}", "a b c d xshopy"),
-            ("${HOST:5} ${HOST:5:2} ${HOST:99}|${HOST:x}", "example.test ex |shop.example.test"),
-            ("${HOST#*.} ${HOST##*.} ${HOST%.*} ${HOST%%.*}", "example.test test shop.example shop"),
-            ("${HOST#[r-t]?} ${HOST%[r-t]}", "op.example.test shop.example.test"),
-            ("${HOST/./-} ${HOST//./\\/} ${HOST//e/}", "shop-example.test shop/example/test shop.xampl.tst"),
-            ("${HOST/#shop/a} ${HOST/%test/b} ${HOST/#shop/}", "a.example.test shop.example.b shop.example.test"),
+            (
+                "$HOST $$ $${HOST} $$$${HOST} $$${EMPTY}",
+                "$HOST $ ${HOST} $${HOST} $",
+            ),
+            (
+                "${#HOST} ${HOST^} ${HOST^^}",
+                "17 Shop.example.test SHOP.EXAMPLE.TEST",
+            ),
+            (
+                "${NONE:=a} ${EMPTY:-b} ${NONE=c} ${NONE:+d} ${NONE:-x${HOST:0:4}y}${NONE:=}",
+                "a b c d xshopy",
+            ),
+            (
+                "${HOST:5} ${HOST:5:2} ${HOST:99}|${HOST:x}",
+                "example.test ex |shop.example.test",
+            ),
+            (
+                "${HOST#*.} ${HOST##*.} ${HOST%.*} ${HOST%%.*}",
+                "example.test test shop.example shop",
+            ),
+            (
+                "${HOST#[r-t]?} ${HOST%[r-t]}",
+                "op.example.test shop.example.test",
+            ),
+            (
+                "${HOST/./-} ${HOST//./\\/} ${HOST//e/}",
+                "shop-example.test shop/example/test shop.xampl.tst",
+            ),
+            (
+                "${HOST/#shop/a} ${HOST/%test/b} ${HOST/#shop/}",
+                "a.example.test shop.example.b shop.example.test",
+            ),
         ] {
             let filled = filled(text).unwrap();
-            assert_eq!((filled.text.as_str(), filled.unset.len()), (expected, 0), "{text}");
+            assert_eq!(
+                (filled.text.as_str(), filled.unset.len()),
+                (expected, 0),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn what_is_not_known_stays_as_written() {
-        let filled = filled("${HIDDEN:=a} ${NONE:=${HIDDEN}} ${HOST:=${HIDDEN}} ${HOST:=${TYPO}}").unwrap();
-        assert_eq!(filled.text, "${HIDDEN:=a} ${NONE:=${HIDDEN}} shop.example.test ${HOST:=${TYPO}}");
+        let filled =
+            filled("${HIDDEN:=a} ${NONE:=${HIDDEN}} ${HOST:=${HIDDEN}} ${HOST:=${TYPO}}").unwrap();
+        assert_eq!(
+            filled.text,
+            "${HIDDEN:=a} ${NONE:=${HIDDEN}} shop.example.test ${HOST:=${TYPO}}"
+        );
         assert_eq!(filled.unset, [("TYPO".to_owned(), 50..66)]);
     }
 
     #[test]
     fn the_rest_of_bash_is_malformed() {
         let deep = "${A:=".repeat(100_000);
-        for text in ["${list[@]}", "${}", "${!name}", "${A-b}", "${a.b}", "${A", "${A:=b", "${A/b}", "${A#}", &deep] {
-            assert_eq!(filled(&format!("a {text}")).err(), Some(Malformed(2)), "{text:.20}");
+        for text in [
+            "${list[@]}",
+            "${}",
+            "${!name}",
+            "${A-b}",
+            "${a.b}",
+            "${A",
+            "${A:=b",
+            "${A/b}",
+            "${A#}",
+            &deep,
+        ] {
+            assert_eq!(
+                filled(&format!("a {text}")).err(),
+                Some(Malformed(2)),
+                "{text:.20}"
+            );
         }
     }
 }

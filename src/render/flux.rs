@@ -23,7 +23,8 @@ use crate::system::{Error, Files};
 
 pub const SOURCEIGNORE: &str = ".sourceignore";
 
-/// The settings of other tools. Flux leaves them out of an artifact, unless a git source has a pattern of its own.
+/// The settings of other tools. Flux leaves them out of an artifact, unless a git source has a
+/// pattern of its own.
 const DEFAULT_EXCLUSIONS: [&str; 12] = [
     ".github",
     ".circleci",
@@ -43,9 +44,11 @@ const DEFAULT_EXCLUSIONS: [&str; 12] = [
 #[derive(Default)]
 struct Collected {
     pub files: Vec<PathBuf>,
-    /// The folders that have a kustomization, each of which is taken as a whole. That may be the folder itself.
+    /// The folders that have a kustomization, each of which is taken as a whole. That may be the
+    /// folder itself.
     pub kustomizations: Vec<PathBuf>,
-    /// The YAML files that only the default exclusions kept from the build, where the source has ended those.
+    /// The YAML files that only the default exclusions kept from the build, where the source has
+    /// ended those.
     no_longer_excluded: Vec<PathBuf>,
     heeds_default_exclusions: bool,
 }
@@ -53,69 +56,103 @@ struct Collected {
 fn collect(folder: &Folder, part: Option<&Part>, files: &Files) -> Collected {
     let root = folder.root();
     let mut ignores = Vec::new();
-    for above in folder.real.ancestors().skip(1).take_while(|above| above.starts_with(root)) {
+    for above in folder
+        .real
+        .ancestors()
+        .skip(1)
+        .take_while(|above| above.starts_with(root))
+    {
         ignores.extend(sourceignore(&folder.show(above), files));
     }
     ignores.reverse();
     let heeds_default_exclusions = part.is_none_or(|part| part.ignore.first_pattern.is_none());
-    let mut collected = Collected { heeds_default_exclusions, ..Collected::default() };
+    let mut collected = Collected {
+        heeds_default_exclusions,
+        ..Collected::default()
+    };
     collected.add(&folder.given, &mut ignores, files);
     if let Some(part) = part
         && let Some(patterns) = &part.ignore.of_source
     {
         let patterns = gitignore(&part.source_root, patterns);
-        collected.files.retain(|file| !is_ignored(&patterns, &files.absolute(file)));
+        collected
+            .files
+            .retain(|file| !is_ignored(&patterns, &files.absolute(file)));
         collected.kustomizations.retain(|nested| {
-            *nested == folder.given || !is_ignored(&patterns, &files.absolute(&nested.join("kustomization.yaml")))
+            *nested == folder.given
+                || !is_ignored(
+                    &patterns,
+                    &files.absolute(&nested.join("kustomization.yaml")),
+                )
         });
     }
     if !heeds_default_exclusions {
-        let of_tools = collected.files.extract_if(.., |path| is_settings_of_tool(path, folder, files));
+        let of_tools = collected
+            .files
+            .extract_if(.., |path| is_settings_of_tool(path, folder, files));
         collected.no_longer_excluded = of_tools.collect();
     }
     collected
 }
 
 fn is_ignored(patterns: &Gitignore, file: &Path) -> bool {
-    file.starts_with(patterns.path()) && patterns.matched_path_or_any_parents(file, false).is_ignore()
+    file.starts_with(patterns.path())
+        && patterns
+            .matched_path_or_any_parents(file, false)
+            .is_ignore()
 }
 
 /// Whether the text of a `.sourceignore`, or of a source's `ignore`, is more than comments.
 pub fn has_pattern(text: &str) -> bool {
-    text.lines().any(|line| !line.starts_with('#') && !line.trim().is_empty())
+    text.lines()
+        .any(|line| !line.starts_with('#') && !line.trim().is_empty())
 }
 
 /// The default exclusion that names the file, or a folder between `folder` and it.
 fn default_exclusion(path: &Path, folder: &Folder) -> Option<&'static str> {
     let below = path.strip_prefix(&folder.given).unwrap_or(path);
-    DEFAULT_EXCLUSIONS.into_iter().find(|name| below.iter().any(|part| part == *name))
+    DEFAULT_EXCLUSIONS
+        .into_iter()
+        .find(|name| below.iter().any(|part| part == *name))
 }
 
 fn is_settings_of_tool(path: &Path, folder: &Folder, files: &Files) -> bool {
     has_yaml_extension(path)
         && default_exclusion(path, folder).is_some()
-        && files.manifest(path, EntryKind::Other, None).is_ok_and(|file| file.objects.is_empty() && !file.is_empty())
+        && files
+            .manifest(path, EntryKind::Other, None)
+            .is_ok_and(|file| file.objects.is_empty() && !file.is_empty())
 }
 
-/// Flux takes every YAML file below a folder with no kustomization for a manifest. This reports the files of tools,
-/// kubeorder among them, that it then fails on.
+/// Flux takes every YAML file below a folder with no kustomization for a manifest. This reports the
+/// files of tools, kubeorder among them, that it then fails on.
 pub fn files_of_tools(job: &Job, folder: &Folder) -> Vec<Diagnostic> {
     let collected = collect(folder, job.part(), job.files);
     let mut findings = Vec::new();
-    if let Some(config) = collected.files.iter().find(|path| file_name(path) == CONFIG_FILE) {
+    if let Some(config) = collected
+        .files
+        .iter()
+        .find(|path| file_name(path) == CONFIG_FILE)
+    {
         findings.push(taken_for_manifest(job, folder, config, CONFIG_FILE));
     }
-    let mut charts = collected.files.iter().filter(|path| file_name(path) == CHART);
+    let mut charts = collected
+        .files
+        .iter()
+        .filter(|path| file_name(path) == CHART);
     if let Some(chart) = charts.find(|path| path.iter().any(|name| name == VENDORED_CACHE)) {
         findings.push(taken_for_manifest(job, folder, chart, VENDORED_CACHE));
     }
     let mut reported = FxHashSet::default();
     for path in &collected.no_longer_excluded {
         if let Some(name) = default_exclusion(path, folder).filter(|name| reported.insert(*name))
-            && let Some(pattern) = job.part().and_then(|part| part.ignore.first_pattern.clone())
+            && let Some(pattern) = job
+                .part()
+                .and_then(|part| part.ignore.first_pattern.clone())
         {
             let finding = taken_for_manifest(job, folder, path, name);
-            findings.push(finding.related(pattern, "any pattern here ends Flux's default exclusions"));
+            findings
+                .push(finding.related(pattern, "any pattern here ends Flux's default exclusions"));
         }
     }
     findings
@@ -123,17 +160,36 @@ pub fn files_of_tools(job: &Job, folder: &Folder) -> Vec<Diagnostic> {
 
 /// `name` is the pattern that would keep the file from Flux.
 fn taken_for_manifest(job: &Job, folder: &Folder, path: &Path, name: &str) -> Diagnostic {
-    let severity = if job.owner.is_some() { Severity::Error } else { Severity::Warning };
-    let message = format!("Flux takes {} for a manifest, and fails to build this folder", file_name(path));
-    let help = match job.part().and_then(|part| part.ignore.first_pattern.as_ref()) {
-        Some(patterns) => format!("add `{name}` to the patterns in {}", patterns.path().display()),
+    let severity = if job.owner.is_some() {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    let message = format!(
+        "Flux takes {} for a manifest, and fails to build this folder",
+        file_name(path)
+    );
+    let help = match job
+        .part()
+        .and_then(|part| part.ignore.first_pattern.as_ref())
+    {
+        Some(patterns) => format!(
+            "add `{name}` to the patterns in {}",
+            patterns.path().display()
+        ),
         None => format!(
             "add a kustomization.yaml to {} that lists the manifests\n\
              a first {SOURCEIGNORE} would end Flux's default exclusions, such as .github/ and .sops.yaml",
             folder.name().display()
         ),
     };
-    Diagnostic::new(Rule::InvalidManifest, severity, Location::of_path(path), message).help(help)
+    Diagnostic::new(
+        Rule::InvalidManifest,
+        severity,
+        Location::of_path(path),
+        message,
+    )
+    .help(help)
 }
 
 impl Collected {
@@ -146,9 +202,15 @@ impl Collected {
         ignores.extend(sourceignore(folder, files));
         for (path, kind) in files.list(folder).unwrap_or_default() {
             let is_folder = kind == EntryKind::Folder;
-            let mut verdicts = ignores.iter().rev().map(|ignore| ignore.matched(files.absolute(&path), is_folder));
-            let is_ignored = verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore());
-            let is_excluded = self.heeds_default_exclusions && DEFAULT_EXCLUSIONS.contains(&file_name(&path));
+            let mut verdicts = ignores
+                .iter()
+                .rev()
+                .map(|ignore| ignore.matched(files.absolute(&path), is_folder));
+            let is_ignored = verdicts
+                .find(|verdict| !verdict.is_none())
+                .is_some_and(|verdict| verdict.is_ignore());
+            let is_excluded =
+                self.heeds_default_exclusions && DEFAULT_EXCLUSIONS.contains(&file_name(&path));
             if is_ignored || is_excluded || file_name(&path) == ".git" {
                 continue;
             }
@@ -163,16 +225,25 @@ impl Collected {
 
     /// The real paths of what goes into the build.
     fn resources(&self, folder: &Folder) -> Vec<PathBuf> {
-        let shown = self.files.iter().filter(|path| has_yaml_extension(path)).chain(&self.kustomizations);
+        let shown = self
+            .files
+            .iter()
+            .filter(|path| has_yaml_extension(path))
+            .chain(&self.kustomizations);
         let below = shown.filter_map(|path| path.strip_prefix(&folder.given).ok());
-        let mut resources: Vec<PathBuf> = below.map(|below| folder.real.iter().chain(below).collect()).collect();
+        let mut resources: Vec<PathBuf> = below
+            .map(|below| folder.real.iter().chain(below).collect())
+            .collect();
         resources.sort_unstable();
         resources
     }
 }
 
 fn sourceignore(folder: &Path, files: &Files) -> Option<Gitignore> {
-    Some(gitignore(&files.absolute(folder), &files.source(&folder.join(SOURCEIGNORE)).ok()?.text))
+    Some(gitignore(
+        &files.absolute(folder),
+        &files.source(&folder.join(SOURCEIGNORE)).ok()?.text,
+    ))
 }
 
 fn gitignore(root: &Path, text: &str) -> Gitignore {
@@ -199,7 +270,10 @@ pub fn build_folder(
     // Discovery has given some to other sets. An owner takes all that is in its folder.
     if job.owner.is_none() {
         collected.kustomizations.retain(|nested| {
-            !nested.ancestors().take_while(|above| *above != folder.given).any(|above| job.settings.leaves_out(above))
+            !nested
+                .ancestors()
+                .take_while(|above| *above != folder.given)
+                .any(|above| job.settings.leaves_out(above))
         });
     }
     let resources = collected.resources(folder);
@@ -215,22 +289,41 @@ pub fn build_folder(
 
 /// Whether the objects that Flux applies differ from the files, so that they have to be built.
 fn changes(job: &Job, inputs: &[Input]) -> bool {
-    if job.flux_kustomization().is_some_and(|kustomization| kustomization.overrides.is_some()) {
+    if job
+        .flux_kustomization()
+        .is_some_and(|kustomization| kustomization.overrides.is_some())
+    {
         return true;
     }
-    let variables = Variables::of(job, &inputs.iter().map(|input| &*input.file).collect::<Vec<_>>());
+    let variables = Variables::of(
+        job,
+        &inputs.iter().map(|input| &*input.file).collect::<Vec<_>>(),
+    );
     inputs.iter().any(|input| {
-        variables.as_ref().is_some_and(|variables| variables.bear_on(&input.file.source.text))
-            || input.file.objects.iter().any(is_read_otherwise_by_kustomize)
+        variables
+            .as_ref()
+            .is_some_and(|variables| variables.bear_on(&input.file.source.text))
+            || input
+                .file
+                .objects
+                .iter()
+                .any(is_read_otherwise_by_kustomize)
     })
 }
 
 /// kustomize reads a bare `yes` as a string, and quotes the value of an annotation.
 fn is_read_otherwise_by_kustomize(object: &Object) -> bool {
-    let mut differs = object.annotations().entries().iter().any(|entry| entry.value.as_str().is_none());
+    let mut differs = object
+        .annotations()
+        .entries()
+        .iter()
+        .any(|entry| entry.value.as_str().is_none());
     object.root.walk(&mut |node| {
         if let Some(flag) = node.as_bool() {
-            differs |= !object.source.slice(node.span).eq_ignore_ascii_case(&flag.to_string());
+            differs |= !object
+                .source
+                .slice(node.span)
+                .eq_ignore_ascii_case(&flag.to_string());
         }
     });
     differs

@@ -1,5 +1,6 @@
-//! Inflates the `helmCharts` of a build. kustomize would pull a chart that it lacks, so it is never asked to: Helm
-//! renders the charts that are on disk, and their objects take the place of `helmCharts` in the mirror.
+//! Inflates the `helmCharts` of a build. kustomize would pull a chart that it lacks, so it is never
+//! asked to: Helm renders the charts that are on disk, and their objects take the place of
+//! `helmCharts` in the mirror.
 //!
 //! Follows kustomize's `HelmChartInflationGenerator`.
 
@@ -22,7 +23,8 @@ use crate::set::source_map::{RecipeLayer, Rendering, UnrenderedChart};
 use crate::system::folder::Folder;
 use crate::yaml::Node;
 
-/// Since 5.8, kustomize leaves the namespace of an object with this annotation alone, and then drops the annotation.
+/// Since 5.8, kustomize leaves the namespace of an object with this annotation alone, and then
+/// drops the annotation.
 const GENERATED: &str = "internal.config.kubernetes.io/helm-generated";
 
 /// The kustomizations of a build, by their canonical folders. Each comes after those that it lists.
@@ -36,7 +38,8 @@ pub(super) struct Inflater<'a, 'm> {
     pub edited: &'a mut Edited,
 }
 
-/// For each file of inflated objects in the mirror, the template or the kustomization that stands for it.
+/// For each file of inflated objects in the mirror, the template or the kustomization that stands
+/// for it.
 pub(super) type Origins = FxHashMap<PathBuf, Arc<Source>>;
 
 impl Inflater<'_, '_> {
@@ -64,7 +67,11 @@ impl Inflater<'_, '_> {
                             resources.push(name.into());
                         }
                     }
-                    Err(RenderFailure::Unrendered { cause, help, hindrance }) => {
+                    Err(RenderFailure::Unrendered {
+                        cause,
+                        help,
+                        hindrance,
+                    }) => {
                         let name = chart["name"].text().to_owned();
                         let place = layer.source.at(chart.get("name").unwrap_or(chart).span);
                         let message = format!("the chart {name} is not checked: {cause}");
@@ -79,7 +86,10 @@ impl Inflater<'_, '_> {
                     Err(failure) => return Err(failure),
                 }
             }
-            let kustomization = self.edited.entry(base.clone()).or_insert_with(|| layer.root.to_json());
+            let kustomization = self
+                .edited
+                .entry(base.clone())
+                .or_insert_with(|| layer.root.to_json());
             list_mut(kustomization, "resources").extend(resources);
             remove(kustomization, &["helmCharts", "helmGlobals"]);
         }
@@ -90,8 +100,15 @@ impl Inflater<'_, '_> {
     fn namespace(&self, kustomizations: &Kustomizations) -> Option<String> {
         let mut inner: Option<&Path> = None;
         kustomizations.iter().find_map(|(base, layer)| {
-            let own = self.edited.get(base).cloned().unwrap_or_else(|| layer.root.to_json());
-            let items = RESOURCE_LISTS.into_iter().flat_map(|key| list(&own[key])).filter_map(Value::as_str);
+            let own = self
+                .edited
+                .get(base)
+                .cloned()
+                .unwrap_or_else(|| layer.root.to_json());
+            let items = RESOURCE_LISTS
+                .into_iter()
+                .flat_map(|key| list(&own[key]))
+                .filter_map(Value::as_str);
             let mut listed = items.filter_map(|item| self.job.files.real(&base.join(item)));
             if inner.is_some_and(|inner| !listed.any(|path| path == inner)) {
                 return None;
@@ -110,29 +127,54 @@ impl Inflater<'_, '_> {
         rendering: &mut Rendering,
     ) -> Result<Vec<File>, RenderFailure> {
         let name = chart["releaseName"].as_str().unwrap_or("release-name");
-        let mut release = ReleaseOptions::new(name, chart["namespace"].as_str().or(namespace).unwrap_or("default"));
+        let mut release = ReleaseOptions::new(
+            name,
+            chart["namespace"]
+                .as_str()
+                .or(namespace)
+                .unwrap_or("default"),
+        );
         release.skips_crds = !chart["includeCRDs"].is_true();
-        release.api_versions = chart["apiVersions"].items().iter().map(|version| version.text().to_owned()).collect();
+        release.api_versions = chart["apiVersions"]
+            .items()
+            .iter()
+            .map(|version| version.text().to_owned())
+            .collect();
         for (key, flag) in [("skipTests", "--skip-tests"), ("skipHooks", "--no-hooks")] {
             if chart[key].is_true() {
                 release.flags.push(flag.to_owned());
             }
         }
-        for (key, flag) in [("kubeVersion", "--kube-version"), ("nameTemplate", "--name-template")] {
-            release.flags.extend(chart[key].as_str().map(|value| format!("{flag}={value}")));
+        for (key, flag) in [
+            ("kubeVersion", "--kube-version"),
+            ("nameTemplate", "--name-template"),
+        ] {
+            release
+                .flags
+                .extend(chart[key].as_str().map(|value| format!("{flag}={value}")));
         }
-        // The values come first, since a file that is missing fails the build whatever the chart holds.
-        let own_file = chart.get("valuesFile").map(|name| self.values_file(base, layer, name)).transpose()?;
-        let more = chart["additionalValuesFiles"].items().iter().map(|name| self.values_file(base, layer, name));
+        // The values come first, since a file that is missing fails the build whatever the chart
+        // holds.
+        let own_file = chart
+            .get("valuesFile")
+            .map(|name| self.values_file(base, layer, name))
+            .transpose()?;
+        let more = chart["additionalValuesFiles"]
+            .items()
+            .iter()
+            .map(|name| self.values_file(base, layer, name));
         let more = more.collect::<Result<Vec<_>, _>>()?;
         let folder = self.locate(base, layer, chart)?;
 
-        let inline = chart.get("valuesInline").map(|values| values.to_json().to_string());
+        let inline = chart
+            .get("valuesInline")
+            .map(|values| values.to_json().to_string());
         match (inline, chart["valuesMerge"].text()) {
             (Some(inline), "replace") => release.add_values(inline),
             (Some(inline), "merge") => {
                 release.add_values(inline);
-                release.add_values_file(own_file.unwrap_or_else(|| folder.given.join("values.yaml")));
+                release
+                    .add_values_file(own_file.unwrap_or_else(|| folder.given.join("values.yaml")));
             }
             (inline, _) => {
                 if let Some(path) = own_file {
@@ -148,43 +190,79 @@ impl Inflater<'_, '_> {
         }
         let outputs = helm::render(self.job, &folder, self.boundary, &release, rendering)?;
         // kustomize reads Helm's output, and stops at a fault in it.
-        let fault = outputs.iter().find_map(|(file, _)| file.broken_texts().next().and(file.problems.first()));
+        let fault = outputs
+            .iter()
+            .find_map(|(file, _)| file.broken_texts().next().and(file.problems.first()));
         if let Some(fault) = fault {
             let message = format!("the build fails on the chart's output: {}", fault.message);
-            return Err(build_failed(fault.location.clone(), message, "correct the template, or its values"));
+            return Err(build_failed(
+                fault.location.clone(),
+                message,
+                "correct the template, or its values",
+            ));
         }
-        Ok(outputs.into_iter().map(|(file, _)| file).filter(|file| !file.objects.is_empty()).collect())
+        Ok(outputs
+            .into_iter()
+            .map(|(file, _)| file)
+            .filter(|file| !file.objects.is_empty())
+            .collect())
     }
 
-    fn values_file(&self, base: &Path, layer: &RecipeLayer, name: &Node) -> Result<PathBuf, RenderFailure> {
+    fn values_file(
+        &self,
+        base: &Path,
+        layer: &RecipeLayer,
+        name: &Node,
+    ) -> Result<PathBuf, RenderFailure> {
         if name.text().contains("://") {
-            return Err(unrendered("the chart's values are not in this repository", "keep a copy in the repository"));
+            return Err(unrendered(
+                "the chart's values are not in this repository",
+                "keep a copy in the repository",
+            ));
         }
         if self.boundary.excludes(&base.join(name.text())) {
             return Err(leads_out(layer.source.at(name.span), name.text()).into());
         }
-        self.job.files.real(&base.join(name.text())).map(|path| self.folder.show(&path)).ok_or_else(|| {
-            let message = format!("the build fails: there is no values file {}", name.text());
-            build_failed(layer.source.at(name.span), message, "correct the path")
-        })
+        self.job
+            .files
+            .real(&base.join(name.text()))
+            .map(|path| self.folder.show(&path))
+            .ok_or_else(|| {
+                let message = format!("the build fails: there is no values file {}", name.text());
+                build_failed(layer.source.at(name.span), message, "correct the path")
+            })
     }
 
     /// Where kustomize looks for the chart, or else where it was synced to.
-    fn locate(&self, base: &Path, layer: &RecipeLayer, chart: &Node) -> Result<Folder, RenderFailure> {
+    fn locate(
+        &self,
+        base: &Path,
+        layer: &RecipeLayer,
+        chart: &Node,
+    ) -> Result<Folder, RenderFailure> {
         let name = chart["name"].text();
         let version = chart["version"].text();
         let files = self.job.files;
-        let mut home = base.join(layer.root["helmGlobals"]["chartHome"].as_str().unwrap_or("charts"));
+        let mut home = base.join(
+            layer.root["helmGlobals"]["chartHome"]
+                .as_str()
+                .unwrap_or("charts"),
+        );
         if !version.is_empty() && chart.get("repo").is_some() {
             home.push(format!("{name}-{version}"));
         }
-        if let Some(local) = files.real(&home.join(name)).and_then(|path| Folder::new(&self.folder.show(&path), files))
+        if let Some(local) = files
+            .real(&home.join(name))
+            .and_then(|path| Folder::new(&self.folder.show(&path), files))
         {
             return Ok(local);
         }
         if chart.get("repo").is_none() {
             let place = self.folder.show(&crate::base::paths::tidy(&home));
-            let message = format!("the build fails: there is no chart `{name}` in {}", place.display());
+            let message = format!(
+                "the build fails: there is no chart `{name}` in {}",
+                place.display()
+            );
             return Err(build_failed(
                 layer.source.at(chart.span),
                 message,
@@ -194,14 +272,17 @@ impl Inflater<'_, '_> {
 
         let reference = ChartReference::of_helm_charts_item(chart).ok_or_else(unnamed)?;
         let synced = self.job.synced.chart(&reference, &layer.source.path, files);
-        let synced = synced.map_err(|why| not_fetched("it is not fetched", format!("{reference} {why}")))?;
+        let synced =
+            synced.map_err(|why| not_fetched("it is not fetched", format!("{reference} {why}")))?;
         Folder::new(&synced, files).ok_or_else(unnamed)
     }
 
-    /// A finding is to point at a file of the repository, which the template of a synced chart is not.
+    /// A finding is to point at a file of the repository, which the template of a synced chart is
+    /// not.
     fn origin(&self, file: &File, layer: &RecipeLayer) -> Arc<Source> {
         let path = crate::base::paths::absolute(&file.source.path);
-        let is_ours = path.starts_with(self.folder.root()) && self.job.synced.folder_holding(&path).is_none();
+        let is_ours =
+            path.starts_with(self.folder.root()) && self.job.synced.folder_holding(&path).is_none();
         match self.job.files.source(&file.source.path) {
             Ok(template) if is_ours => template,
             _ => Arc::clone(&layer.source),
@@ -210,12 +291,17 @@ impl Inflater<'_, '_> {
 }
 
 fn unnamed() -> RenderFailure {
-    unrendered("its address is not written in full", "keep a copy in the repository")
+    unrendered(
+        "its address is not written in full",
+        "keep a copy in the repository",
+    )
 }
 
 fn marked(object: &Object) -> String {
     let mut json = object.root.to_json();
-    if object.metadata().is_mapping() && (object.annotations().is_mapping() || object.annotations().is_null()) {
+    if object.metadata().is_mapping()
+        && (object.annotations().is_mapping() || object.annotations().is_null())
+    {
         json["metadata"]["annotations"][GENERATED] = "true".into();
     }
     format!("---\n{json}\n")

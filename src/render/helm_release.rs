@@ -22,16 +22,29 @@ pub(super) fn render(
     rendering: &mut Rendering,
 ) -> Result<Vec<RenderedFile>, RenderFailure> {
     let own_namespace = Setting::of_optional_name(&owner.object.namespace);
-    let namespace = job.settings.namespace.as_deref().or(owner.known_namespace());
-    let namespace = namespace.or(own_namespace.as_ref().and_then(Setting::known)).unwrap_or("default");
-    let mut release = ReleaseOptions::new(settings.release_name.known().unwrap_or("release"), namespace);
+    let namespace = job
+        .settings
+        .namespace
+        .as_deref()
+        .or(owner.known_namespace());
+    let namespace = namespace
+        .or(own_namespace.as_ref().and_then(Setting::known))
+        .unwrap_or("default");
+    let mut release = ReleaseOptions::new(
+        settings.release_name.known().unwrap_or("release"),
+        namespace,
+    );
     release.skips_crds = settings.skips_crds;
     if settings.skips_schema_validation {
         release.flags.push("--skip-schema-validation".to_owned());
     }
     if let Some(part) = job.part() {
         let boundary = job.boundary(folder);
-        let root = if part.is_synced { &folder.real } else { folder.root() };
+        let root = if part.is_synced {
+            &folder.real
+        } else {
+            folder.root()
+        };
         for name in &part.pointer.values_files {
             let path = root.join(name);
             if boundary.excludes(&path) {
@@ -53,7 +66,12 @@ pub(super) fn render(
 }
 
 /// `values` win over `valuesFrom`, unless that has a `targetPath`.
-fn add_values(job: &Job, settings: &HelmRelease, release: &mut ReleaseOptions, rendering: &mut Rendering) {
+fn add_values(
+    job: &Job,
+    settings: &HelmRelease,
+    release: &mut ReleaseOptions,
+    rendering: &mut Rendering,
+) {
     let mut targeted = Vec::new();
     for reference in &settings.values_from {
         let Some(text) = referenced_values(job, reference) else {
@@ -74,7 +92,11 @@ fn add_values(job: &Job, settings: &HelmRelease, release: &mut ReleaseOptions, r
             Some(_) => targeted.push(values),
         }
     }
-    if let Some(values) = settings.values.as_ref().map(|values| values.to_json().to_string()) {
+    if let Some(values) = settings
+        .values
+        .as_ref()
+        .map(|values| values.to_json().to_string())
+    {
         // Flux has yet to fill in the variables that are left.
         rendering.lacks_values |= values.contains("${");
         release.add_values(values);
@@ -86,7 +108,9 @@ fn add_values(job: &Job, settings: &HelmRelease, release: &mut ReleaseOptions, r
 
 /// The text under one key of a ConfigMap or a Secret. None where that is absent or encrypted.
 fn referenced_values(job: &Job, reference: &DataReference) -> Option<String> {
-    let holder = job.data_object(reference, &[]).filter(|found| !found.is_signed_by_sops())?;
+    let holder = job
+        .data_object(reference, &[])
+        .filter(|found| !found.is_signed_by_sops())?;
     let key = reference.values_key.as_str();
     let stored = holder.root["data"][key].as_str();
     if !holder.is(kind::SECRET) {
@@ -100,12 +124,17 @@ fn referenced_values(job: &Job, reference: &DataReference) -> Option<String> {
 
 /// Values that hold `value` at a path of keys joined by dots. Flux reads it as Helm's `--set` does.
 fn at_path(path: &str, value: &str) -> String {
-    let typed = serde_json::from_str(value).ok().filter(|json: &serde_json::Value| json.is_boolean() || json.is_i64());
-    let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+    let typed = serde_json::from_str(value)
+        .ok()
+        .filter(|json: &serde_json::Value| json.is_boolean() || json.is_i64());
+    let unquoted = ['"', '\'']
+        .into_iter()
+        .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
     let value = unquoted.unwrap_or(value);
     let keys = path.replace("\\.", "\0");
-    let nested = keys
-        .rsplit('.')
-        .fold(typed.unwrap_or(value.into()), |inner, key| serde_json::json!({key.replace('\0', "."): inner}));
+    let nested = keys.rsplit('.').fold(
+        typed.unwrap_or(value.into()),
+        |inner, key| serde_json::json!({key.replace('\0', "."): inner}),
+    );
     nested.to_string()
 }

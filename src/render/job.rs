@@ -38,7 +38,8 @@ pub struct Job<'a> {
     pub has_skipped_program: &'a Cell<bool>,
 }
 
-/// What the cluster has by the time that the set is applied. Only [`Job`] can look into it, and records what it seeks.
+/// What the cluster has by the time that the set is applied. Only [`Job`] can look into it, and
+/// records what it seeks.
 #[derive(Clone, Copy)]
 pub struct InCluster<'a> {
     existing: &'a [Arc<ExistingManifests>],
@@ -51,7 +52,11 @@ impl<'a> InCluster<'a> {
     }
 
     fn files(self) -> impl Iterator<Item = &'a File> {
-        let existing = self.existing.iter().flat_map(|manifests| &manifests.files).map(Arc::as_ref);
+        let existing = self
+            .existing
+            .iter()
+            .flat_map(|manifests| &manifests.files)
+            .map(Arc::as_ref);
         existing.chain(self.earlier.iter().flat_map(|set| set.files()))
     }
 }
@@ -68,19 +73,22 @@ impl<'a> Job<'a> {
     }
 
     pub fn is_for_application(&self) -> bool {
-        self.owner.is_some_and(|owner| owner.application().is_some())
+        self.owner
+            .is_some_and(|owner| owner.application().is_some())
     }
 
     pub(super) fn is_for_controller(&self) -> bool {
         self.owner.is_some() || self.settings.applier.is_some_and(Applier::is_controller)
     }
 
-    /// Whether the job is only to find out what the rendering reads. It then takes every step but running the programs.
+    /// Whether the job is only to find out what the rendering reads. It then takes every step but
+    /// running the programs.
     pub(super) fn is_survey(&self) -> bool {
         self.programs == Programs::Skip
     }
 
-    /// Asked just before a program is run. If it says no, the rendering goes on as if the program had printed nothing.
+    /// Asked just before a program is run. If it says no, the rendering goes on as if the program
+    /// had printed nothing.
     pub(super) fn may_run_program(&self) -> bool {
         self.has_skipped_program.set(self.is_survey());
         !self.is_survey()
@@ -88,18 +96,27 @@ impl<'a> Job<'a> {
 
     /// What the build of `folder` may read.
     pub fn boundary(&self, folder: &Folder) -> Boundary {
-        if self.is_for_controller() { Boundary::around(folder, self) } else { Boundary::none() }
+        if self.is_for_controller() {
+            Boundary::around(folder, self)
+        } else {
+            Boundary::none()
+        }
     }
 
-    /// The ConfigMap or the Secret that an owner takes values from, in the cluster or among the set's `own` files. Of
-    /// several it is the last that is sure to be in the right namespace.
-    pub(super) fn data_object<'f>(&self, reference: &DataReference, own: &[&'f File]) -> Option<&'f Object>
+    /// The ConfigMap or the Secret that an owner takes values from, in the cluster or among the
+    /// set's `own` files. Of several it is the last that is sure to be in the right namespace.
+    pub(super) fn data_object<'f>(
+        &self,
+        reference: &DataReference,
+        own: &[&'f File],
+    ) -> Option<&'f Object>
     where
         'a: 'f,
     {
         let wanted = &reference.object;
         let name = wanted.name.known()?;
-        self.files.record(|reads| _ = reads.objects.insert((wanted.kind.clone(), name.to_owned())));
+        self.files
+            .record(|reads| _ = reads.objects.insert((wanted.kind.clone(), name.to_owned())));
         let mut found: Option<&Object> = None;
         for object in self
             .in_cluster
@@ -120,15 +137,23 @@ impl<'a> Job<'a> {
 
     pub(super) fn crds_in_cluster(&self) -> impl Iterator<Item = &'a Object> {
         self.files.record(|reads| reads.lists_crds = true);
-        self.in_cluster.files().flat_map(|file| &file.objects).filter(|object| object.is_crd())
+        self.in_cluster
+            .files()
+            .flat_map(|file| &file.objects)
+            .filter(|object| object.is_crd())
     }
 
-    /// The values that the renderers of earlier sets know to be secret. They decide only what is masked.
+    /// The values that the renderers of earlier sets know to be secret. They decide only what is
+    /// masked.
     pub(super) fn earlier_secrets(&self) -> impl Iterator<Item = &'a Secrets> {
-        self.in_cluster.earlier.iter().filter_map(|set| Some(&set.rendering.as_ref()?.secrets))
+        self.in_cluster
+            .earlier
+            .iter()
+            .filter_map(|set| Some(&set.rendering.as_ref()?.secrets))
     }
 
-    /// A copy in the cache that has lost a file would still build, and pass. `real` may be any real path.
+    /// A copy in the cache that has lost a file would still build, and pass. `real` may be any real
+    /// path.
     pub(super) fn require_undamaged(&self, real: &Path) -> Result<(), RenderFailure> {
         if !self.is_survey() && self.synced.is_damaged(real) {
             let missing = "a copy in the cache is not what the lock pins";
@@ -137,7 +162,8 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// Makes the set's inputs of what a renderer gave. Where that could not render, its reason becomes a finding.
+    /// Makes the set's inputs of what a renderer gave. Where that could not render, its reason
+    /// becomes a finding.
     pub(super) fn finish(
         &self,
         folder: &Folder,
@@ -150,12 +176,22 @@ impl<'a> Job<'a> {
             Ok(outputs) => {
                 return Ok(outputs
                     .into_iter()
-                    .map(|(file, depth)| Input { file: Arc::new(file), argument, depth })
+                    .map(|(file, depth)| Input {
+                        file: Arc::new(file),
+                        argument,
+                        depth,
+                    })
                     .collect());
             }
-            Err(RenderFailure::Unrendered { cause, help, hindrance }) => {
+            Err(RenderFailure::Unrendered {
+                cause,
+                help,
+                hindrance,
+            }) => {
                 let message = format!("this set is not checked: {cause}");
-                rendering.problems.push(unchecked(self.top_file(folder), message, help, hindrance));
+                rendering
+                    .problems
+                    .push(unchecked(self.top_file(folder), message, help, hindrance));
                 rendering.unchecked_cause = Some(cause);
             }
             Err(RenderFailure::Broken(finding)) => rendering.problems.push(*finding),
@@ -164,10 +200,12 @@ impl<'a> Job<'a> {
         Ok(Vec::new())
     }
 
-    /// The place for a finding about the rendering as a whole: the chart's or the kustomization's own file.
+    /// The place for a finding about the rendering as a whole: the chart's or the kustomization's
+    /// own file.
     pub(super) fn top_file(&self, folder: &Folder) -> Location {
         let mut names = [CHART].into_iter().chain(kustomization::FILE_NAMES);
         let own = names.find_map(|name| self.files.source(&folder.given.join(name)).ok());
-        own.unwrap_or_else(|| Arc::new(Source::new(folder.name(), ""))).whole()
+        own.unwrap_or_else(|| Arc::new(Source::new(folder.name(), "")))
+            .whole()
     }
 }

@@ -1,5 +1,6 @@
-//! Builds with kustomize, and asks it for the origin of each object. No file of the user's is touched: the build runs
-//! in a mirror, where their kustomization is edited as its controller would, or else wrapped in one of ours.
+//! Builds with kustomize, and asks it for the origin of each object. No file of the user's is
+//! touched: the build runs in a mirror, where their kustomization is edited as its controller
+//! would, or else wrapped in one of ours.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,10 @@ use super::kustomization::{self, KustomizationTree, UNFETCHABLE};
 use super::leniency::Leniency;
 use super::mirror::{Edited, Mirror};
 use super::program::{self, Network};
-use super::{Job, RenderFailure, RenderedFile, build_failed, no_scratch, overrides, post_build, remotes, unrendered};
+use super::{
+    Job, RenderFailure, RenderedFile, build_failed, no_scratch, overrides, post_build, remotes,
+    unrendered,
+};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::config::Settings;
@@ -41,14 +45,38 @@ pub(super) fn build(
     rendering: &mut Rendering,
 ) -> Result<Vec<RenderedFile>, RenderFailure> {
     let is_collected = resources != [folder.real.clone()];
-    let boundary = if is_collected { Boundary::around(folder, job) } else { job.boundary(folder) };
-    let mut tree = KustomizationTree::read(job, folder, &boundary, resources, owners_layers(job, application));
-    if job.owner.is_none() && job.settings.applier.is_none() && lists_flux_kustomization(&tree, folder, job) {
-        let settings = &Settings { applier: Some(Applier::Flux), ..job.settings.clone() };
-        return build(&Job { settings, ..*job }, folder, resources, application, rendering);
+    let boundary = if is_collected {
+        Boundary::around(folder, job)
+    } else {
+        job.boundary(folder)
+    };
+    let mut tree = KustomizationTree::read(
+        job,
+        folder,
+        &boundary,
+        resources,
+        owners_layers(job, application),
+    );
+    if job.owner.is_none()
+        && job.settings.applier.is_none()
+        && lists_flux_kustomization(&tree, folder, job)
+    {
+        let settings = &Settings {
+            applier: Some(Applier::Flux),
+            ..job.settings.clone()
+        };
+        return build(
+            &Job { settings, ..*job },
+            folder,
+            resources,
+            application,
+            rendering,
+        );
     }
     kustomization::add_recipe(&tree, folder, &boundary, job.files, rendering);
-    rendering.files.extend(kustomization::list_files(&tree, folder, job));
+    rendering
+        .files
+        .extend(kustomization::list_files(&tree, folder, job));
 
     let mut kustomizations = Vec::new();
     let mut own = None;
@@ -65,7 +93,14 @@ pub(super) fn build(
     rendering.keeps_listing |= own.root["sortOptions"]["order"].text() == "fifo";
 
     let remote_failure = tree.failure.take();
-    let build = KustomizeBuild { job, folder, tree: &tree, own: &own, is_collected, boundary: &boundary };
+    let build = KustomizeBuild {
+        job,
+        folder,
+        tree: &tree,
+        own: &own,
+        is_collected,
+        boundary: &boundary,
+    };
     let edited = build.edited(application, rendering)?;
     let is_edited = edited != own.root.to_json();
     // A survey goes on, since the charts that it would inflate may need a `sync` too.
@@ -83,19 +118,34 @@ pub(super) fn build(
     if !built.output.succeeded {
         let mut finding = failure(folder, &built.output, &own.source, &tree, rendering)?;
         if is_edited && let Some(owner) = job.owner {
-            finding = finding.related(owner.object.at_name(), "this adds to the kustomization before the build");
+            finding = finding.related(
+                owner.object.at_name(),
+                "this adds to the kustomization before the build",
+            );
         }
         return Err(finding.into());
     }
-    let documents = built.output.stdout.split_inclusive("\n---\n").filter(|text| !text.trim().is_empty());
-    let files = documents.map(|text| build.read_document(&built, text)).collect();
-    Ok(post_build::apply(job, files, rendering).into_iter().map(|file| (file, 0)).collect())
+    let documents = built
+        .output
+        .stdout
+        .split_inclusive("\n---\n")
+        .filter(|text| !text.trim().is_empty());
+    let files = documents
+        .map(|text| build.read_document(&built, text))
+        .collect();
+    Ok(post_build::apply(job, files, rendering)
+        .into_iter()
+        .map(|file| (file, 0))
+        .collect())
 }
 
-/// Such a folder is a root of Flux's, which builds it with no restriction on the files that it may read.
+/// Such a folder is a root of Flux's, which builds it with no restriction on the files that it may
+/// read.
 fn lists_flux_kustomization(tree: &KustomizationTree, folder: &Folder, job: &Job) -> bool {
     tree.resources.iter().any(|(path, _)| {
-        let file = job.files.manifest(&folder.show(path), EntryKind::Other, None);
+        let file = job
+            .files
+            .manifest(&folder.show(path), EntryKind::Other, None);
         file.is_ok_and(|file| file.objects.iter().any(is_flux_kustomization))
     })
 }
@@ -103,25 +153,44 @@ fn lists_flux_kustomization(tree: &KustomizationTree, folder: &Folder, job: &Job
 /// The parts of the set's owner that act as a kustomization.
 fn owners_layers(job: &Job, application: Option<&ApplicationSource>) -> Vec<RecipeLayer> {
     let mut layers = Vec::new();
-    for layer in application.iter().flat_map(|application| &application.layers) {
+    for layer in application
+        .iter()
+        .flat_map(|application| &application.layers)
+    {
         if let Some(options) = layer.root.get("kustomize") {
-            layers.push(RecipeLayer { source: Arc::clone(&layer.source), root: Arc::new(options.clone()) });
+            layers.push(RecipeLayer {
+                source: Arc::clone(&layer.source),
+                root: Arc::new(options.clone()),
+            });
         }
     }
     if let Some(owner) = job.owner
-        && let Some(overrides) = owner.kustomization().and_then(|kustomization| kustomization.overrides.clone())
+        && let Some(overrides) = owner
+            .kustomization()
+            .and_then(|kustomization| kustomization.overrides.clone())
     {
-        layers.push(RecipeLayer { source: Arc::clone(&owner.object.source), root: Arc::new(overrides) });
+        layers.push(RecipeLayer {
+            source: Arc::clone(&owner.object.source),
+            root: Arc::new(overrides),
+        });
     }
     layers
 }
 
-/// The kustomization that Flux writes for a folder that has none. It is empty for one that cannot be read.
+/// The kustomization that Flux writes for a folder that has none. It is empty for one that cannot
+/// be read.
 fn generated(job: &Job, folder: &Folder, resources: &[PathBuf], is_collected: bool) -> RecipeLayer {
-    let path = kustomization::file_in(&folder.real, job.files).map_or_else(|| folder.name(), |file| folder.show(&file));
-    let listed: Value =
-        resources.iter().map(|path| format!("./{}", paths::relative(path, &folder.real).display())).collect();
-    let root = if is_collected { yaml::roots(&json!({"resources": listed}).to_string()).next() } else { None };
+    let path = kustomization::file_in(&folder.real, job.files)
+        .map_or_else(|| folder.name(), |file| folder.show(&file));
+    let listed: Value = resources
+        .iter()
+        .map(|path| format!("./{}", paths::relative(path, &folder.real).display()))
+        .collect();
+    let root = if is_collected {
+        yaml::roots(&json!({"resources": listed}).to_string()).next()
+    } else {
+        None
+    };
     RecipeLayer {
         source: Arc::new(Source::new(path, "")),
         root: Arc::new(root.unwrap_or_else(|| yaml::ABSENT.clone())),
@@ -129,8 +198,11 @@ fn generated(job: &Job, folder: &Folder, resources: &[PathBuf], is_collected: bo
 }
 
 fn first_chart(kustomizations: &Kustomizations) -> Option<Location> {
-    let with_charts = kustomizations.iter().find(|(_, layer)| !layer.root["helmCharts"].items().is_empty());
-    with_charts.and_then(|(_, layer)| Some(layer.source.at(layer.root.entry("helmCharts")?.key_span)))
+    let with_charts = kustomizations
+        .iter()
+        .find(|(_, layer)| !layer.root["helmCharts"].items().is_empty());
+    with_charts
+        .and_then(|(_, layer)| Some(layer.source.at(layer.root.entry("helmCharts")?.key_span)))
 }
 
 struct KustomizeBuild<'a> {
@@ -151,7 +223,8 @@ struct Built {
 }
 
 impl KustomizeBuild<'_> {
-    /// The folder's kustomization as its controller builds it. One that does not parse is for kustomize to report.
+    /// The folder's kustomization as its controller builds it. One that does not parse is for
+    /// kustomize to report.
     fn edited(
         &self,
         application: Option<&ApplicationSource>,
@@ -164,51 +237,87 @@ impl KustomizeBuild<'_> {
         let folder = &self.folder.real;
         let files = self.job.files;
         if let Some(flux) = self.job.flux_kustomization() {
-            rendering.problems.extend(overrides::reread_as_flux(&mut kustomization, self.own));
+            rendering
+                .problems
+                .extend(overrides::reread_as_flux(&mut kustomization, self.own));
             if let Some(added) = &flux.overrides {
                 overrides::edit_as_flux(&mut kustomization, added, folder, files);
             }
         } else if let Some(application) = application {
-            overrides::edit_as_argocd(&mut kustomization, application, folder, files).map_err(|reason| {
-                let location = application.at_section(SourceType::Kustomize);
-                build_failed(location, format!("the build fails: {reason}"), "set that, or drop one of the two")
-            })?;
+            overrides::edit_as_argocd(&mut kustomization, application, folder, files).map_err(
+                |reason| {
+                    let location = application.at_section(SourceType::Kustomize);
+                    build_failed(
+                        location,
+                        format!("the build fails: {reason}"),
+                        "set that, or drop one of the two",
+                    )
+                },
+            )?;
         }
         Ok(kustomization)
     }
 
-    fn wrapped(&self, resources: &[PathBuf], rendering: &Rendering) -> Result<Built, RenderFailure> {
+    fn wrapped(
+        &self,
+        resources: &[PathBuf],
+        rendering: &Rendering,
+    ) -> Result<Built, RenderFailure> {
         self.require_within_reach(rendering)?;
         let mut mirror = Mirror::new(self.job, self.folder);
         let beside = self.folder.real.with_file_name(WRAPPER);
         mirror.add_tree(self.tree, self.boundary);
-        mirror.write(&beside.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &beside));
-        let is_as_on_disk = !mirror.has_buffers && self.job.files.revision().is_none() && !self.job.is_survey();
+        mirror.write(
+            &beside.join(kustomization::FILE_NAMES[0]),
+            self.wrapper(resources, &beside),
+        );
+        let is_as_on_disk =
+            !mirror.has_buffers && self.job.files.revision().is_none() && !self.job.is_survey();
         if !is_as_on_disk || !mirror.has_outside_inputs && !mirror.has_links {
             let output = self.run_in(&mirror, &beside, rendering)?;
             // A mirror that lacks a file fails to build, so one that builds has all that matters.
             if output.succeeded || !is_as_on_disk {
-                return Ok(Built { output, folder: beside, inflated: Origins::default() });
+                return Ok(Built {
+                    output,
+                    folder: beside,
+                    inflated: Origins::default(),
+                });
             }
         }
         let scratch = Scratch::new().map_err(no_scratch)?;
         let folder = scratch.path().to_owned();
-        std::fs::write(folder.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &folder))
-            .map_err(no_scratch)?;
+        std::fs::write(
+            folder.join(kustomization::FILE_NAMES[0]),
+            self.wrapper(resources, &folder),
+        )
+        .map_err(no_scratch)?;
         let mut output = self.run(&folder)?;
         if !output.succeeded && !self.is_collected && !self.tree.has_remote_base() {
-            // Build again without the wrapper, so that the error is the one that `kustomize build` gives the user.
+            // Build again without the wrapper, so that the error is the one that `kustomize build`
+            // gives the user.
             output = self.run(&self.folder.real)?;
         }
-        Ok(Built { output, folder, inflated: Origins::default() })
+        Ok(Built {
+            output,
+            folder,
+            inflated: Origins::default(),
+        })
     }
 
-    /// A kustomization for `folder` that builds the resources as they are, and asks for their origins.
+    /// A kustomization for `folder` that builds the resources as they are, and asks for their
+    /// origins.
     fn wrapper(&self, resources: &[PathBuf], folder: &Path) -> String {
         let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
-        let list = if self.own.root["kind"].text() == "Component" { "components" } else { "resources" };
+        let list = if self.own.root["kind"].text() == "Component" {
+            "components"
+        } else {
+            "resources"
+        };
         // kustomize takes no absolute path for a folder.
-        wrapper[list] = resources.iter().map(|path| paths::relative(path, folder).display().to_string()).collect();
+        wrapper[list] = resources
+            .iter()
+            .map(|path| paths::relative(path, folder).display().to_string())
+            .collect();
         // Only the outermost kustomization sorts.
         if let Some(options) = self.own.root.get("sortOptions") {
             wrapper["sortOptions"] = options.to_json();
@@ -222,18 +331,33 @@ impl KustomizeBuild<'_> {
         all: &Kustomizations,
         rendering: &mut Rendering,
     ) -> Result<Built, RenderFailure> {
-        let Self { job, folder, boundary, .. } = *self;
+        let Self {
+            job,
+            folder,
+            boundary,
+            ..
+        } = *self;
         if job.flux_kustomization().is_some()
             && let Some(location) = first_chart(all)
         {
             let message = "the build fails: Flux does not inflate `helmCharts`";
-            return Err(build_failed(location, message, "install the chart with a HelmRelease"));
+            return Err(build_failed(
+                location,
+                message,
+                "install the chart with a HelmRelease",
+            ));
         }
         overrides::list_mut(&mut own, "buildMetadata").push("originAnnotations".into());
         let mut mirror = Mirror::new(job, folder);
         let mut edited = Edited::from([(folder.real.clone(), own)]);
-        let inflated =
-            Inflater { job, folder, boundary, mirror: &mut mirror, edited: &mut edited }.inflate(all, rendering)?;
+        let inflated = Inflater {
+            job,
+            folder,
+            boundary,
+            mirror: &mut mirror,
+            edited: &mut edited,
+        }
+        .inflate(all, rendering)?;
         remotes::redirect(job, self.tree, &mut mirror, &mut edited)?;
         self.require_within_reach(rendering)?;
         mirror.add_tree(self.tree, boundary);
@@ -244,34 +368,55 @@ impl KustomizeBuild<'_> {
                 break;
             }
             for (base, layer) in all.iter().filter(|(_, layer)| layer.root.is_mapping()) {
-                let kustomization = edited.entry(base.clone()).or_insert_with(|| layer.root.to_json());
-                leniency.apply(kustomization, &|name| job.files.source(&folder.show(&base.join(name))).ok());
+                let kustomization = edited
+                    .entry(base.clone())
+                    .or_insert_with(|| layer.root.to_json());
+                leniency.apply(kustomization, &|name| {
+                    job.files.source(&folder.show(&base.join(name))).ok()
+                });
             }
             mirror.replace_kustomizations(&edited);
             output = self.run_in(&mirror, &folder.real, rendering)?;
         }
-        Ok(Built { output, folder: folder.real.clone(), inflated })
+        Ok(Built {
+            output,
+            folder: folder.real.clone(),
+            inflated,
+        })
     }
 
     /// One document of the output, under the name of the file that it comes from.
     fn read_document(&self, built: &Built, text: &str) -> File {
         let (text, origin) = without_origin(text.strip_suffix("---\n").unwrap_or(text));
         let origin = origin.map(|origin| paths::tidy(&built.folder.join(origin)));
-        if let Some(template) = origin.as_ref().and_then(|origin| built.inflated.get(origin)) {
-            return File::read(Source::rendered(&template.path, text, Some(Arc::clone(template))));
+        if let Some(template) = origin
+            .as_ref()
+            .and_then(|origin| built.inflated.get(origin))
+        {
+            return File::read(Source::rendered(
+                &template.path,
+                text,
+                Some(Arc::clone(template)),
+            ));
         }
         let path = match origin.and_then(|origin| self.job.files.real(&origin)) {
             // A path in the cache differs between machines, and is nothing that the user can edit.
-            Some(real) if self.job.synced.folder_holding(&real).is_none() => self.folder.show(&real),
+            Some(real) if self.job.synced.folder_holding(&real).is_none() => {
+                self.folder.show(&real)
+            }
             _ => self.own.source.path.clone(),
         };
         File::read(Source::rendered(path, text, None))
     }
 
-    /// Stops a build that would read outside its boundary or, where there is a lock, fetch something.
+    /// Stops a build that would read outside its boundary or, where there is a lock, fetch
+    /// something.
     fn require_within_reach(&self, rendering: &Rendering) -> Result<(), RenderFailure> {
         if let Some(name) = self.tree.out_of_bounds.first() {
-            let place = rendering.recipe.place_of(name).unwrap_or_else(|| self.own.source.whole());
+            let place = rendering
+                .recipe
+                .place_of(name)
+                .unwrap_or_else(|| self.own.source.whole());
             return Err(leads_out(place, name).into());
         }
         match self.tree.remotes.first() {
@@ -286,7 +431,12 @@ impl KustomizeBuild<'_> {
     }
 
     /// Builds the mirror's copy of the folder `target`, unless the cache has the output.
-    fn run_in(&self, mirror: &Mirror, target: &Path, rendering: &Rendering) -> Result<program::Output, RenderFailure> {
+    fn run_in(
+        &self,
+        mirror: &Mirror,
+        target: &Path,
+        rendering: &Rendering,
+    ) -> Result<program::Output, RenderFailure> {
         if !self.job.may_run_program() {
             return Ok(program::Output::of_success(String::new()));
         }
@@ -299,14 +449,16 @@ impl KustomizeBuild<'_> {
             || {
                 let written = mirror.to_disk().map_err(no_scratch)?;
                 let mut output = self.run(&written.path(target))?;
-                // Without the temporary folder's prefix, the paths in the log are those of the user's files.
+                // Without the temporary folder's prefix, the paths in the log are those of the
+                // user's files.
                 output.rename_in_log(written.root(), "");
                 Ok(output)
             },
         )
     }
 
-    /// Flux lifts the restriction on reading files outside a kustomization's folder, and Argo CD can be told to.
+    /// Flux lifts the restriction on reading files outside a kustomization's folder, and Argo CD
+    /// can be told to.
     fn restrictor(&self) -> Option<&'static str> {
         if self.job.is_for_controller() || self.is_collected {
             Some("--load-restrictor=LoadRestrictionsNone")
@@ -316,25 +468,50 @@ impl KustomizeBuild<'_> {
     }
 
     fn run(&self, target: &Path) -> Result<program::Output, RenderFailure> {
-        let network = if self.job.synced.has_lock() { Network::Closed } else { Network::Open };
+        let network = if self.job.synced.has_lock() {
+            Network::Closed
+        } else {
+            Network::Open
+        };
         program::kustomize(target, self.restrictor(), network)
     }
 }
 
-/// A document of the output without the annotation that was asked for, and the local file that it names.
+/// A document of the output without the annotation that was asked for, and the local file that it
+/// names.
 fn without_origin(text: &str) -> (String, Option<String>) {
     let metadata = text.find("\nmetadata:\n").unwrap_or(0);
-    let Some(at) = text[metadata..].find(&format!("\n{ORIGIN}")).map(|at| metadata + at + 1) else {
+    let Some(at) = text[metadata..]
+        .find(&format!("\n{ORIGIN}"))
+        .map(|at| metadata + at + 1)
+    else {
         return (text.to_owned(), None);
     };
     let above = &text[..at];
     let rest = &text[at + ORIGIN.len()..];
-    let length = rest.split_inclusive('\n').take_while(|line| line.starts_with("      ")).map(str::len).sum();
+    let length = rest
+        .split_inclusive('\n')
+        .take_while(|line| line.starts_with("      "))
+        .map(str::len)
+        .sum();
     let (origin, below) = rest.split_at(length);
     let has_other_annotation = below.starts_with("    ");
-    let above = if has_other_annotation { above } else { above.strip_suffix("  annotations:\n").unwrap_or(above) };
-    let origin = yaml::roots(origin).next().filter(|root| root.get("repo").is_none());
-    let path = origin.and_then(|root| Some(root.get("path").or(root.get("configuredIn"))?.text().to_owned()));
+    let above = if has_other_annotation {
+        above
+    } else {
+        above.strip_suffix("  annotations:\n").unwrap_or(above)
+    };
+    let origin = yaml::roots(origin)
+        .next()
+        .filter(|root| root.get("repo").is_none());
+    let path = origin.and_then(|root| {
+        Some(
+            root.get("path")
+                .or(root.get("configuredIn"))?
+                .text()
+                .to_owned(),
+        )
+    });
     (format!("{above}{below}"), path)
 }
 
@@ -351,22 +528,48 @@ fn failure(
     let input = rendering.input([]);
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
     // The message may give a relative path in full.
-    let culprit = tree.absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
+    let culprit = tree
+        .absent
+        .iter()
+        .find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
     let is_local_fault = culprit.is_some_and(|(name, _)| !is_remote(name));
-    if let Some(address) = tree.remotes.iter().find(|address| complaint.contains(*address) && !is_local_fault) {
-        let location = rendering.recipe.place_of(address).unwrap_or_else(|| top.whole());
+    if let Some(address) = tree
+        .remotes
+        .iter()
+        .find(|address| complaint.contains(*address) && !is_local_fault)
+    {
+        let location = rendering
+            .recipe
+            .place_of(address)
+            .unwrap_or_else(|| top.whole());
         let file = location.path().display();
         let line = location.start().line;
-        let help = format!("check the address at {file}:{line} and your network, or keep a copy in the repository");
-        return Err(unrendered(UNFETCHABLE, format!("{help}\nkustomize says: {}", said.shown(&input))));
+        let help = format!(
+            "check the address at {file}:{line} and your network, or keep a copy in the repository"
+        );
+        return Err(unrendered(
+            UNFETCHABLE,
+            format!("{help}\nkustomize says: {}", said.shown(&input)),
+        ));
     }
-    if ["--enable-helm", "external plugins disabled", "unable to find plugin root"]
-        .iter()
-        .any(|sign| complaint.contains(sign))
+    if [
+        "--enable-helm",
+        "external plugins disabled",
+        "unable to find plugin root",
+    ]
+    .iter()
+    .any(|sign| complaint.contains(sign))
     {
-        let cause = "it needs a plugin, or `helmCharts` in a remote base, which kubeorder does not run";
+        let cause =
+            "it needs a plugin, or `helmCharts` in a remote base, which kubeorder does not run";
         let accept = "or add `rules: {unchecked-set: note}` to .kubeorder.yaml";
-        return Err(unrendered(cause, format!("{by_hand}; {accept}\nkustomize says: {}", said.shown(&input))));
+        return Err(unrendered(
+            cause,
+            format!(
+                "{by_hand}; {accept}\nkustomize says: {}",
+                said.shown(&input)
+            ),
+        ));
     }
     let lead = "the build fails; kustomize says: ";
     if let Some((_, location)) = culprit {
@@ -374,13 +577,21 @@ fn failure(
             "correct the path, or drop it from the list; if a script makes it, add `exclude: [{}]` to .kubeorder.yaml",
             folder.name().display()
         );
-        return Ok(said.finding(lead, location.clone(), &input).label("not found").help(help));
+        return Ok(said
+            .finding(lead, location.clone(), &input)
+            .label("not found")
+            .help(help));
     }
     let diagnostic = match blamed_place(complaint, &rendering.recipe) {
-        Some(location) => said.finding(lead, location, &input).related(top.whole(), "built from here"),
+        Some(location) => said
+            .finding(lead, location, &input)
+            .related(top.whole(), "built from here"),
         None => said.finding(lead, top.whole(), &input),
     };
-    Ok(diagnostic.help(format!("fix that, until `kustomize build {}` succeeds", folder.name().display())))
+    Ok(diagnostic.help(format!(
+        "fix that, until `kustomize build {}` succeeds",
+        folder.name().display()
+    )))
 }
 
 /// The place in a resource or a patch that kustomize's message is most likely about.
@@ -392,18 +603,26 @@ fn blamed_place(complaint: &str, recipe: &Recipe) -> Option<Location> {
     {
         return Some(repeat.location.clone());
     }
-    let mut named = recipe.resources.iter().filter(|file| names_file(complaint, &file.source));
+    let mut named = recipe
+        .resources
+        .iter()
+        .filter(|file| names_file(complaint, &file.source));
     if let Some(problem) = named.clone().find_map(|file| file.problems.first()) {
         return Some(problem.location.clone());
     }
     if let Some(file) = named.next_back() {
         return Some(file.source.whole());
     }
-    let patch = recipe.patches.iter().find(|patch| names_file(complaint, &patch.source))?;
+    let patch = recipe
+        .patches
+        .iter()
+        .find(|patch| names_file(complaint, &patch.source))?;
     Some(patch.source.whole())
 }
 
 fn names_file(complaint: &str, source: &Source) -> bool {
     let name = source.file_name();
-    ["'", "/", " ", "\""].iter().any(|before| complaint.contains(&format!("{before}{name}")))
+    ["'", "/", " ", "\""]
+        .iter()
+        .any(|before| complaint.contains(&format!("{before}{name}")))
 }

@@ -1,4 +1,5 @@
-//! Loosens a kustomization that changes the objects of a chart which is not fetched, so that the rest still builds.
+//! Loosens a kustomization that changes the objects of a chart which is not fetched, so that the
+//! rest still builds.
 
 use std::sync::Arc;
 
@@ -21,13 +22,20 @@ impl Leniency {
     pub fn apply(self, kustomization: &mut Value, read: &dyn Fn(&str) -> Option<Arc<Source>>) {
         match self {
             Self::PatchesMayMiss => {
-                let legacy = list(&kustomization["patchesStrategicMerge"]).iter().map(|item| {
-                    let is_inline = item.as_str().is_some_and(|text| text.contains('\n'));
-                    if is_inline { json!({"patch": item}) } else { json!({"path": item}) }
-                });
+                let legacy = list(&kustomization["patchesStrategicMerge"])
+                    .iter()
+                    .map(|item| {
+                        let is_inline = item.as_str().is_some_and(|text| text.contains('\n'));
+                        if is_inline {
+                            json!({"patch": item})
+                        } else {
+                            json!({"path": item})
+                        }
+                    });
                 let patches = legacy.chain(list(&kustomization["patches"]).iter().cloned());
-                kustomization["patches"] =
-                    patches.flat_map(|patch| with_targets(&patch, read).unwrap_or_else(|| vec![patch])).collect();
+                kustomization["patches"] = patches
+                    .flat_map(|patch| with_targets(&patch, read).unwrap_or_else(|| vec![patch]))
+                    .collect();
                 remove(kustomization, &["patchesStrategicMerge"]);
             }
             Self::NothingNeedsATarget => {
@@ -44,8 +52,8 @@ fn changes_another(generator: &Value) -> bool {
     generator["behavior"] == "merge" || generator["behavior"] == "replace"
 }
 
-/// One patch for each document of `patch`, each with a `target`, since such a patch may match nothing. None if it has a
-/// target already, or is no strategic merge patch.
+/// One patch for each document of `patch`, each with a `target`, since such a patch may match
+/// nothing. None if it has a target already, or is no strategic merge patch.
 fn with_targets(patch: &Value, read: &dyn Fn(&str) -> Option<Arc<Source>>) -> Option<Vec<Value>> {
     let text = match patch["patch"].as_str() {
         Some(inline) => inline.to_owned(),

@@ -1,6 +1,8 @@
-//! Tells whether a line of a chart's template depends on `lookup`, which finds nothing without a cluster.
+//! Tells whether a line of a chart's template depends on `lookup`, which finds nothing without a
+//! cluster.
 //!
-//! It follows the result through variables, blocks and named templates, without evaluating anything.
+//! It follows the result through variables, blocks and named templates, without evaluating
+//! anything.
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,15 +11,21 @@ use rustc_hash::FxHashSet;
 
 use crate::base::source::{Location, Source};
 
-static ACTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)\{\{-?\s*(.*?)\}\}").expect("the pattern is valid"));
+static ACTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s)\{\{-?\s*(.*?)\}\}").expect("the pattern is valid"));
 
 /// A string, a variable, an assignment, or a word with its fields.
-static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|\$\w*|:?=|[\w.]+"#).expect("the pattern is valid"));
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""(?:[^"\\]|\\.)*"|\$\w*|:?=|[\w.]+"#).expect("the pattern is valid")
+});
 
 /// Whether a `lookup` decides what `line` does. The line is in one of the `templates`.
-pub(super) fn decides<'a>(line: &Location, templates: &(impl Iterator<Item = &'a Arc<Source>> + Clone)) -> bool {
-    // The function itself, and then the quoted names of the templates that call it, directly or not.
+pub(super) fn decides<'a>(
+    line: &Location,
+    templates: &(impl Iterator<Item = &'a Arc<Source>> + Clone),
+) -> bool {
+    // The function itself, and then the quoted names of the templates that call it, directly or
+    // not.
     let mut callers = FxHashSet::from_iter(["lookup"]);
     loop {
         let known = callers.len();
@@ -30,7 +38,9 @@ pub(super) fn decides<'a>(line: &Location, templates: &(impl Iterator<Item = &'a
         }
     }
     let actions = dependent_actions(&line.source.text, &callers);
-    actions.iter().any(|action| action.start < line.span.end as usize && action.end > line.span.start as usize)
+    actions.iter().any(|action| {
+        action.start < line.span.end as usize && action.end > line.span.start as usize
+    })
 }
 
 struct TemplateAction<'a> {
@@ -40,20 +50,29 @@ struct TemplateAction<'a> {
     definition: Option<&'a str>,
 }
 
-/// The actions that use one of `callers` or a variable set from one, or that are in a block whose condition does.
+/// The actions that use one of `callers` or a variable set from one, or that are in a block whose
+/// condition does.
 fn dependent_actions<'a>(text: &'a str, callers: &FxHashSet<&str>) -> Vec<TemplateAction<'a>> {
     let mut found = Vec::new();
     let mut variables = FxHashSet::default();
     let mut definition = None;
     // For each open block, whether it depends on a lookup.
     let mut blocks: Vec<bool> = Vec::new();
-    for action in ACTION.captures_iter(text).filter_map(|action| action.get(1)) {
+    for action in ACTION
+        .captures_iter(text)
+        .filter_map(|action| action.get(1))
+    {
         if action.as_str().starts_with("/*") {
             continue;
         }
-        let tokens: Vec<&str> = TOKEN.find_iter(action.as_str()).map(|token| token.as_str()).collect();
+        let tokens: Vec<&str> = TOKEN
+            .find_iter(action.as_str())
+            .map(|token| token.as_str())
+            .collect();
         let is_dependent = blocks.last() == Some(&true)
-            || tokens.iter().any(|token| callers.contains(token) || variables.contains(token));
+            || tokens
+                .iter()
+                .any(|token| callers.contains(token) || variables.contains(token));
         match tokens.as_slice() {
             ["define", name, ..] => {
                 blocks = vec![false];
@@ -77,9 +96,21 @@ fn dependent_actions<'a>(text: &'a str, callers: &FxHashSet<&str>) -> Vec<Templa
             _ => {}
         }
         if is_dependent {
-            let assigned = &tokens[..tokens.iter().position(|token| [":=", "="].contains(token)).unwrap_or(0)];
-            variables.extend(assigned.iter().copied().filter(|token| token.starts_with('$')));
-            found.push(TemplateAction { start: action.start(), end: action.end(), definition });
+            let assigned = &tokens[..tokens
+                .iter()
+                .position(|token| [":=", "="].contains(token))
+                .unwrap_or(0)];
+            variables.extend(
+                assigned
+                    .iter()
+                    .copied()
+                    .filter(|token| token.starts_with('$')),
+            );
+            found.push(TemplateAction {
+                start: action.start(),
+                end: action.end(),
+                definition,
+            });
         }
     }
     found
@@ -94,9 +125,15 @@ mod tests {
         let helpers = "{{ define \"uid\" }}{{ (lookup \"v1\" \"Namespace\" \"\" \"a\").metadata.uid }}{{ end }}\n\
                        {{ define \"outer\" }}{{ include \"uid\" . }}{{ end }}{{ define \"name\" }}a{{ end }}\n";
         let lines = [
-            ("{{- $found := lookup \"v1\" \"Secret\" \"a\" \"b\" }}", true),
+            (
+                "{{- $found := lookup \"v1\" \"Secret\" \"a\" \"b\" }}",
+                true,
+            ),
             ("a: {{ $found.data.key }}", true),
-            ("b: {{ required \"no lookup\" .Values.lookup }} {{/* lookup */}}", false),
+            (
+                "b: {{ required \"no lookup\" .Values.lookup }} {{/* lookup */}}",
+                false,
+            ),
             ("{{ if not $found }}", true),
             ("{{ fail \"make the Secret first\" }}", true),
             ("{{ end }}", false),
@@ -106,7 +143,11 @@ mod tests {
         let template = lines.map(|(line, _)| line).join("\n");
         let sources = [template.as_str(), helpers].map(|text| Arc::new(Source::new("a", text)));
         for (index, (line, expected)) in lines.into_iter().enumerate() {
-            assert_eq!(decides(&sources[0].at(sources[0].line_span(index)), &sources.iter()), expected, "{line}");
+            assert_eq!(
+                decides(&sources[0].at(sources[0].line_span(index)), &sources.iter()),
+                expected,
+                "{line}"
+            );
         }
     }
 }

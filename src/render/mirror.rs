@@ -1,6 +1,6 @@
-//! A copy of all that a renderer reads. Kustomizations are edited there, as the controllers edit them in their own
-//! checkouts, and the editor's unsaved buffers take the place of their files. It is also what the cache knows a
-//! rendering by, so it stays in memory until a program has to run.
+//! A copy of all that a renderer reads. Kustomizations are edited there, as the controllers edit
+//! them in their own checkouts, and the editor's unsaved buffers take the place of their files. It
+//! is also what the cache knows a rendering by, so it stays in memory until a program has to run.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -23,15 +23,16 @@ pub(super) struct Mirror<'a> {
     folder: &'a Folder,
     /// By their real paths. A folder has no contents.
     entries: BTreeMap<PathBuf, Option<Vec<u8>>>,
-    /// Whether the output may depend on more than the mirror holds, such as a remote base, a file named by its absolute
-    /// path, or a random value in a chart. Such an output is not cached.
+    /// Whether the output may depend on more than the mirror holds, such as a remote base, a file
+    /// named by its absolute path, or a random value in a chart. Such an output is not cached.
     pub has_outside_inputs: bool,
     /// Whether a link was followed, which the program might not have done.
     pub has_links: bool,
     pub has_buffers: bool,
 }
 
-/// A mirror on disk. Each file has its whole real path below the root, so every relative path still leads where it did.
+/// A mirror on disk. Each file has its whole real path below the root, so every relative path still
+/// leads where it did.
 pub(super) struct Written(Scratch);
 
 impl Written {
@@ -40,15 +41,26 @@ impl Written {
     }
 
     pub fn path(&self, real: &Path) -> PathBuf {
-        self.root()
-            .join(tidy(real).components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
+        self.root().join(
+            tidy(real)
+                .components()
+                .filter(|part| matches!(part, Component::Normal(_)))
+                .collect::<PathBuf>(),
+        )
     }
 }
 
 impl<'a> Mirror<'a> {
     /// `folder` is that of the set.
     pub fn new(job: &'a Job<'a>, folder: &'a Folder) -> Self {
-        Self { job, folder, entries: BTreeMap::new(), has_outside_inputs: false, has_links: false, has_buffers: false }
+        Self {
+            job,
+            folder,
+            entries: BTreeMap::new(),
+            has_outside_inputs: false,
+            has_links: false,
+            has_buffers: false,
+        }
     }
 
     pub fn write(&mut self, real: &Path, contents: impl Into<Vec<u8>>) {
@@ -57,12 +69,16 @@ impl<'a> Mirror<'a> {
 
     /// Each file, by its real path.
     pub fn files(&self) -> impl Iterator<Item = (&Path, &[u8])> {
-        self.entries.iter().filter_map(|(path, contents)| Some((path.as_path(), contents.as_deref()?)))
+        self.entries
+            .iter()
+            .filter_map(|(path, contents)| Some((path.as_path(), contents.as_deref()?)))
     }
 
     /// Each file and folder, by its path from the set's folder.
     pub fn entries(&self) -> impl Iterator<Item = (PathBuf, Option<&[u8]>)> {
-        self.entries.iter().map(|(path, contents)| (relative(path, &self.folder.real), contents.as_deref()))
+        self.entries
+            .iter()
+            .map(|(path, contents)| (relative(path, &self.folder.real), contents.as_deref()))
     }
 
     pub fn to_disk(&self) -> io::Result<Written> {
@@ -79,7 +95,8 @@ impl<'a> Mirror<'a> {
         Ok(written)
     }
 
-    /// Copies a file to `target`, which may be another place, such as a dependency's in the chart that needs it.
+    /// Copies a file to `target`, which may be another place, such as a dependency's in the chart
+    /// that needs it.
     pub fn copy(&mut self, real: &Path, target: &Path) -> io::Result<()> {
         let files = self.job.files;
         if self.job.is_survey() {
@@ -95,12 +112,16 @@ impl<'a> Mirror<'a> {
         Ok(())
     }
 
-    /// Copies every file of the tree. One that cannot be read is for kustomize to report, as missing.
+    /// Copies every file of the tree. One that cannot be read is for kustomize to report, as
+    /// missing.
     pub fn add_tree(&mut self, tree: &KustomizationTree, boundary: &Boundary) {
         let files = self.job.files;
         self.has_outside_inputs |= tree.has_absolute_path || !tree.remotes.is_empty();
         // kustomize refuses a folder with two kustomizations, so each name counts.
-        let own = tree.kustomizations.iter().flat_map(|branch| FILE_NAMES.map(|name| branch.folder.join(name)));
+        let own = tree
+            .kustomizations
+            .iter()
+            .flat_map(|branch| FILE_NAMES.map(|name| branch.folder.join(name)));
         for path in own.chain(tree.files.iter().cloned()) {
             if let Some(real) = files.real(&path)
                 && !boundary.excludes(&path)
@@ -112,9 +133,13 @@ impl<'a> Mirror<'a> {
         for (path, real) in &tree.folders {
             self.entries.entry(path.clone()).or_insert(None);
             if path != real
-                && let Some(branch) = tree.kustomizations.iter().find(|branch| branch.folder == *real)
+                && let Some(branch) = tree
+                    .kustomizations
+                    .iter()
+                    .find(|branch| branch.folder == *real)
             {
-                // kustomize reads a linked folder at its real place. The mirror has no links, so a kustomization stands in.
+                // kustomize reads a linked folder at its real place. The mirror has no links, so a
+                // kustomization stands in.
                 let way = [relative(real, path).display().to_string()];
                 let stand_in = match branch.layer.root["kind"].text() {
                     "Component" => json!({"kind": "Component", "components": way}),
@@ -131,7 +156,8 @@ impl<'a> Mirror<'a> {
             for name in FILE_NAMES {
                 self.entries.remove(&folder.join(name));
             }
-            let file = file_in(folder, self.job.files).unwrap_or_else(|| folder.join(FILE_NAMES[0]));
+            let file =
+                file_in(folder, self.job.files).unwrap_or_else(|| folder.join(FILE_NAMES[0]));
             self.write(&file, kustomization.to_string());
         }
     }

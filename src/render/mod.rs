@@ -66,30 +66,62 @@ pub(crate) enum RenderFailure {
 }
 
 fn unrendered(cause: impl Into<String>, help: impl Into<String>) -> RenderFailure {
-    RenderFailure::Unrendered { cause: cause.into(), help: help.into(), hindrance: None }
+    RenderFailure::Unrendered {
+        cause: cause.into(),
+        help: help.into(),
+        hindrance: None,
+    }
 }
 
 /// `missing` says what is not fetched, and why not.
 fn not_fetched(cause: &str, missing: impl Display) -> RenderFailure {
     let help = format!("run `kubeorder sync`: {missing}");
-    RenderFailure::Unrendered { cause: cause.into(), help, hindrance: Some(Hindrance::NotFetched(missing.to_string())) }
+    RenderFailure::Unrendered {
+        cause: cause.into(),
+        help,
+        hindrance: Some(Hindrance::NotFetched(missing.to_string())),
+    }
 }
 
 fn machine_fault(cause: impl Into<String>, help: impl Into<String>) -> RenderFailure {
-    RenderFailure::Unrendered { cause: cause.into(), help: help.into(), hindrance: Some(Hindrance::Machine) }
+    RenderFailure::Unrendered {
+        cause: cause.into(),
+        help: help.into(),
+        hindrance: Some(Hindrance::Machine),
+    }
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "`map_err` hands the error over by value")]
+#[expect(
+    clippy::needless_pass_by_value,
+    reason = "`map_err` hands the error over by value"
+)]
 fn no_scratch(error: std::io::Error) -> RenderFailure {
-    machine_fault(format!("no temporary folder: {error}"), "set TMPDIR to a writable one that has room")
+    machine_fault(
+        format!("no temporary folder: {error}"),
+        "set TMPDIR to a writable one that has room",
+    )
 }
 
-fn unchecked(location: Location, message: String, help: String, hindrance: Option<Hindrance>) -> Diagnostic {
-    Diagnostic { hindrance, ..Diagnostic::new(Rule::UncheckedSet, Severity::Error, location, message).help(help) }
+fn unchecked(
+    location: Location,
+    message: String,
+    help: String,
+    hindrance: Option<Hindrance>,
+) -> Diagnostic {
+    Diagnostic {
+        hindrance,
+        ..Diagnostic::new(Rule::UncheckedSet, Severity::Error, location, message).help(help)
+    }
 }
 
-fn build_failed(location: Location, message: impl Into<String>, help: impl Into<String>) -> RenderFailure {
-    Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message).help(help).into()
+fn build_failed(
+    location: Location,
+    message: impl Into<String>,
+    help: impl Into<String>,
+) -> RenderFailure {
+    Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message)
+        .help(help)
+        .into()
 }
 
 impl From<Diagnostic> for RenderFailure {
@@ -105,21 +137,46 @@ impl From<Error> for RenderFailure {
 }
 
 impl Renderer {
-    /// What a PATH stands for under an applier: that of its owner, or the one that was asked for. `pointer` is the
-    /// owner's source for it. None for plain files.
-    pub fn of(path: &Path, applier: Option<Applier>, pointer: Option<&Pointer>, files: &Files) -> Option<Self> {
-        let names_own_file = file_name(path) == CHART || kustomization::FILE_NAMES.contains(&file_name(path));
-        let folder = Folder::new(if names_own_file && files.is_file(path) { path.parent()? } else { path }, files)?;
+    /// What a PATH stands for under an applier: that of its owner, or the one that was asked for.
+    /// `pointer` is the owner's source for it. None for plain files.
+    pub fn of(
+        path: &Path,
+        applier: Option<Applier>,
+        pointer: Option<&Pointer>,
+        files: &Files,
+    ) -> Option<Self> {
+        let names_own_file =
+            file_name(path) == CHART || kustomization::FILE_NAMES.contains(&file_name(path));
+        let folder = Folder::new(
+            if names_own_file && files.is_file(path) {
+                path.parent()?
+            } else {
+                path
+            },
+            files,
+        )?;
         let has_chart = files.is_file(&folder.real.join(CHART));
         let has_kustomization = kustomization::file_in(&folder.real, files).is_some();
-        let asked = pointer.and_then(|pointer| SourceType::asked_by(&pointer.options.to_json()).first().copied());
+        let asked = pointer.and_then(|pointer| {
+            SourceType::asked_by(&pointer.options.to_json())
+                .first()
+                .copied()
+        });
         let program = match (asked, applier) {
             (Some(SourceType::Directory), _) => return None,
             (Some(SourceType::Helm), _) => Program::Helm,
             (Some(SourceType::Kustomize), _) => Program::Kustomize,
-            (_, Some(Applier::ArgoCd | Applier::Kustomize | Applier::Flux)) if has_kustomization => Program::Kustomize,
+            (_, Some(Applier::ArgoCd | Applier::Kustomize | Applier::Flux))
+                if has_kustomization =>
+            {
+                Program::Kustomize
+            }
             (_, Some(Applier::ArgoCd | Applier::Helm) | None) if has_chart => Program::Helm,
-            (_, None) if has_kustomization && !files.exists(&folder.real.join(IMAGE_REFERENCES)) => Program::Kustomize,
+            (_, None)
+                if has_kustomization && !files.exists(&folder.real.join(IMAGE_REFERENCES)) =>
+            {
+                Program::Kustomize
+            }
             _ => return None,
         };
         Some(Self { folder, program })
@@ -132,9 +189,13 @@ impl Renderer {
     pub fn render(&self, job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
         let outcome = match job.owner.zip(job.part()) {
             Some((owner, part)) => match &owner.kind {
-                OwnerKind::HelmRelease(release) => helm_release::render(job, owner, release, &self.folder, rendering),
-                OwnerKind::Application(_) => ApplicationSource::read(job, owner, part, &self.folder)
-                    .and_then(|source| self.render_for(&source, job, rendering)),
+                OwnerKind::HelmRelease(release) => {
+                    helm_release::render(job, owner, release, &self.folder, rendering)
+                }
+                OwnerKind::Application(_) => {
+                    ApplicationSource::read(job, owner, part, &self.folder)
+                        .and_then(|source| self.render_for(&source, job, rendering))
+                }
                 OwnerKind::Kustomization(_) => self.run(job, None, rendering),
             },
             None => self.run(job, None, rendering),
@@ -149,18 +210,33 @@ impl Renderer {
         rendering: &mut Rendering,
     ) -> Result<Vec<RenderedFile>, RenderFailure> {
         let folder = &self.folder.real;
-        rendering.files.extend(source.layers.iter().skip(1).map(|layer| layer.source.path.clone()));
+        rendering.files.extend(
+            source
+                .layers
+                .iter()
+                .skip(1)
+                .map(|layer| layer.source.path.clone()),
+        );
         match source.source_type()? {
             Some(asked @ SourceType::Helm) if !job.files.is_file(&folder.join(CHART)) => {
                 Err(self.lacks(CHART, source.at_section(asked)))
             }
-            Some(asked @ SourceType::Kustomize) if kustomization::file_in(folder, job.files).is_none() => {
+            Some(asked @ SourceType::Kustomize)
+                if kustomization::file_in(folder, job.files).is_none() =>
+            {
                 Err(self.lacks(kustomization::FILE_NAMES[0], source.at_section(asked)))
             }
             Some(SourceType::Plugin) if self.is_helm() => Err(by_plugin()),
-            // Most plugins build a kustomization as it is, and then fill in secrets. Nothing is known of the others.
+            // Most plugins build a kustomization as it is, and then fill in secrets. Nothing is
+            // known of the others.
             Some(SourceType::Plugin) => match self.run(job, Some(source), rendering) {
-                Ok(outputs) if outputs.iter().any(|(file, _)| file.source.text.contains("${")) => Err(by_plugin()),
+                Ok(outputs)
+                    if outputs
+                        .iter()
+                        .any(|(file, _)| file.source.text.contains("${")) =>
+                {
+                    Err(by_plugin())
+                }
                 Err(RenderFailure::Broken(_)) => Err(by_plugin()),
                 built => built,
             },
@@ -169,7 +245,10 @@ impl Renderer {
     }
 
     fn lacks(&self, file: &str, section: Location) -> RenderFailure {
-        let message = format!("the build fails: {} has no {file}", self.folder.name().display());
+        let message = format!(
+            "the build fails: {} has no {file}",
+            self.folder.name().display()
+        );
         build_failed(section, message, "correct the path, or drop this section")
     }
 
@@ -182,7 +261,13 @@ impl Renderer {
         let folder = &self.folder;
         let settings = job.settings;
         if self.program == Program::Kustomize {
-            return kustomize::build(job, folder, std::slice::from_ref(&folder.real), source, rendering);
+            return kustomize::build(
+                job,
+                folder,
+                std::slice::from_ref(&folder.real),
+                source,
+                rendering,
+            );
         }
         let namespace = job.owner.and_then(|owner| owner.known_namespace());
         let mut release = helm::ReleaseOptions::new("release", namespace.unwrap_or("default"));
@@ -201,7 +286,10 @@ impl Renderer {
 
 fn by_plugin() -> RenderFailure {
     let cause = "an Argo CD plugin renders it, which kubeorder does not run";
-    unrendered(cause, "render it yourself, and pipe the output to `kubeorder --applier argocd -`")
+    unrendered(
+        cause,
+        "render it yourself, and pipe the output to `kubeorder --applier argocd -`",
+    )
 }
 
 /// A file of a program's output, and its depth below the set's folder.

@@ -27,7 +27,8 @@ pub(super) struct Variables<'a> {
     owner: &'a Deployed,
     /// None for a value that is not known.
     values: BTreeMap<String, Option<String>>,
-    /// The ConfigMap keys and `substitute` keys that are no names of variables, which fails the build.
+    /// The ConfigMap keys and `substitute` keys that are no names of variables, which fails the
+    /// build.
     bad_names: Vec<Location>,
     /// False if the cluster may have variables that are not listed here.
     is_complete: bool,
@@ -39,7 +40,12 @@ impl<'a> Variables<'a> {
         let (owner, kustomization) = job.owner.zip(job.flux_kustomization())?;
         let post_build = kustomization.post_build.as_ref()?;
         let is_complete = !kustomization.may_gain_variables;
-        let mut variables = Self { owner, values: BTreeMap::new(), bad_names: Vec::new(), is_complete };
+        let mut variables = Self {
+            owner,
+            values: BTreeMap::new(),
+            bad_names: Vec::new(),
+            is_complete,
+        };
         let mut needs_unseen_source = false;
         for reference in &post_build.substitute_from {
             if let Some(object) = job.data_object(reference, own) {
@@ -59,7 +65,8 @@ impl<'a> Variables<'a> {
     }
 
     fn add_object(&mut self, object: &Object) {
-        // A Secret's values are taken as unknown, so that no finding can show one, whole or in part.
+        // A Secret's values are taken as unknown, so that no finding can show one, whole or in
+        // part.
         let is_readable = object.is(kind::CONFIG_MAP);
         for key in ["data", "stringData"] {
             self.add(&object.source, &object.root[key], is_readable);
@@ -68,11 +75,21 @@ impl<'a> Variables<'a> {
 
     fn add(&mut self, source: &Arc<Source>, map: &Node, is_readable: bool) {
         for entry in map.entries() {
-            let value = entry.value.as_str().filter(|value| is_readable && !value.starts_with("ENC["));
-            // A `${` in a built ConfigMap may be a variable that could not be filled in, so the value is unknown.
+            let value = entry
+                .value
+                .as_str()
+                .filter(|value| is_readable && !value.starts_with("ENC["));
+            // A `${` in a built ConfigMap may be a variable that could not be filled in, so the
+            // value is unknown.
             let value = value.filter(|value| !value.contains("${") || !source.is_rendered);
-            self.values.insert(entry.key.to_string(), value.map(|value| value.replace('\n', "")));
-            let is_name = entry.key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+            self.values.insert(
+                entry.key.to_string(),
+                value.map(|value| value.replace('\n', "")),
+            );
+            let is_name = entry
+                .key
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
                 && entry.key.starts_with(|first: char| !first.is_ascii_digit());
             if !is_name && !entry.key.contains("${") {
                 self.bad_names.push(source.at(entry.key_span));
@@ -91,15 +108,24 @@ impl<'a> Variables<'a> {
     /// Whether the text would change, or give a finding.
     pub fn bear_on(&self, text: &str) -> bool {
         !self.bad_names.is_empty()
-            || !self.fill(text).is_ok_and(|filled| filled.text == text && filled.unset.is_empty())
+            || !self
+                .fill(text)
+                .is_ok_and(|filled| filled.text == text && filled.unset.is_empty())
     }
 }
 
-/// Fills in variables and adds `commonMetadata`. Each of `built` is one document, as kustomize prints it.
+/// Fills in variables and adds `commonMetadata`. Each of `built` is one document, as kustomize
+/// prints it.
 pub(super) fn apply(job: &Job, mut built: Vec<File>, rendering: &mut Rendering) -> Vec<File> {
-    let Some((owner, kustomization)) = job.owner.zip(job.flux_kustomization()) else { return built };
+    let Some((owner, kustomization)) = job.owner.zip(job.flux_kustomization()) else {
+        return built;
+    };
     let variables = Variables::of(job, &built.iter().collect::<Vec<_>>());
-    let mut report = VariableReport { job, rendering, reported: FxHashSet::default() };
+    let mut report = VariableReport {
+        job,
+        rendering,
+        reported: FxHashSet::default(),
+    };
     if let Some(variables) = &variables {
         report.bad_names(variables);
     }
@@ -113,8 +139,11 @@ pub(super) fn apply(job: &Job, mut built: Vec<File>, rendering: &mut Rendering) 
         if text != file.source.text {
             let mut finished = File::read(Source::rendered(&file.source.path, text, None));
             if file.problems.is_empty() {
-                finished.problems =
-                    finished.problems.into_iter().map(|problem| blame_variables(problem, owner)).collect();
+                finished.problems = finished
+                    .problems
+                    .into_iter()
+                    .map(|problem| blame_variables(problem, owner))
+                    .collect();
             }
             *file = finished;
         }
@@ -123,7 +152,9 @@ pub(super) fn apply(job: &Job, mut built: Vec<File>, rendering: &mut Rendering) 
 }
 
 fn is_exempt(object: &Object) -> bool {
-    [object.labels(), object.annotations()].iter().any(|map| map[SWITCH].text() == "disabled")
+    [object.labels(), object.annotations()]
+        .iter()
+        .any(|map| map[SWITCH].text() == "disabled")
 }
 
 /// The usual advice on a syntax error would mislead here, since the text as written is sound.
@@ -158,41 +189,75 @@ impl VariableReport<'_> {
             Err(Malformed(start)) => {
                 let rest = &text[start..];
                 let line = rest.lines().next().unwrap_or(rest);
-                let location = self.locate(file, start, line.split_inclusive(['}', ' ']).next().unwrap_or(line));
-                let message = "the build fails: Flux takes this `${` for a variable, and cannot read it";
-                let help =
-                    format!("write `$${{` to keep it as it is, or annotate the object with `{SWITCH}: disabled`");
-                self.add(variables, Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message).help(help));
+                let location = self.locate(
+                    file,
+                    start,
+                    line.split_inclusive(['}', ' ']).next().unwrap_or(line),
+                );
+                let message =
+                    "the build fails: Flux takes this `${` for a variable, and cannot read it";
+                let help = format!(
+                    "write `$${{` to keep it as it is, or annotate the object with `{SWITCH}: disabled`"
+                );
+                self.add(
+                    variables,
+                    Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message)
+                        .help(help),
+                );
                 text.clone()
             }
         }
     }
 
     fn unset(&mut self, variables: &Variables, file: &File, name: &str, expression: &str) {
-        let location = self.locate(file, file.source.text.find(expression).unwrap_or_default(), expression);
+        let location = self.locate(
+            file,
+            file.source.text.find(expression).unwrap_or_default(),
+            expression,
+        );
         // In a Secret, what looks like a variable may be a part of a password.
         let is_secret = file.objects.iter().any(|object| object.is(kind::SECRET));
-        let variable =
-            if is_secret { "a variable in this Secret".to_owned() } else { format!("the variable `{name}`") };
-        let message = format!("{variable} is not set: Flux fails the build, or before 2.9 leaves it empty");
+        let variable = if is_secret {
+            "a variable in this Secret".to_owned()
+        } else {
+            format!("the variable `{name}`")
+        };
+        let message =
+            format!("{variable} is not set: Flux fails the build, or before 2.9 leaves it empty");
         let help = match wording::nearest(name, variables.values.keys().map(String::as_str)) {
             Some(meant) => wording::did_you_mean(meant),
             None => "set it in `postBuild`, give it a default with `:=`, or write `$${` to keep it as it is".to_owned(),
         };
-        self.add(variables, Diagnostic::new(Rule::UnsetVariable, Severity::Warning, location, message).help(help));
+        self.add(
+            variables,
+            Diagnostic::new(Rule::UnsetVariable, Severity::Warning, location, message).help(help),
+        );
     }
 
     fn bad_names(&mut self, variables: &Variables) {
         for location in &variables.bad_names {
-            let message = format!("the build fails: `{}` cannot be the name of a variable", location.text());
-            let finding = Diagnostic::new(Rule::BuildFailed, Severity::Error, location.clone(), message);
-            self.add(variables, finding.help("use only letters, digits and `_`, and start with no digit"));
+            let message = format!(
+                "the build fails: `{}` cannot be the name of a variable",
+                location.text()
+            );
+            let finding = Diagnostic::new(
+                Rule::BuildFailed,
+                Severity::Error,
+                location.clone(),
+                message,
+            );
+            self.add(
+                variables,
+                finding.help("use only letters, digits and `_`, and start with no digit"),
+            );
         }
     }
 
     fn add(&mut self, variables: &Variables, finding: Diagnostic) {
         let owner = &variables.owner.object;
-        self.rendering.problems.push(finding.related(owner.at_name(), FILLS_IN));
+        self.rendering
+            .problems
+            .push(finding.related(owner.at_name(), FILLS_IN));
     }
 
     /// Where the author wrote the expression that is at `start` of a built document.
@@ -205,16 +270,26 @@ impl VariableReport<'_> {
             return exact;
         }
         // A generator takes its text from files that the output does not name.
-        let mut sources = self.rendering.files.iter().filter_map(|path| self.job.files.source(path).ok());
-        let exact = sources.find_map(|source| find_expression(expression, &source, Span::new(0, source.text.len())));
-        exact.or(value).unwrap_or_else(|| Location::of_path(&file.source.path))
+        let mut sources = self
+            .rendering
+            .files
+            .iter()
+            .filter_map(|path| self.job.files.source(path).ok());
+        let exact = sources.find_map(|source| {
+            find_expression(expression, &source, Span::new(0, source.text.len()))
+        });
+        exact
+            .or(value)
+            .unwrap_or_else(|| Location::of_path(&file.source.path))
     }
 }
 
 /// The first place within `span` at which the expression stands, and is not escaped by a `$`.
 fn find_expression(expression: &str, source: &Arc<Source>, span: Span) -> Option<Location> {
     let text = source.slice(span);
-    let (at, _) = text.match_indices(expression).find(|(at, _)| !text[..*at].ends_with('$'))?;
+    let (at, _) = text
+        .match_indices(expression)
+        .find(|(at, _)| !text[..*at].ends_with('$'))?;
     let start = span.start as usize + at;
     Some(source.at(Span::new(start, start + expression.len())))
 }
@@ -225,16 +300,26 @@ fn with_metadata(text: String, section: &str, entries: &Node) -> String {
     if entries.entries().is_empty() {
         return text;
     }
-    let Some(start) = text.find(METADATA) else { return text };
+    let Some(start) = text.find(METADATA) else {
+        return text;
+    };
     let (above, rest) = text.split_at(start + METADATA.len());
     let mut metadata = String::new();
     let mut kept = String::new();
     let mut is_in_section = false;
     let mut is_replaced = false;
     let mut length = 0;
-    for line in rest.split_inclusive('\n').take_while(|line| line.starts_with([' ', '\n'])) {
+    for line in rest
+        .split_inclusive('\n')
+        .take_while(|line| line.starts_with([' ', '\n']))
+    {
         length += line.len();
-        let key = line.trim().split(':').next().unwrap_or_default().trim_matches('"');
+        let key = line
+            .trim()
+            .split(':')
+            .next()
+            .unwrap_or_default()
+            .trim_matches('"');
         match indent(line) {
             2 => {
                 is_in_section = key == section;

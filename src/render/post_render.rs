@@ -17,27 +17,42 @@ use crate::yaml::Node;
 const TEMPLATE: &str = "internal.kubeorder/template";
 
 /// Helm keeps hooks and the files of `crds/` from a post-renderer, so those pass unchanged.
-pub(super) fn kustomize(outputs: Vec<RenderedFile>, settings: &Node) -> Result<Vec<RenderedFile>, RenderFailure> {
-    let (mut kept, given): (Vec<RenderedFile>, Vec<RenderedFile>) = outputs.into_iter().partition(is_withheld);
+pub(super) fn kustomize(
+    outputs: Vec<RenderedFile>,
+    settings: &Node,
+) -> Result<Vec<RenderedFile>, RenderFailure> {
+    let (mut kept, given): (Vec<RenderedFile>, Vec<RenderedFile>) =
+        outputs.into_iter().partition(is_withheld);
     if given.is_empty() {
         return Ok(kept);
     }
-    let objects =
-        given.iter().enumerate().flat_map(|(at, (file, _))| file.objects.iter().map(move |object| (at, object)));
+    let objects = given
+        .iter()
+        .enumerate()
+        .flat_map(|(at, (file, _))| file.objects.iter().map(move |object| (at, object)));
     let (hooks, objects): (Vec<_>, Vec<_>) = objects.partition(|(_, object)| is_hook(object));
-    let marked: String = objects.into_iter().map(|(at, object)| with_mark(object, at)).collect();
+    let marked: String = objects
+        .into_iter()
+        .map(|(at, object)| with_mark(object, at))
+        .collect();
     let mut texts = FxHashMap::<usize, String>::default();
     for document in build(&marked, settings)?.split("\n---\n") {
         let (at, text) = without_mark(document);
         texts.entry(at).or_default().extend(["---\n", &text]);
     }
     for (at, hook) in hooks {
-        texts.entry(at).or_default().extend(["---\n", hook.source.slice(hook.document), "\n"]);
+        texts
+            .entry(at)
+            .or_default()
+            .extend(["---\n", hook.source.slice(hook.document), "\n"]);
     }
     for (at, (file, depth)) in given.into_iter().enumerate() {
         let template = file.source.template().unwrap_or(&file.source).clone();
         let text = texts.remove(&at).unwrap_or_default();
-        kept.push((File::read(Source::rendered(&file.source.path, text, Some(template))), depth));
+        kept.push((
+            File::read(Source::rendered(&file.source.path, text, Some(template))),
+            depth,
+        ));
     }
     Ok(kept)
 }
@@ -48,14 +63,22 @@ fn is_hook(object: &Object) -> bool {
 
 /// Whether Helm keeps the whole file from a post-renderer.
 fn is_withheld((file, depth): &RenderedFile) -> bool {
-    let is_template = file.source.path.iter().rev().take(*depth).any(|part| part == "templates");
+    let is_template = file
+        .source
+        .path
+        .iter()
+        .rev()
+        .take(*depth)
+        .any(|part| part == "templates");
     !is_template || file.objects.iter().all(is_hook)
 }
 
 /// The object as a document, annotated with the index of its template.
 fn with_mark(object: &Object, template: usize) -> String {
     let mut json = object.root.to_json();
-    if json["metadata"].is_object() && (json["metadata"]["annotations"].is_object() || object.annotations().is_null()) {
+    if json["metadata"].is_object()
+        && (json["metadata"]["annotations"].is_object() || object.annotations().is_null())
+    {
         json["metadata"]["annotations"][TEMPLATE] = template.to_string().into();
     }
     format!("---\n{json}\n")
@@ -67,7 +90,11 @@ fn without_mark(document: &str) -> (usize, String) {
         .lines()
         .find(|line| is_mark(line))
         .and_then(|line| line.rsplit(' ').next()?.trim_matches('"').parse().ok());
-    let lines: String = document.lines().filter(|line| !is_mark(line)).flat_map(|line| [line, "\n"]).collect();
+    let lines: String = document
+        .lines()
+        .filter(|line| !is_mark(line))
+        .flat_map(|line| [line, "\n"])
+        .collect();
     let text = lines.replacen("\nmetadata:\n  annotations:\n  l", "\nmetadata:\n  l", 1);
     let text = text.replacen("\nmetadata:\n  annotations:\n  n", "\nmetadata:\n  n", 1);
     (template.unwrap_or(0), text)
@@ -82,15 +109,23 @@ fn build(objects: &str, settings: &Node) -> Result<String, RenderFailure> {
     // Flux's type for a patch has no `path`, so no file or address is read.
     let mut patches = Vec::new();
     for patch in settings["patches"].items() {
-        patches.push(json!({"patch": patch["patch"].to_json(), "target": patch["target"].to_json()}));
+        patches
+            .push(json!({"patch": patch["patch"].to_json(), "target": patch["target"].to_json()}));
     }
     let kustomization = json!({"resources": ["helm.yaml"], "patches": patches, "images": settings["images"].to_json()});
     std::fs::write(scratch.path().join("helm.yaml"), objects).map_err(no_scratch)?;
-    std::fs::write(scratch.path().join("kustomization.yaml"), kustomization.to_string()).map_err(no_scratch)?;
+    std::fs::write(
+        scratch.path().join("kustomization.yaml"),
+        kustomization.to_string(),
+    )
+    .map_err(no_scratch)?;
     let output = program::kustomize(scratch.path(), None, Network::Closed)?;
     if !output.succeeded {
         // The message is not shown, since it may quote any of the chart's objects.
-        return Err(unrendered("its post-renderer fails", "check that each patch fits the objects of the chart"));
+        return Err(unrendered(
+            "its post-renderer fails",
+            "check that each patch fits the objects of the chart",
+        ));
     }
     Ok(output.stdout)
 }

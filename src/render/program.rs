@@ -25,13 +25,17 @@ pub struct Versions {
 
 impl Versions {
     pub fn helm(&self) -> Option<&String> {
-        self.helm.get_or_init(|| version(&["helm", "version", "--short"]).ok()?).as_ref()
+        self.helm
+            .get_or_init(|| version(&["helm", "version", "--short"]).ok()?)
+            .as_ref()
     }
 
     /// The version of kustomize, or of `kubectl` where that stands in.
     pub fn kustomize(&self) -> Option<&String> {
         let known = self.kustomize.get_or_init(|| {
-            version(&["kustomize", "version"]).or_else(|_| version(&["kubectl", "version", "--client"])).ok()?
+            version(&["kustomize", "version"])
+                .or_else(|_| version(&["kubectl", "version", "--client"]))
+                .ok()?
         });
         known.as_ref()
     }
@@ -41,7 +45,10 @@ impl Versions {
 fn version(words: &[&str]) -> io::Result<Option<String>> {
     match capture(Command::new(words[0]).args(&words[1..]), VERSION_TIMEOUT) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(error),
-        outcome => Ok(outcome.ok().filter(|output| output.succeeded).map(|output| output.stdout)),
+        outcome => Ok(outcome
+            .ok()
+            .filter(|output| output.succeeded)
+            .map(|output| output.stdout)),
     }
 }
 
@@ -53,7 +60,11 @@ pub(super) enum Network {
 }
 
 /// Builds a kustomization. Plugins, functions and Helm charts are off unless a flag turns them on.
-pub(super) fn kustomize(target: &Path, flag: Option<&str>, network: Network) -> Result<Output, RenderFailure> {
+pub(super) fn kustomize(
+    target: &Path,
+    flag: Option<&str>,
+    network: Network,
+) -> Result<Output, RenderFailure> {
     for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
         let mut command = Command::new(name);
         command.arg(verb).arg(target).args(flag);
@@ -61,7 +72,10 @@ pub(super) fn kustomize(target: &Path, flag: Option<&str>, network: Network) -> 
             return Ok(output);
         }
     }
-    Err(machine_fault("neither kustomize nor kubectl is on PATH", "install one of the two"))
+    Err(machine_fault(
+        "neither kustomize nor kubectl is on PATH",
+        "install one of the two",
+    ))
 }
 
 /// None when the program is not on PATH.
@@ -69,7 +83,10 @@ pub(super) fn run(mut command: Command, network: Network) -> Result<Option<Outpu
     let name = command.get_program().display().to_string();
     let seconds = match std::env::var(TIMEOUT_VARIABLE) {
         Ok(text) => text.parse().map_err(|_| {
-            machine_fault(format!("{TIMEOUT_VARIABLE} is `{text}`"), "set it to a whole number of seconds")
+            machine_fault(
+                format!("{TIMEOUT_VARIABLE} is `{text}`"),
+                "set it to a whole number of seconds",
+            )
         })?,
         Err(_) => DEFAULT_TIMEOUT_SECONDS,
     };
@@ -83,20 +100,30 @@ pub(super) fn run(mut command: Command, network: Network) -> Result<Option<Outpu
             io::ErrorKind::NotFound => Ok(None),
             io::ErrorKind::TimedOut => Err(unrendered(
                 format!("{name} was stopped after {seconds} s"),
-                format!("run it by hand to see what it waits for, or allow more seconds in {TIMEOUT_VARIABLE}"),
+                format!(
+                    "run it by hand to see what it waits for, or allow more seconds in {TIMEOUT_VARIABLE}"
+                ),
             )),
-            io::ErrorKind::FileTooLarge => {
-                Err(unrendered(format!("{name}: {}", reason(&error)), "run it by hand to see why"))
-            }
-            _ => Err(machine_fault(format!("{name}: {}", reason(&error)), "run it by hand to see why")),
+            io::ErrorKind::FileTooLarge => Err(unrendered(
+                format!("{name}: {}", reason(&error)),
+                "run it by hand to see why",
+            )),
+            _ => Err(machine_fault(
+                format!("{name}: {}", reason(&error)),
+                "run it by hand to see why",
+            )),
         },
     }
 }
 
-/// The callers keep from a renderer every address that they find. This stops a request for one that they missed: git may
-/// use no protocol, and Go's HTTP client is given a proxy at port 0, where nothing can listen.
+/// The callers keep from a renderer every address that they find. This stops a request for one that
+/// they missed: git may use no protocol, and Go's HTTP client is given a proxy at port 0, where
+/// nothing can listen.
 fn close_network(command: &mut Command) {
-    command.env("GIT_ALLOW_PROTOCOL", "none").env_remove("NO_PROXY").env_remove("no_proxy");
+    command
+        .env("GIT_ALLOW_PROTOCOL", "none")
+        .env_remove("NO_PROXY")
+        .env_remove("no_proxy");
     for variable in ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] {
         command.env(variable, "http://127.0.0.1:0");
     }

@@ -1,4 +1,5 @@
-//! Points a build at the synced copies of its remote bases and files, so that kustomize fetches nothing.
+//! Points a build at the synced copies of its remote bases and files, so that kustomize fetches
+//! nothing.
 
 use std::path::Path;
 
@@ -25,14 +26,18 @@ pub(super) fn redirect(
                 // kustomize reads no file outside the folder of the kustomization that lists it.
                 path = Path::new(&format!(".remote-{copied}")).join(file_name(copy));
                 copied += 1;
-                mirror.copy(copy, &branch.folder.join(&path)).map_err(|error| {
-                    unrendered(
-                        format!("its copy in the cache cannot be read: {}", reason(&error)),
-                        "run `kubeorder sync`",
-                    )
-                })?;
+                mirror
+                    .copy(copy, &branch.folder.join(&path))
+                    .map_err(|error| {
+                        unrendered(
+                            format!("its copy in the cache cannot be read: {}", reason(&error)),
+                            "run `kubeorder sync`",
+                        )
+                    })?;
             }
-            let kustomization = edited.entry(branch.folder.clone()).or_insert_with(|| branch.layer.root.to_json());
+            let kustomization = edited
+                .entry(branch.folder.clone())
+                .or_insert_with(|| branch.layer.root.to_json());
             replace(kustomization, url, &path_text(&path));
         }
     }

@@ -1,7 +1,7 @@
 //! The rules that need more than one object. Each reads the [`Model`], and returns its findings.
 //!
-//! A rule is in the file of its name. `gitops` and `openshift` are about one controller or platform. The other
-//! folders hold general rules, which never ask which applier made the plan.
+//! A rule is in the file of its name. `gitops` and `openshift` are about one controller or
+//! platform. The other folders hold general rules, which never ask which applier made the plan.
 
 mod admission;
 mod change;
@@ -58,20 +58,28 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
 
 /// The findings of every rule.
 pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
-    let mut diagnostics: Vec<_> = CHECKS.par_iter().flat_map_iter(|check| check(model)).collect();
+    let mut diagnostics: Vec<_> = CHECKS
+        .par_iter()
+        .flat_map_iter(|check| check(model))
+        .collect();
     // These two ask the schemas.
     diagnostics.extend(admission::check(model, schemas));
     diagnostics.extend(references::unknown_kind::check(model, schemas));
-    // This runs last because it replaces some findings above: the previous state can prove that an object is gone.
+    // This runs last because it replaces some findings above: the previous state can prove that an
+    // object is gone.
     change::check(model, &mut diagnostics);
     diagnostics
 }
 
-/// A "did you mean" scans every name in the set, so a rule with more findings than this makes no suggestions.
+/// A "did you mean" scans every name in the set, so a rule with more findings than this makes no
+/// suggestions.
 const MAX_SUGGESTIONS: usize = 200;
 
 /// Groups the items by key, keeping their order. Rules use it to give one finding for each cause.
-fn group_by<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+fn group_by<T, K: Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
     let mut groups: Vec<Vec<T>> = Vec::new();
     let mut positions = FxHashMap::default();
     for item in items {
@@ -84,21 +92,32 @@ fn group_by<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T
     groups
 }
 
-/// Merges the findings of several consumers that fail for one cause. Each can still be ignored by itself.
+/// Merges the findings of several consumers that fail for one cause. Each can still be ignored by
+/// itself.
 fn merge_consumers<'l, 'a: 'l>(
     model: &Model,
     findings: impl IntoIterator<Item = (&'l Link<'a>, Diagnostic)>,
 ) -> Option<Diagnostic> {
-    Diagnostic::merge(findings.into_iter().map(|(link, found)| (found, same_for(model, link))))
+    Diagnostic::merge(
+        findings
+            .into_iter()
+            .map(|(link, found)| (found, same_for(model, link))),
+    )
 }
 
-/// Lists the other consumers of a missing object as related places. An ignore at any of them silences the finding.
+/// Lists the other consumers of a missing object as related places. An ignore at any of them
+/// silences the finding.
 fn with_other_consumers<'l, 'a: 'l>(
     model: &Model,
     diagnostic: Diagnostic,
     others: impl IntoIterator<Item = &'l Link<'a>>,
 ) -> Diagnostic {
-    let places = others.into_iter().map(|link| (model.object(link.consumer).at(link.need.span), same_for(model, link)));
+    let places = others.into_iter().map(|link| {
+        (
+            model.object(link.consumer).at(link.need.span),
+            same_for(model, link),
+        )
+    });
     diagnostic.related_all(places)
 }
 
@@ -114,16 +133,31 @@ fn ordering_rule(requirement: Requirement) -> Rule {
     }
 }
 
-fn reordering<'a>(model: &Model<'a>, first: MemberId, second: MemberId, moved: WhichToMove) -> Reordering<'a> {
-    Reordering { set: model.set, first: &model.plan.members[first], second: &model.plan.members[second], moved }
+fn reordering<'a>(
+    model: &Model<'a>,
+    first: MemberId,
+    second: MemberId,
+    moved: WhichToMove,
+) -> Reordering<'a> {
+    Reordering {
+        set: model.set,
+        first: &model.plan.members[first],
+        second: &model.plan.members[second],
+        moved,
+    }
 }
 
 /// The applier's advice on how to get `first` applied before `second`.
 fn reorder_help(model: &Model, first: MemberId, second: MemberId, moved: WhichToMove) -> String {
-    model.plan.behaviour.advice.reorder(&reordering(model, first, second, moved))
+    model
+        .plan
+        .behaviour
+        .advice
+        .reorder(&reordering(model, first, second, moved))
 }
 
-/// Says that `first` must be applied before `second`: as help for the reader, and as data for `fix`.
+/// Says that `first` must be applied before `second`: as help for the reader, and as data for
+/// `fix`.
 fn with_reordering(
     model: &Model,
     diagnostic: Diagnostic,
@@ -133,5 +167,8 @@ fn with_reordering(
 ) -> Diagnostic {
     diagnostic
         .help(reorder_help(model, first, second, moved))
-        .fixed_by_order(model.object(first).at_name(), model.object(second).at_name())
+        .fixed_by_order(
+            model.object(first).at_name(),
+            model.object(second).at_name(),
+        )
 }

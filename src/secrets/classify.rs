@@ -1,7 +1,7 @@
 //! Tells which documents may hold a Secret.
 //!
-//! Kinds are compared without their group here, and near misses count: the `apiVersion` or the `kind` may be the very
-//! line that is damaged.
+//! Kinds are compared without their group here, and near misses count: the `apiVersion` or the
+//! `kind` may be the very line that is damaged.
 
 use std::sync::LazyLock;
 
@@ -15,7 +15,8 @@ use crate::yaml::{Document, Node};
 pub enum Class {
     /// An object of another kind, or a kustomization. A Secret may still be nested in it.
     Ordinary,
-    /// A Secret, or what may be one or feed one: a damaged Secret, an env file, values with a password.
+    /// A Secret, or what may be one or feed one: a damaged Secret, an env file, values with a
+    /// password.
     Secret,
     /// Text that does not say what it is. It may be the rest of a Secret in the same file.
     Fragment,
@@ -43,10 +44,13 @@ pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-/// Whether a key's name says that its value is secret. `existingSecret` and `imagePullSecrets` hold names.
+/// Whether a key's name says that its value is secret. `existingSecret` and `imagePullSecrets` hold
+/// names.
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_lowercase().replace(['_', '-'], "");
-    SECRET_NAME_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    SECRET_NAME_ENDINGS
+        .iter()
+        .any(|ending| name.ends_with(ending))
         && !name.starts_with("existing")
         && name != "imagepullsecrets"
 }
@@ -55,7 +59,8 @@ pub fn is_data_field(key: &str) -> bool {
     key.eq_ignore_ascii_case("data") || key.eq_ignore_ascii_case("stringData")
 }
 
-/// A quick test that spares most files a second parse: every document has a kind, and none has a sign of a Secret.
+/// A quick test that spares most files a second parse: every document has a kind, and none has a
+/// sign of a Secret.
 pub fn is_plainly_ordinary(text: &str) -> bool {
     !has_nested_sign(text) && text.split("\n---").all(is_empty_or_ordinary)
 }
@@ -65,27 +70,46 @@ fn is_empty_or_ordinary(document: &str) -> bool {
         || top_level(document, "kind").next().is_some() && without_tree(document) == Class::Ordinary
 }
 
-/// A snapshot holds no Secret, though its CRDs are full of the signs of one. Text that was added to it may.
+/// A snapshot holds no Secret, though its CRDs are full of the signs of one. Text that was added to
+/// it may.
 pub fn is_unedited_snapshot(text: &str) -> bool {
-    let first = text.lines().find(|line| !line.starts_with('#') && *line != "---");
-    first.is_some_and(|first| first.starts_with(SNAPSHOT_HEADER)) && text.lines().all(is_snapshot_line)
+    let first = text
+        .lines()
+        .find(|line| !line.starts_with('#') && *line != "---");
+    first.is_some_and(|first| first.starts_with(SNAPSHOT_HEADER))
+        && text.lines().all(is_snapshot_line)
 }
 
 /// Whether `kubeorder snapshot` may have written the line.
 fn is_snapshot_line(line: &str) -> bool {
-    const STARTS: [&str; 8] =
-        [SNAPSHOT_HEADER, "kubernetesVersion:", "openshift:", "forbidden:", "namesOf:", "names:", "- ", "#"];
-    match line.strip_prefix("  ").and_then(|field| field.split_once(':')) {
+    const STARTS: [&str; 8] = [
+        SNAPSHOT_HEADER,
+        "kubernetesVersion:",
+        "openshift:",
+        "forbidden:",
+        "namesOf:",
+        "names:",
+        "- ",
+        "#",
+    ];
+    match line
+        .strip_prefix("  ")
+        .and_then(|field| field.split_once(':'))
+    {
         Some(("kind", kind)) => !is_secret_kind(kind.trim()),
         Some((key, _)) => !is_data_field(key),
         None if line.starts_with("  ") => true,
-        None => matches!(line, "" | "---" | "object:") || STARTS.iter().any(|start| line.starts_with(start)),
+        None => {
+            matches!(line, "" | "---" | "object:")
+                || STARTS.iter().any(|start| line.starts_with(start))
+        }
     }
 }
 
 /// Whether an ordinary document has to be searched for a part to hide.
 pub fn has_nested_sign(text: &str) -> bool {
-    static SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r"literals|/data\b|\bhelm:|HelmRelease"));
+    static SIGN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"literals|/data\b|\bhelm:|HelmRelease"));
     declares_secret(text) || SIGN.is_match(text)
 }
 
@@ -96,9 +120,15 @@ pub fn declares_secret(text: &str) -> bool {
 }
 
 pub fn classify(text: &str, document: &Document) -> Class {
-    let Ok(root) = &document.root else { return without_tree(text) };
-    // Where a `---` or the dash of a list item is missing, the tree has only the last object's kind.
-    let has_two_kinds = document.duplicates.iter().any(|duplicate| duplicate.key == "kind");
+    let Ok(root) = &document.root else {
+        return without_tree(text);
+    };
+    // Where a `---` or the dash of a list item is missing, the tree has only the last object's
+    // kind.
+    let has_two_kinds = document
+        .duplicates
+        .iter()
+        .any(|duplicate| duplicate.key == "kind");
     let kind = root["kind"].text().split_whitespace().next();
     let has_data = root.entries().iter().any(|entry| is_data_field(&entry.key));
     let has_group = root["apiVersion"].text().contains('/');
@@ -130,7 +160,9 @@ pub fn without_tree(text: &str) -> Class {
     if own_kinds.iter().any(|kind| is_secret_kind(kind))
         || declares_secret(text) && PAYLOAD.is_match(text)
         || text.contains("path: /data") && !text.contains("ConfigMap")
-        || !has_group && !own_kinds.iter().any(|kind| is_config_map_kind(kind)) && DATA.is_match(text)
+        || !has_group
+            && !own_kinds.iter().any(|kind| is_config_map_kind(kind))
+            && DATA.is_match(text)
     {
         Class::Secret
     } else if !own_kinds.is_empty() || has_group {
@@ -141,11 +173,13 @@ pub fn without_tree(text: &str) -> Class {
 }
 
 fn without_kind(text: &str) -> Class {
-    static SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"PRIVATE KEY|(^|\s)[A-Za-z_][\w.-]*=|\bdata["']?:"#));
+    static SIGN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"PRIVATE KEY|(^|\s)[A-Za-z_][\w.-]*=|\bdata["']?:"#));
     // `{{ .Values.password }}` refers to a value, and holds none.
     static ACTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{[- ][^{}]*\}\}"));
     let text = ACTION.replace_all(text, "");
-    let mut names = text.split(|character: char| !character.is_alphanumeric() && !"_-.".contains(character));
+    let mut names =
+        text.split(|character: char| !character.is_alphanumeric() && !"_-.".contains(character));
     if SIGN.is_match(&text)
         || declares_secret(&text)
         || names.any(|name| is_secret_name(name) || name.to_lowercase().contains("passw"))
@@ -158,20 +192,38 @@ fn without_kind(text: &str) -> Class {
     }
 }
 
-/// Whether the document opens as an object does. If it does not, its first lines may belong to the one above.
+/// Whether the document opens as an object does. If it does not, its first lines may belong to the
+/// one above.
 pub fn starts_as_object(text: &str) -> bool {
-    let first = text.lines().find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
-    let first = first.unwrap_or_default().trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}\"'".contains(c));
-    ["apiVersion", "kind", "metadata", "spec", "{"].iter().any(|start| first.starts_with(start))
+    let first = text
+        .lines()
+        .find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+    let first = first
+        .unwrap_or_default()
+        .trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}\"'".contains(c));
+    ["apiVersion", "kind", "metadata", "spec", "{"]
+        .iter()
+        .any(|start| first.starts_with(start))
 }
 
 pub fn is_json_patch(root: &Node) -> bool {
-    root.is_sequence() && root.items().iter().all(|item| item.get("op").is_some() && item.get("path").is_some())
+    root.is_sequence()
+        && root
+            .items()
+            .iter()
+            .all(|item| item.get("op").is_some() && item.get("path").is_some())
 }
 
 /// A kustomization may leave out its kind.
 fn is_kustomization(root: &Node) -> bool {
-    let lists = ["resources", "bases", "components", "patches", "secretGenerator", "configMapGenerator"];
+    let lists = [
+        "resources",
+        "bases",
+        "components",
+        "patches",
+        "secretGenerator",
+        "configMapGenerator",
+    ];
     lists.iter().any(|key| root[*key].is_sequence())
 }
 
@@ -181,21 +233,29 @@ fn is_config_map_kind(kind: &str) -> bool {
 
 /// The value of every `kind`, at any depth.
 fn kinds(text: &str) -> impl Iterator<Item = &str> {
-    let keys = ["kind", "Kind"].into_iter().flat_map(|key| text.match_indices(key));
+    let keys = ["kind", "Kind"]
+        .into_iter()
+        .flat_map(|key| text.match_indices(key));
     keys.filter_map(|(at, key)| value_after_key(&text[at + key.len()..]))
 }
 
 /// The value of `key` on each line that starts with it.
 fn top_level<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    let keys = text.match_indices(key).filter(|&(at, _)| at == 0 || text[..at].ends_with(['\n', '\u{feff}']));
+    let keys = text
+        .match_indices(key)
+        .filter(|&(at, _)| at == 0 || text[..at].ends_with(['\n', '\u{feff}']));
     keys.filter_map(|(at, key)| value_after_key(&text[at + key.len()..]))
 }
 
-/// The first word after the colon. An anchor, a tag or the header of a block scalar may come before it.
+/// The first word after the colon. An anchor, a tag or the header of a block scalar may come before
+/// it.
 fn value_after_key(rest: &str) -> Option<&str> {
-    let value = rest.trim_start_matches(['"', '\'', ' ', '\t']).strip_prefix(':')?;
+    let value = rest
+        .trim_start_matches(['"', '\'', ' ', '\t'])
+        .strip_prefix(':')?;
     // The bound keeps the time linear in a file that is one long word.
     let value = &value[..value.floor_char_boundary(200)];
-    let mut words = value.split(|character: char| character.is_whitespace() || "\"',[]{}".contains(character));
+    let mut words =
+        value.split(|character: char| character.is_whitespace() || "\"',[]{}".contains(character));
     words.find(|word| !word.is_empty() && !word.starts_with(['&', '!', '|', '>']))
 }

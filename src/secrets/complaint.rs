@@ -1,8 +1,8 @@
 //! A renderer's error message, cut to its cause and masked.
 //!
-//! kustomize and Helm quote their input in many ways: as it is, escaped, in decimal bytes, or through a template's
-//! functions. So where the input may hold a Secret, a word is shown only if it is one of the programs' own
-//! (`vocabulary.txt`), or is visible in the input once that is masked.
+//! kustomize and Helm quote their input in many ways: as it is, escaped, in decimal bytes, or
+//! through a template's functions. So where the input may hold a Secret, a word is shown only if it
+//! is one of the programs' own (`vocabulary.txt`), or is visible in the input once that is masked.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -33,17 +33,29 @@ pub struct RendererInput<'a> {
 const HEAD_BYTES: usize = 160;
 const TAIL_BYTES: usize = 280;
 
-/// What a renderer wrote when it failed. It has no `Display`, since only [`Self::shown`] is safe to print.
+/// What a renderer wrote when it failed. It has no `Display`, since only [`Self::shown`] is safe to
+/// print.
 pub struct Complaint(String);
 
 impl Complaint {
-    /// Takes the error from the program's standard error, on one line and without the warnings before it.
+    /// Takes the error from the program's standard error, on one line and without the warnings
+    /// before it.
     pub fn new(stderr: &str) -> Self {
         // Some builds of kubectl log the error, with the time and their process id.
-        let logged = stderr.split_once("\"command failed\" err=").map(|(_, quoted)| quoted.trim());
-        let logged = logged.map(|quoted| serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned()));
-        let said = logged.as_deref().unwrap_or_else(|| stderr.split_once("Error: ").map_or(stderr, |(_, said)| said));
-        let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
+        let logged = stderr
+            .split_once("\"command failed\" err=")
+            .map(|(_, quoted)| quoted.trim());
+        let logged =
+            logged.map(|quoted| serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned()));
+        let said = logged.as_deref().unwrap_or_else(|| {
+            stderr
+                .split_once("Error: ")
+                .map_or(stderr, |(_, said)| said)
+        });
+        let lines = said
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
         let mut text = lines.collect::<Vec<_>>().join(" ");
         // kustomize goes on to try a faulty file as a folder, and adds that it is none.
         if text.ends_with("is not directory")
@@ -51,7 +63,11 @@ impl Complaint {
         {
             text.truncate(at);
         }
-        Self(if text.is_empty() { "it failed without a message".to_owned() } else { text })
+        Self(if text.is_empty() {
+            "it failed without a message".to_owned()
+        } else {
+            text
+        })
     }
 
     /// The whole message, to look for a cause or a file in. It may hold a Secret's value.
@@ -71,7 +87,10 @@ impl Complaint {
         let text = match visible_texts(input) {
             Some(visible) => {
                 let message = without_known_values(&cause, input.secrets, &visible);
-                mask(&message, &visible.iter().flat_map(|text| words(text)).collect())
+                mask(
+                    &message,
+                    &visible.iter().flat_map(|text| words(text)).collect(),
+                )
             }
             None => cause,
         };
@@ -81,15 +100,18 @@ impl Complaint {
 
 /// Drops the layers that kustomize wraps an error in, and the configuration that it echoes.
 fn cause(message: &str) -> String {
-    static OUTER_BUILDS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^.*recursed (?:accumulation|merging) (?:of|from) path ('[^']*'): "));
+    static OUTER_BUILDS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^.*recursed (?:accumulation|merging) (?:of|from) path ('[^']*'): ")
+    });
     // kustomize tries a resource as a file and then as a folder, and reports both failures.
     static AS_FILE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"accumulation err='(.*?)'(?:: must build at directory.*)?$"));
-    static AS_FOLDER: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"accumulation err='.*?(?:must resolve to a file|is a directory)': "));
-    static ECHO: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#" with config: `.*`(:)| from \[patch: ".*"\]|accumulating resources: "#));
+    static AS_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"accumulation err='.*?(?:must resolve to a file|is a directory)': ")
+    });
+    static ECHO: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#" with config: `.*`(:)| from \[patch: ".*"\]|accumulating resources: "#)
+    });
     let text = OUTER_BUILDS.replace(message, "in $1: ");
     let text = AS_FOLDER.replace(&text, "");
     let text = AS_FILE.replace(&text, "$1");
@@ -98,8 +120,17 @@ fn cause(message: &str) -> String {
 
 /// What may be shown of all that the renderer read. None when none of it may hold a Secret.
 fn visible_texts(input: &RendererInput) -> Option<Vec<String>> {
-    let masked: Vec<Option<String>> = input.manifests.iter().map(|source| masked_text(&source.text)).collect();
-    let values = input.secrets.values_files.iter().map(String::as_str).chain(input.values.iter().copied());
+    let masked: Vec<Option<String>> = input
+        .manifests
+        .iter()
+        .map(|source| masked_text(&source.text))
+        .collect();
+    let values = input
+        .secrets
+        .values_files
+        .iter()
+        .map(String::as_str)
+        .chain(input.values.iter().copied());
     let may_hold_secret = input.has_unread
         || !input.secrets.is_empty()
         || masked.iter().any(Option::is_some)
@@ -112,14 +143,19 @@ fn visible_texts(input: &RendererInput) -> Option<Vec<String>> {
         visible.push(masked.unwrap_or_else(|| source.text.clone()));
     }
     visible.extend(values.map(keys_only));
-    for path in input.paths.iter().map(PathBuf::as_path).chain([Path::new(".")]) {
+    for path in input
+        .paths
+        .iter()
+        .map(PathBuf::as_path)
+        .chain([Path::new(".")])
+    {
         visible.push(absolute(path).display().to_string());
     }
     Some(visible)
 }
 
-/// Masks the values that the renderer was given, but not where they are a part of a path that the input shows: a password
-/// `config` must not blank out a missing `config.yaml`.
+/// Masks the values that the renderer was given, but not where they are a part of a path that the
+/// input shows: a password `config` must not blank out a missing `config.yaml`.
 fn without_known_values(message: &str, secrets: &Secrets, input: &[String]) -> String {
     static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:[\w.-])*[./](?-u:[\w./-])+"));
     let mut scrubbed = secrets.scrub(message);
@@ -128,7 +164,10 @@ fn without_known_values(message: &str, secrets: &Secrets, input: &[String]) -> S
     }
     let paths = input.iter().flat_map(|text| PATH.find_iter(text));
     let names: FxHashSet<&str> = paths.flat_map(|path| path.as_str().split('/')).collect();
-    for path in PATH.find_iter(message).filter(|path| path.as_str().split('/').all(|name| names.contains(name))) {
+    for path in PATH
+        .find_iter(message)
+        .filter(|path| path.as_str().split('/').all(|name| names.contains(name)))
+    {
         scrubbed.replace_range(path.range(), path.as_str());
     }
     scrubbed
@@ -137,9 +176,12 @@ fn without_known_values(message: &str, secrets: &Secrets, input: &[String]) -> S
 /// Replaces each run of tokens that hold a word which is not allowed.
 fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?<place>\b(?:line|column|position|port|exit status) \d{1,5}\b)|[^\s'"`()\[\]{}<>,]+"#)
+        pattern(
+            r#"(?<place>\b(?:line|column|position|port|exit status) \d{1,5}\b)|[^\s'"`()\[\]{}<>,]+"#,
+        )
     });
-    // Go prints a text that is not UTF-8 as a list of decimal bytes, and any of those numbers may be visible elsewhere.
+    // Go prints a text that is not UTF-8 as a list of decimal bytes, and any of those numbers may
+    // be visible elsewhere.
     static BYTES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\d+( \d+)+\]"));
     let message = BYTES.replace_all(message, "[***]");
     // In UTF-16, every other byte is a NUL, and each letter would pass as a word.
@@ -160,19 +202,27 @@ fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
     shown + &message[end..]
 }
 
-/// Whether the token reads as a path or as prose, and each of its words is `visible` or in the vocabulary.
+/// Whether the token reads as a path or as prose, and each of its words is `visible` or in the
+/// vocabulary.
 fn is_safe_token(token: &str, visible: &FxHashSet<&str>) -> bool {
-    static POSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(?:yaml|yml|json|tpl|txt)(?::\d{1,5}){1,2}:?$"));
+    static POSITION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\.(?:yaml|yml|json|tpl|txt)(?::\d{1,5}){1,2}:?$"));
     let token = POSITION.replace(token, "").replace("***@", "@");
-    token.chars().all(|character| character.is_alphanumeric() || "./:-_;@?!&|=$".contains(character))
+    token
+        .chars()
+        .all(|character| character.is_alphanumeric() || "./:-_;@?!&|=$".contains(character))
         && (words(&token).next().is_some() || token.len() < 3)
         && words(&token).all(|word| visible.contains(word) || is_in_vocabulary(word))
 }
 
-/// Whether the word is in the vocabulary, or is a Go name made of such words, like `MalformedYAMLError`.
+/// Whether the word is in the vocabulary, or is a Go name made of such words, like
+/// `MalformedYAMLError`.
 pub(super) fn is_in_vocabulary(word: &str) -> bool {
     static PART: LazyLock<Regex> = LazyLock::new(|| pattern("YAML|JSON|[A-Z]?[a-z]+|."));
-    is_listed(word) || PART.find_iter(word).all(|part| part.len() > 1 && is_listed(part.as_str()))
+    is_listed(word)
+        || PART
+            .find_iter(word)
+            .all(|part| part.len() > 1 && is_listed(part.as_str()))
 }
 
 fn is_listed(word: &str) -> bool {
@@ -187,7 +237,11 @@ fn shorten(text: String) -> String {
     }
     let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
     let tail = &text[text.ceil_char_boundary(text.len() - TAIL_BYTES)..];
-    let head = head.rsplit_once(' ').map_or(head, |(whole_words, _)| whole_words);
-    let tail = tail.split_once(' ').map_or(tail, |(_, whole_words)| whole_words);
+    let head = head
+        .rsplit_once(' ')
+        .map_or(head, |(whole_words, _)| whole_words);
+    let tail = tail
+        .split_once(' ')
+        .map_or(tail, |(_, whole_words)| whole_words);
     format!("{head} … {tail}")
 }

@@ -1,5 +1,5 @@
-//! Credentials that are known by their look, in a document of any kind and whether or not it parses: a password in a
-//! URL, a private key, and a value that is named like a password.
+//! Credentials that are known by their look, in a document of any kind and whether or not it
+//! parses: a password in a URL, a private key, and a value that is named like a password.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -17,8 +17,11 @@ const SHORTEST_TOKEN: usize = 20;
 
 /// Where the text holds a credential. The places may overlap.
 pub fn find(text: &str) -> Vec<Range<usize>> {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i-u)pass(w|phrase|\b)|pwd|token|secret|credentials|(api|access|private)[_-]?key"));
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i-u)pass(w|phrase|\b)|pwd|token|secret|credentials|(api|access|private)[_-]?key",
+        )
+    });
     let mut found = in_urls(text);
     add_private_keys(text, &mut found);
     add_unkeyed_passwords(text, &mut found);
@@ -52,25 +55,31 @@ pub fn without_url_credentials(text: &str) -> Cow<'_, str> {
 }
 
 fn in_urls(text: &str) -> Vec<Range<usize>> {
-    // A user's name and a password may hold an `@` that their author did not escape, and a password a `/`.
-    static USER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://([^\s/:'"`]*)(?::([^\s'"`]+))?@"#));
+    // A user's name and a password may hold an `@` that their author did not escape, and a password
+    // a `/`.
+    static USER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"://([^\s/:'"`]*)(?::([^\s'"`]+))?@"#));
     // In `oci://host:5000/chart@sha256:…`, the `@` is in the path.
     static PORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([0-9]{1,5}|\$[^/]*)[/,]"));
-    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[?&;]((?-u:[\w.-])+)=([^\s&;'"`]+)"#));
+    static PARAMETER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"[?&;]((?-u:[\w.-])+)=([^\s&;'"`]+)"#));
     let mut found = Vec::new();
     if !text.contains("://") {
         return found;
     }
     for url in USER.captures_iter(text) {
         match (url.get(1), url.get(2)) {
-            (_, Some(password)) if !PORT.is_match(password.as_str()) => found.push(password.range()),
+            (_, Some(password)) if !PORT.is_match(password.as_str()) => {
+                found.push(password.range())
+            }
             (Some(token), None) if token.len() >= SHORTEST_TOKEN => found.push(token.range()),
             _ => {}
         }
     }
     for parameter in PARAMETER.captures_iter(text) {
         let name = parameter[1].to_lowercase();
-        let is_credential = is_credential_name(&name) || name == "sig" || name.ends_with("signature");
+        let is_credential =
+            is_credential_name(&name) || name == "sig" || name.ends_with("signature");
         if is_credential && let Some(value) = parameter.get(2) {
             found.push(value.range());
         }
@@ -79,7 +88,8 @@ fn in_urls(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// A password after a flag or a directive, in an XML element, or in the address of Go's MySQL driver.
+/// A password after a flag or a directive, in an XML element, or in the address of Go's MySQL
+/// driver.
 fn add_unkeyed_passwords(text: &str, found: &mut Vec<Range<usize>>) {
     static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
@@ -98,13 +108,21 @@ fn add_unkeyed_passwords(text: &str, found: &mut Vec<Range<usize>>) {
 }
 
 fn add_private_keys(text: &str, found: &mut Vec<Range<usize>>) {
-    static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"));
+    static HEADER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"));
     // A key whose last line is lost ends at the next key of the document, or at the next document.
-    static END: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(?m)-----(END|BEGIN) |^---|^[ \t]*(- )?["']?[a-z](?-u:[\w./-])*["']?:(\s|$)"#));
-    static ENCODED: LazyLock<Regex> = LazyLock::new(|| pattern(r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{38,}=*"));
+    static END: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?m)-----(END|BEGIN) |^---|^[ \t]*(- )?["']?[a-z](?-u:[\w./-])*["']?:(\s|$)"#)
+    });
+    static ENCODED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{38,}=*"));
     for header in HEADER.find_iter(text) {
-        found.push(header.end()..END.find_at(text, header.end()).map_or(text.len(), |end| end.start()));
+        found.push(
+            header.end()
+                ..END
+                    .find_at(text, header.end())
+                    .map_or(text.len(), |end| end.start()),
+        );
     }
     for encoded in ENCODED.find_iter(text) {
         let start = STANDARD.decode(&encoded.as_str()[..52]).unwrap_or_default();
@@ -116,8 +134,9 @@ fn add_private_keys(text: &str, found: &mut Vec<Range<usize>>) {
 
 /// Adds the values that `line` names like a password, and returns how far that has looked.
 fn add_named_values(text: &str, line: Range<usize>, found: &mut Vec<Range<usize>>) -> usize {
-    static SETTING: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(?<key>(?-u:[\w.-])+)(?:\\?["'])?(?<sign>:[ \t]+|:\\?"|[ \t]*=[ \t]*|:\r?$)"#));
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?<key>(?-u:[\w.-])+)(?:\\?["'])?(?<sign>:[ \t]+|:\\?"|[ \t]*=[ \t]*|:\r?$)"#)
+    });
     let mut searched_to = line.start;
     for setting in SETTING.captures_iter(&text[line.clone()]) {
         let (key, sign) = (&setting["key"], &setting["sign"]);
@@ -126,13 +145,21 @@ fn add_named_values(text: &str, line: Range<usize>, found: &mut Vec<Range<usize>
             continue;
         }
         // Compact JSON has no space before the quote.
-        let opening_quote = if sign.ends_with('"') { sign.len() - 1 } else { 0 };
+        let opening_quote = if sign.ends_with('"') {
+            sign.len() - 1
+        } else {
+            0
+        };
         let start = line.start + setting.get_match().end() - opening_quote;
         let value = if key == "name" {
             let name = value_at(text, &line, key_start, start);
             let bare = text[name.clone()].trim_matches(['"', '\'', '\\']);
             let is_named = is_secret_name(bare) || names_password(bare);
-            if is_named { value_beside(text, &line, key_start, name.end) } else { None }
+            if is_named {
+                value_beside(text, &line, key_start, name.end)
+            } else {
+                None
+            }
         } else if is_credential_name(key) {
             Some(value_at(text, &line, key_start, start))
         } else {
@@ -153,20 +180,26 @@ fn add_named_values(text: &str, line: Range<usize>, found: &mut Vec<Range<usize>
 /// Outside a chart's values, a `secret` or a `secretKey` names a Secret or one of its keys.
 fn is_credential_name(key: &str) -> bool {
     let lower_case = key.to_lowercase();
-    let may_be_reference =
-        ["secret", "secrets", "secretkey", "credentials"].iter().any(|end| lower_case.ends_with(end));
+    let may_be_reference = ["secret", "secrets", "secretkey", "credentials"]
+        .iter()
+        .any(|end| lower_case.ends_with(end));
     let is_variable = key.contains('_') || !key.contains(char::is_lowercase);
     let is_client_secret = lower_case.replace('-', "").ends_with("clientsecret");
-    is_secret_name(key) && key != "stringData" && (!may_be_reference || is_variable || is_client_secret)
+    is_secret_name(key)
+        && key != "stringData"
+        && (!may_be_reference || is_variable || is_client_secret)
         || names_password(key)
 }
 
-/// Whether the name is that of a variable such as `DB_PASS` or `DB_PASSWORD_PROD`, and not one such as `PASSWORD_FILE`.
+/// Whether the name is that of a variable such as `DB_PASS` or `DB_PASSWORD_PROD`, and not one such
+/// as `PASSWORD_FILE`.
 fn names_password(name: &str) -> bool {
     static PASSWORD: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"_PASS$|^Pwd$|(?i-u:_pwd$|(^|_)(password_|secret_key_base$))"));
     static ABOUT_ONE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern("(?i-u)_(file|path|name|key|ref|url|length|min|max|policy|reset|enabled|required|encryption)(_|$)")
+        pattern(
+            "(?i-u)_(file|path|name|key|ref|url|length|min|max|policy|reset|enabled|required|encryption)(_|$)",
+        )
     });
     PASSWORD.is_match(name) && !ABOUT_ONE.is_match(&name.to_lowercase().replace("key_base", ""))
 }
@@ -174,23 +207,34 @@ fn names_password(name: &str) -> bool {
 /// Whether the value is a switch, a collection, or stands for a value that is kept elsewhere.
 fn is_reference(value: &str) -> bool {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^(\$\{[^}]*\}?|\$\(\w+\)|\$[A-Z_][A-Z0-9_]*|\{\{.*|<path:.*|\*+|(?i:true|false|null|~))$")
+        pattern(
+            r"^(\$\{[^}]*\}?|\$\(\w+\)|\$[A-Z_][A-Z0-9_]*|\{\{.*|<path:.*|\*+|(?i:true|false|null|~))$",
+        )
     });
     value.starts_with(['{', '[']) || REFERENCE.is_match(value.trim_matches(['"', '\'']))
 }
 
 /// The value that starts at `start` of `line`, with the lines that continue it.
 fn value_at(text: &str, line: &Range<usize>, key_start: usize, start: usize) -> Range<usize> {
-    static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^("([^"\\]|\\.)*"|'([^']|'')*'|\\".*?\\")"#));
-    static COLLECTION: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*(#|- |[{\[]|[^\s"']+:(\s|$)|"[^"]*":)"#));
+    static QUOTED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^("([^"\\]|\\.)*"|'([^']|'')*'|\\".*?\\")"#));
+    static COLLECTION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^\s*(#|- |[{\[]|[^\s"']+:(\s|$)|"[^"]*":)"#));
     let rest = &text[start..line.end];
     if let Some(quoted) = QUOTED.find(rest) {
         return start..start + quoted.end();
     }
-    let is_first_on_line =
-        text[line.start..key_start].trim_end_matches(['"', '\'']).bytes().rev().all(|byte| b" \t-".contains(&byte));
+    let is_first_on_line = text[line.start..key_start]
+        .trim_end_matches(['"', '\''])
+        .bytes()
+        .rev()
+        .all(|byte| b" \t-".contains(&byte));
     if !is_first_on_line {
-        return start..start + rest.find([',', '}', ']', ' ', '"', '\'', '\r']).unwrap_or(rest.len());
+        return start
+            ..start
+                + rest
+                    .find([',', '}', ']', ' ', '"', '\'', '\r'])
+                    .unwrap_or(rest.len());
     }
     let end = end_of_block(text, line.end, key_start - line.start);
     let has_own_line = !rest.trim().is_empty() && !rest.starts_with('#');
@@ -208,9 +252,16 @@ fn value_at(text: &str, line: &Range<usize>, key_start: usize, start: usize) -> 
     }
 }
 
-/// The `value` that goes with a `name`, as in a container's `env`: later on its line, or in the same item of a list.
-fn value_beside(text: &str, line: &Range<usize>, key_start: usize, name_end: usize) -> Option<Range<usize>> {
-    static IN_FLOW: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*,\s*\\?["']?[Vv]alue\w*\\?["']?:[ \t]*"#));
+/// The `value` that goes with a `name`, as in a container's `env`: later on its line, or in the
+/// same item of a list.
+fn value_beside(
+    text: &str,
+    line: &Range<usize>,
+    key_start: usize,
+    name_end: usize,
+) -> Option<Range<usize>> {
+    static IN_FLOW: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^\s*,\s*\\?["']?[Vv]alue\w*\\?["']?:[ \t]*"#));
     static OWN_LINE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"^[ \t]*(- +)?["']?(?<key>[Vv]alue\w*)["']?:[ \t]*"#));
     // A Template's parameter has a few other keys, such as `description`.
@@ -229,13 +280,21 @@ fn value_beside(text: &str, line: &Range<usize>, key_start: usize, name_end: usi
         nearby.push(next.clone());
     }
     let mut previous = line.clone();
-    while previous.start > 0 && !starts_item(&text[previous.clone()], column) && nearby.len() < 2 * NEARBY_LINES {
+    while previous.start > 0
+        && !starts_item(&text[previous.clone()], column)
+        && nearby.len() < 2 * NEARBY_LINES
+    {
         previous = line_around(text, previous.start - 1);
         nearby.push(previous.clone());
     }
     nearby.iter().find_map(|other| {
         let found = OWN_LINE.captures(&text[other.clone()])?;
-        Some(value_at(text, other, other.start + found.name("key")?.start(), other.start + found.get_match().end()))
+        Some(value_at(
+            text,
+            other,
+            other.start + found.name("key")?.start(),
+            other.start + found.get_match().end(),
+        ))
     })
 }
 
@@ -263,5 +322,8 @@ fn end_of_block(text: &str, from: usize, column: usize) -> usize {
 /// The line that holds `offset`, without its line feed.
 fn line_around(text: &str, offset: usize) -> Range<usize> {
     let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
-    start..text[offset..].find('\n').map_or(text.len(), |at| offset + at)
+    start
+        ..text[offset..]
+            .find('\n')
+            .map_or(text.len(), |at| offset + at)
 }

@@ -9,23 +9,39 @@ use super::mask::Hidden;
 use crate::base::source::Span;
 
 /// Fields that are no part of a value even where they are indented as if they were.
-const SECRET_FIELDS: [&str; 10] =
-    ["apiVersion", "kind", "metadata", "name", "namespace", "labels", "annotations", "type", "data", "stringData"];
+const SECRET_FIELDS: [&str; 10] = [
+    "apiVersion",
+    "kind",
+    "metadata",
+    "name",
+    "namespace",
+    "labels",
+    "annotations",
+    "type",
+    "data",
+    "stringData",
+];
 
-/// Whether `key` is one that a Secret, a label or an annotation may have, and not a stray part of a value.
+/// Whether `key` is one that a Secret, a label or an annotation may have, and not a stray part of a
+/// value.
 ///
 /// A lone word with a digit and no value is more likely a password that happens to end in a colon.
 pub fn is_safe_key(key: &str, has_value: bool) -> bool {
-    let is_valid = key.len() <= 253 && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._/".contains(&byte));
+    let is_valid = key.len() <= 253
+        && key
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._/".contains(&byte));
     is_valid && (has_value || !key.contains(|character: char| character.is_ascii_digit()))
 }
 
 /// Each line of `span`, with its offset.
 fn lines(text: &str, span: Span) -> impl Iterator<Item = (usize, &str)> {
-    text[span.range()].split_inclusive('\n').scan(span.start as usize, |next, line| {
-        let start = std::mem::replace(next, *next + line.len());
-        Some((start, line))
-    })
+    text[span.range()]
+        .split_inclusive('\n')
+        .scan(span.start as usize, |next, line| {
+            let start = std::mem::replace(next, *next + line.len());
+            Some((start, line))
+        })
 }
 
 fn comment_lines(text: &str, span: Span) -> impl Iterator<Item = (usize, &str)> {
@@ -34,7 +50,8 @@ fn comment_lines(text: &str, span: Span) -> impl Iterator<Item = (usize, &str)> 
 
 /// Shows keys, the object's type and name, and the marks that tell what went wrong.
 pub fn show_safe_parts(hidden: &mut Hidden, span: Span) {
-    static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^([ \t]*(?:- +)*)["']?([^\s"':]+)["']?:(\s|$)"#));
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^([ \t]*(?:- +)*)["']?([^\s"':]+)["']?:(\s|$)"#));
     // Where the line of an open value, of `data:` and of `metadata:` is indented to.
     let mut value_at = None;
     let mut data_at = None;
@@ -42,7 +59,9 @@ pub fn show_safe_parts(hidden: &mut Hidden, span: Span) {
     let is_json_patch = hidden.slice(span).contains("- op: ");
     for (start, line) in lines(hidden.text, span).filter(|(_, line)| !line.trim().is_empty()) {
         show_marks(hidden, start, line);
-        let Some(found) = KEY.captures(line) else { continue };
+        let Some(found) = KEY.captures(line) else {
+            continue;
+        };
         let indent = found[1].len();
         let key = &found[2];
         let rest = &line[found[0].len()..];
@@ -73,15 +92,24 @@ pub fn show_safe_parts(hidden: &mut Hidden, span: Span) {
         let opens_value = !is_data_field(key) && is_secret_name(key) || has_value || is_in_data;
         value_at = if opens_value { Some(indent) } else { None };
         if !is_in_data {
-            data_at = if is_data_field(key) { Some(indent) } else { None };
+            data_at = if is_data_field(key) {
+                Some(indent)
+            } else {
+                None
+            };
         }
         if !is_in_metadata {
-            metadata_at = if key == "metadata" { Some(indent) } else { None };
+            metadata_at = if key == "metadata" {
+                Some(indent)
+            } else {
+                None
+            };
         }
     }
 }
 
-/// Separators, conflict markers, PEM headers, and in a template its references and the messages of its checks.
+/// Separators, conflict markers, PEM headers, and in a template its references and the messages of
+/// its checks.
 fn show_marks(hidden: &mut Hidden, start: usize, line: &str) {
     static MARK: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
@@ -101,27 +129,42 @@ pub fn hide_commented_secrets(hidden: &mut Hidden, span: Span) {
     let text = hidden.text;
     if comment_lines(text, span).any(|(_, line)| declares_secret(line)) {
         for (start, line) in comment_lines(text, span) {
-            hidden.hide(Span::new(start + line.find('#').map_or(0, |at| at + 1), start + line.len()));
+            hidden.hide(Span::new(
+                start + line.find('#').map_or(0, |at| at + 1),
+                start + line.len(),
+            ));
         }
     }
 }
 
-/// An Argo CD Application and a HelmRelease hold chart values, as a mapping, as text or as `name` and `value`.
+/// An Argo CD Application and a HelmRelease hold chart values, as a mapping, as text or as `name`
+/// and `value`.
 pub fn hide_inline_chart_values(hidden: &mut Hidden, span: Span) {
     static START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)\bhelm:|^kind: HelmRelease"));
     static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"name: +["']?(?<name>[\w.-]+)["']?,?\s+value: +(?<value>.+)|(?<key>[\w.-]+)["']?: +"#)
+        pattern(
+            r#"name: +["']?(?<name>[\w.-]+)["']?,?\s+value: +(?<value>.+)|(?<key>[\w.-]+)["']?: +"#,
+        )
     });
     let text = hidden.slice(span);
-    let Some(from) = START.find(text).map(|found| found.end()) else { return };
+    let Some(from) = START.find(text).map(|found| found.end()) else {
+        return;
+    };
     let text = &text[from..];
     let offset = span.start as usize + from;
     let mut hidden_to = 0;
     for found in SETTING.captures_iter(text) {
-        let is_secret = found.name("name").or(found.name("key")).is_some_and(|name| is_secret_name(name.as_str()));
-        let start = found.name("value").map_or(found.get_match().end(), |value| value.start());
+        let is_secret = found
+            .name("name")
+            .or(found.name("key"))
+            .is_some_and(|name| is_secret_name(name.as_str()));
+        let start = found
+            .name("value")
+            .map_or(found.get_match().end(), |value| value.start());
         if is_secret && start >= hidden_to {
-            hidden_to = text[start..].find('\n').map_or(text.len(), |length| start + length);
+            hidden_to = text[start..]
+                .find('\n')
+                .map_or(text.len(), |length| start + length);
             hidden.hide(Span::new(offset + start, offset + hidden_to));
         }
     }

@@ -11,7 +11,8 @@ use crate::yaml::{self, Document, Node, Value};
 const LONGEST_QUOTED: usize = 512;
 
 pub struct Mask {
-    /// The file with a placeholder for each hidden character. Every offset, line and column stays the same.
+    /// The file with a placeholder for each hidden character. Every offset, line and column stays
+    /// the same.
     pub text: String,
     /// The documents in which something is hidden, in order.
     pub documents: Vec<MaskedDocument>,
@@ -21,7 +22,8 @@ pub struct Mask {
 
 pub struct MaskedDocument {
     pub span: Span,
-    /// The hidden keys and values as the parser reads them, which is how a message would quote them.
+    /// The hidden keys and values as the parser reads them, which is how a message would quote
+    /// them.
     pub values: Vec<String>,
 }
 
@@ -33,7 +35,10 @@ pub struct Hidden<'a> {
 
 impl<'a> Hidden<'a> {
     fn nothing(text: &'a str) -> Self {
-        Self { text, bytes: vec![false; text.len()] }
+        Self {
+            text,
+            bytes: vec![false; text.len()],
+        }
     }
 
     pub fn hide(&mut self, span: Span) {
@@ -54,7 +59,15 @@ impl<'a> Hidden<'a> {
 
     fn apply(&self) -> String {
         let characters = self.text.char_indices();
-        characters.map(|(at, c)| if self.bytes[at] && !is_layout(c) { placeholder(c) } else { c }).collect()
+        characters
+            .map(|(at, c)| {
+                if self.bytes[at] && !is_layout(c) {
+                    placeholder(c)
+                } else {
+                    c
+                }
+            })
+            .collect()
     }
 }
 
@@ -62,7 +75,8 @@ fn is_layout(character: char) -> bool {
     matches!(character, ' ' | '\t' | '\r' | '\n')
 }
 
-/// A stand-in with the length of `character` in UTF-8 and in UTF-16, so that spans and columns hold.
+/// A stand-in with the length of `character` in UTF-8 and in UTF-16, so that spans and columns
+/// hold.
 fn placeholder(character: char) -> char {
     ['*', '·', '•', '\u{1f7b0}'][character.len_utf8() - 1]
 }
@@ -106,7 +120,9 @@ impl Mask {
             let is_secret = match class {
                 Class::Secret => true,
                 Class::Fragment => has_secret,
-                Class::Ordinary => follows_secret && !classify::starts_as_object(hidden.slice(document.span)),
+                Class::Ordinary => {
+                    follows_secret && !classify::starts_as_object(hidden.slice(document.span))
+                }
             };
             if is_secret {
                 hidden.hide(document.span);
@@ -115,38 +131,61 @@ impl Mask {
                 hide_nested_secrets(&mut hidden, document);
             }
             let mut values = hidden_values(&hidden, document);
-            while let Some(range) = credentials.pop_if(|range| range.start < document.span.end as usize) {
-                // A Secret's mask knows better what to show of it, but takes a URL in an annotation for harmless.
+            while let Some(range) =
+                credentials.pop_if(|range| range.start < document.span.end as usize)
+            {
+                // A Secret's mask knows better what to show of it, but takes a URL in an annotation
+                // for harmless.
                 if !is_secret || text[range.end..].starts_with('@') {
                     hidden.hide(Span::new(range.start, range.end));
                     add_credential(&text[range], &mut values);
                 }
             }
             if hidden.any_in(document.span) {
-                masked.push(MaskedDocument { span: document.span, values });
+                masked.push(MaskedDocument {
+                    span: document.span,
+                    values,
+                });
             }
             follows_secret = is_secret;
         }
         if masked.is_empty() {
             return None;
         }
-        let is_json_patch = documents.iter().all(|document| document.root.as_ref().is_ok_and(classify::is_json_patch));
-        Some(Self { text: hidden.apply(), documents: masked, is_json_patch })
+        let is_json_patch = documents
+            .iter()
+            .all(|document| document.root.as_ref().is_ok_and(classify::is_json_patch));
+        Some(Self {
+            text: hidden.apply(),
+            documents: masked,
+            is_json_patch,
+        })
     }
 }
 
 /// The document without the text that the parser drops after its end.
 fn parsed_part(document: &Document) -> Span {
-    Span { end: document.dropped.map_or(document.span.end, |dropped| dropped.start), ..document.span }
+    Span {
+        end: document
+            .dropped
+            .map_or(document.span.end, |dropped| dropped.start),
+        ..document.span
+    }
 }
 
 fn dropped_part(document: &Document) -> Option<Span> {
-    document.dropped.map(|dropped| Span { start: dropped.start, ..document.span })
+    document.dropped.map(|dropped| Span {
+        start: dropped.start,
+        ..document.span
+    })
 }
 
 fn show_safe_parts(hidden: &mut Hidden, document: &Document) {
     // Of a repeated field, the tree has only the last.
-    let has_repeats = document.duplicates.iter().any(|duplicate| duplicate.at_top_level);
+    let has_repeats = document
+        .duplicates
+        .iter()
+        .any(|duplicate| duplicate.at_top_level);
     if document.root.is_err() || has_repeats || document.dropped.is_some() {
         lines::show_safe_parts(hidden, document.span);
     }
@@ -168,7 +207,8 @@ fn hide_nested_secrets(hidden: &mut Hidden, document: &Document) {
         lines::hide_commented_secrets(hidden, document.span);
         lines::hide_inline_chart_values(hidden, document.span);
     }
-    let dropped = dropped_part(document).filter(|span| classify::without_tree(hidden.slice(*span)) == Class::Secret);
+    let dropped = dropped_part(document)
+        .filter(|span| classify::without_tree(hidden.slice(*span)) == Class::Secret);
     if let Some(span) = dropped {
         hidden.hide(span);
         lines::show_safe_parts(hidden, span);
@@ -185,8 +225,15 @@ fn add_credential(written: &str, values: &mut Vec<String>) {
 
 /// Adds each part of the text that a message might quote.
 fn add_quotable(text: &str, values: &mut Vec<String>) {
-    let parts = [text.trim()].into_iter().chain(text.lines().map(str::trim)).chain(text.split_whitespace());
-    values.extend(parts.filter(|part| (SHORTEST_VALUE..=LONGEST_QUOTED).contains(&part.len())).map(str::to_owned));
+    let parts = [text.trim()]
+        .into_iter()
+        .chain(text.lines().map(str::trim))
+        .chain(text.split_whitespace());
+    values.extend(
+        parts
+            .filter(|part| (SHORTEST_VALUE..=LONGEST_QUOTED).contains(&part.len()))
+            .map(str::to_owned),
+    );
 }
 
 fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
@@ -205,8 +252,12 @@ fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
             }
             match &node.value {
                 Value::String(text) if hidden.any_in(node.span) => add_quotable(text, &mut values),
-                Value::Int(number) if hidden.any_in(node.span) => add_quotable(&number.to_string(), &mut values),
-                Value::Float(number) if hidden.any_in(node.span) => add_quotable(&number.to_string(), &mut values),
+                Value::Int(number) if hidden.any_in(node.span) => {
+                    add_quotable(&number.to_string(), &mut values)
+                }
+                Value::Float(number) if hidden.any_in(node.span) => {
+                    add_quotable(&number.to_string(), &mut values)
+                }
                 _ => {}
             }
         });

@@ -1,7 +1,9 @@
-//! Keeps the values of Secrets out of everything that is printed. `docs/secrets.md` states the rules.
+//! Keeps the values of Secrets out of everything that is printed. `docs/secrets.md` states the
+//! rules.
 //!
-//! A value cannot be recognised in a malformed file, which is the kind of file that findings show most. So the mask
-//! is an allow-list: in a document that may hold a Secret, it shows what is known to be safe and hides the rest.
+//! A value cannot be recognised in a malformed file, which is the kind of file that findings show
+//! most. So the mask is an allow-list: in a document that may hold a Secret, it shows what is known
+//! to be safe and hides the rest.
 //!
 //! | File | Job |
 //! |---|---|
@@ -36,7 +38,8 @@ const SHORTEST_VALUE: usize = 4;
 
 /// The runs of letters and digits in a text.
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
+    text.split(|character: char| !character.is_alphanumeric())
+        .filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]

@@ -33,7 +33,9 @@ impl Searchable {
     /// Every place at which `haystack` has one of the texts. The places may overlap.
     pub fn find(&self, haystack: &str) -> impl Iterator<Item = Range<usize>> {
         let searcher = self.searcher.get_or_init(|| self.build(Case::Exact));
-        searcher.find_overlapping_iter(haystack).map(|found| found.range())
+        searcher
+            .find_overlapping_iter(haystack)
+            .map(|found| found.range())
     }
 
     pub fn remove_those_in(&mut self, haystack: &str, case: Case) {
@@ -41,10 +43,17 @@ impl Searchable {
             Case::Exact => self.searcher.get_or_init(|| self.build(case)),
             Case::Any => &self.build(case),
         };
-        let found: FxHashSet<&str> =
-            searcher.find_overlapping_iter(haystack).map(|found| &*self.texts[found.pattern().as_usize()]).collect();
+        let found: FxHashSet<&str> = searcher
+            .find_overlapping_iter(haystack)
+            .map(|found| &*self.texts[found.pattern().as_usize()])
+            .collect();
         if !found.is_empty() {
-            self.texts = self.texts.iter().filter(|text| !found.contains(text.as_str())).cloned().collect();
+            self.texts = self
+                .texts
+                .iter()
+                .filter(|text| !found.contains(text.as_str()))
+                .cloned()
+                .collect();
             self.searcher.take();
         }
     }
@@ -52,13 +61,20 @@ impl Searchable {
     fn build(&self, case: Case) -> AhoCorasick {
         let mut builder = AhoCorasick::builder();
         // This kind is the quickest to build, and most are asked about only a few short texts.
-        builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).ascii_case_insensitive(case == Case::Any);
-        builder.build(&self.texts).expect("the limit on a file's size keeps the automaton within its own")
+        builder
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .ascii_case_insensitive(case == Case::Any);
+        builder
+            .build(&self.texts)
+            .expect("the limit on a file's size keeps the automaton within its own")
     }
 }
 
 impl FromIterator<String> for Searchable {
     fn from_iter<T: IntoIterator<Item = String>>(texts: T) -> Self {
-        Self { texts: texts.into_iter().collect(), searcher: OnceLock::new() }
+        Self {
+            texts: texts.into_iter().collect(),
+            searcher: OnceLock::new(),
+        }
     }
 }

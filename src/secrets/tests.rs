@@ -2,7 +2,11 @@ use super::*;
 
 /// The length in bytes, in characters and in UTF-16.
 fn sizes(text: &str) -> (usize, usize, usize) {
-    (text.len(), text.chars().count(), text.encode_utf16().count())
+    (
+        text.len(),
+        text.chars().count(),
+        text.encode_utf16().count(),
+    )
 }
 
 #[test]
@@ -42,7 +46,10 @@ fn a_secrets_values_are_hidden_wherever_they_are() {
         "kind: Application\nspec:\n  helm:\n    parameters:\n    - name: db.password\n      value: hunter2\n",
     ] {
         let masked = masked_text(text).unwrap_or_else(|| panic!("nothing is masked in {text}"));
-        assert!(masked.contains("db") && !masked.contains("hunter"), "{masked}");
+        assert!(
+            masked.contains("db") && !masked.contains("hunter"),
+            "{masked}"
+        );
         assert_eq!(sizes(&masked), sizes(text));
     }
 }
@@ -57,38 +64,73 @@ fn other_documents_are_left_alone() {
     ] {
         assert_eq!(masked_text(plain), None);
         let secret = "kind: Secret\ndata: {a: b}\n";
-        assert!(masked_text(&format!("{plain}---\n{secret}")).unwrap().starts_with(plain));
-        assert!(masked_text(&format!("{secret}---\n{plain}")).unwrap().ends_with(plain));
+        assert!(
+            masked_text(&format!("{plain}---\n{secret}"))
+                .unwrap()
+                .starts_with(plain)
+        );
+        assert!(
+            masked_text(&format!("{secret}---\n{plain}"))
+                .unwrap()
+                .ends_with(plain)
+        );
     }
 }
 
 #[test]
 fn structure_keys_and_names_stay_visible() {
     let head = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: Db_1\n  labels: {app: web, a.io/b: 1}\ntype: Opaque\n";
-    assert_eq!(masked_text(&format!("{head}data: {{a: bc}}\n")).unwrap(), format!("{head}data: {{a: **}}\n"));
+    assert_eq!(
+        masked_text(&format!("{head}data: {{a: bc}}\n")).unwrap(),
+        format!("{head}data: {{a: **}}\n")
+    );
     let head = "kind: Secret\nmetadata:\n  name: db\ndata:\n  a: {{ .Values.a | b64enc }}\n";
     assert!(masked_text("  USER=hunter2\n").is_some());
-    assert_eq!(masked_text(&format!("{head}\tb: cd\n")).unwrap(), format!("{head}\tb: **\n"));
+    assert_eq!(
+        masked_text(&format!("{head}\tb: cd\n")).unwrap(),
+        format!("{head}\tb: **\n")
+    );
 }
 
 fn shown(stderr: &str, values: &str) -> String {
     let mut secrets = Secrets::default();
     secrets.add_values_file(values.to_owned());
-    let input = RendererInput { secrets: &secrets, manifests: vec![], values: vec![], paths: &[], has_unread: false };
+    let input = RendererInput {
+        secrets: &secrets,
+        manifests: vec![],
+        values: vec![],
+        paths: &[],
+        has_unread: false,
+    };
     Complaint::new(stderr).shown(&input)
 }
 
 #[test]
 fn a_renderers_message_keeps_only_known_words() {
     for (said, expected) in [
-        ("yaml: line 3: unknown anchor 'hunter' referenced", "yaml: line 3: unknown anchor '***' referenced"),
-        ("line [112 61 97] has invalid utf8 bytes : p\0=\0a\0", "line [***] has invalid utf8 bytes : ***"),
-        ("templates/a.yaml:6:2 at <.Values.shop>: got 1234", "templates/a.yaml:6:2 at <.Values.shop>: got ***"),
-        ("Error: MalformedYAMLError: aHVudGVy", "MalformedYAMLError: ***"),
+        (
+            "yaml: line 3: unknown anchor 'hunter' referenced",
+            "yaml: line 3: unknown anchor '***' referenced",
+        ),
+        (
+            "line [112 61 97] has invalid utf8 bytes : p\0=\0a\0",
+            "line [***] has invalid utf8 bytes : ***",
+        ),
+        (
+            "templates/a.yaml:6:2 at <.Values.shop>: got 1234",
+            "templates/a.yaml:6:2 at <.Values.shop>: got ***",
+        ),
+        (
+            "Error: MalformedYAMLError: aHVudGVy",
+            "MalformedYAMLError: ***",
+        ),
     ] {
         assert_eq!(shown(said, "shop:\n  password: *hunter\n"), expected);
     }
-    assert_eq!(shown("unknown anchor 'hunter'", "shop: *hunter\n"), "unknown anchor 'hunter'");
+    assert_eq!(
+        shown("unknown anchor 'hunter'", "shop: *hunter\n"),
+        "unknown anchor 'hunter'"
+    );
 }
 
 #[test]
@@ -105,17 +147,30 @@ fn a_long_message_is_cut_to_its_cause() {
         shown(&format!("Error: {outer}{inner}{innermost}"), ""),
         "in '/b': accumulating resources from 'c.yaml': missing Resource metadata"
     );
-    let cut = shown(&format!("a.yaml: {}the cause", "error calling include: ".repeat(100)), "");
-    assert!(cut.len() < 500 && cut.starts_with("a.yaml: ") && cut.ends_with("the cause"), "{cut}");
+    let cut = shown(
+        &format!("a.yaml: {}the cause", "error calling include: ".repeat(100)),
+        "",
+    );
+    assert!(
+        cut.len() < 500 && cut.starts_with("a.yaml: ") && cut.ends_with("the cause"),
+        "{cut}"
+    );
 }
 
 #[test]
 fn a_chart_value_is_masked_however_a_template_spells_it() {
     let mut secrets = Secrets::default();
-    secrets.add_values_file("password: 98765432\ntoken: 'hun\"ter&2'\napiKey: {hunter3}\n".to_owned());
+    secrets
+        .add_values_file("password: 98765432\ntoken: 'hun\"ter&2'\napiKey: {hunter3}\n".to_owned());
     // The last is `user:` and the token in base64.
-    for spelling in ["9.8765432e+07", r#"hun\"ter&2"#, "hun%22ter%262", "HUN\"TER&2", "hunter3", "dXNlcjpodW4idGVyJjI="]
-    {
+    for spelling in [
+        "9.8765432e+07",
+        r#"hun\"ter&2"#,
+        "hun%22ter%262",
+        "HUN\"TER&2",
+        "hunter3",
+        "dXNlcjpodW4idGVyJjI=",
+    ] {
         assert!(secrets.scrub(spelling).contains("*******"), "{spelling}");
     }
 }

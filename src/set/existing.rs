@@ -14,7 +14,8 @@ use crate::kube::needs::Key;
 pub struct ExistingManifests {
     pub path: PathBuf,
     pub files: Vec<Arc<File>>,
-    /// The objects that a snapshot holds by name only. They exist, and nothing is known of their contents.
+    /// The objects that a snapshot holds by name only. They exist, and nothing is known of their
+    /// contents.
     pub name_only: Vec<Arc<File>>,
     /// Whether any of the manifests shows that the cluster runs OpenShift.
     pub is_of_openshift: bool,
@@ -28,7 +29,9 @@ pub struct ExistingNames(pub Vec<NamePattern>);
 
 impl ExistingNames {
     pub fn has(&self, key: Key) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(key) || key.is_namespace() && pattern.is_in(key.name))
+        self.0
+            .iter()
+            .any(|pattern| pattern.matches(key) || key.is_namespace() && pattern.is_in(key.name))
     }
 
     /// Whether a CRD is listed whose name is a plural of this kind.
@@ -39,7 +42,9 @@ impl ExistingNames {
         let kind = kind.to_lowercase();
         let stem = kind.strip_suffix('y').unwrap_or(&kind);
         let plurals = [(&*kind, ""), (&kind, "s"), (&kind, "es"), (stem, "ies")];
-        plurals.iter().any(|(stem, ending)| self.has(Key::new(kind::CRD, "", &format!("{stem}{ending}.{group}"))))
+        plurals.iter().any(|(stem, ending)| {
+            self.has(Key::new(kind::CRD, "", &format!("{stem}{ending}.{group}")))
+        })
     }
 }
 

@@ -30,7 +30,11 @@ pub struct Installation {
 
 impl Installation {
     fn of_chart(written: &str, location: Location) -> Self {
-        Self { name: chart_name(written).to_owned(), is_by_olm: false, location }
+        Self {
+            name: chart_name(written).to_owned(),
+            is_by_olm: false,
+            location,
+        }
     }
 
     pub fn package(&self) -> Package<'_> {
@@ -41,17 +45,23 @@ impl Installation {
         self.is_by_olm || self.package().is_operator()
     }
 
-    /// True if this package installs the API group. Also true for an unlisted operator and an unlisted group, since
-    /// they may belong together.
+    /// True if this package installs the API group. Also true for an unlisted operator and an
+    /// unlisted group, since they may belong together.
     pub fn may_bring(&self, group: &str) -> bool {
         self.package().brings(group)
-            || self.is_operator() && !self.package().is_listed() && !installers::is_listed_group(group)
+            || self.is_operator()
+                && !self.package().is_listed()
+                && !installers::is_listed_group(group)
     }
 }
 
 /// `written` is a name, or a path or an address that ends in one.
 pub fn chart_name(written: &str) -> &str {
-    let last = written.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let last = written
+        .trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or_default();
     last.split([':', '@']).next().unwrap_or_default()
 }
 
@@ -62,7 +72,10 @@ pub struct ChartSources<'a>(FxHashMap<(&'a str, &'a str), Vec<String>>);
 impl<'a> ChartSources<'a> {
     pub fn new(objects: impl IntoIterator<Item = &'a Object>) -> Self {
         let mut sources = Self::default();
-        for object in objects.into_iter().filter(|object| object.group == FLUX_SOURCES) {
+        for object in objects
+            .into_iter()
+            .filter(|object| object.group == FLUX_SOURCES)
+        {
             let source = FluxSource::read(object);
             let chart = match (source.chart, source.url.known()) {
                 (Some(pointer), _) => pointer.written_path,
@@ -77,18 +90,26 @@ impl<'a> ChartSources<'a> {
         sources
     }
 
-    /// With its source out of sight, the best guess at a chart's name is that of the source or the release.
+    /// With its source out of sight, the best guess at a chart's name is that of the source or the
+    /// release.
     fn charts_of(&self, release: &Node) -> Vec<String> {
         let pointer = chart_pointer(release);
         let source = match pointer.source_object() {
             Some(source) if pointer.written_path.is_empty() => source,
             _ => return vec![pointer.written_path],
         };
-        match self.0.get(&(source.kind.as_str(), source.name.known().unwrap_or_default())) {
+        match self.0.get(&(
+            source.kind.as_str(),
+            source.name.known().unwrap_or_default(),
+        )) {
             Some(charts) => charts.clone(),
-            None => {
-                source.name.known().into_iter().chain(release["metadata"]["name"].as_str()).map(str::to_owned).collect()
-            }
+            None => source
+                .name
+                .known()
+                .into_iter()
+                .chain(release["metadata"]["name"].as_str())
+                .map(str::to_owned)
+                .collect(),
         }
     }
 }
@@ -102,46 +123,80 @@ pub fn by_object(object: &Object, sources: &ChartSources) -> Vec<Installation> {
     let names = match object.group_kind() {
         kind::HELM_RELEASE => sources.charts_of(&object.root),
         RESOURCE_SET => {
-            let releases = spec["resources"].items().iter().filter(|it| it["kind"].text() == kind::HELM_RELEASE.kind);
-            releases.flat_map(|release| sources.charts_of(release)).collect()
+            let releases = spec["resources"]
+                .items()
+                .iter()
+                .filter(|it| it["kind"].text() == kind::HELM_RELEASE.kind);
+            releases
+                .flat_map(|release| sources.charts_of(release))
+                .collect()
         }
-        kind::APPLICATION | kind::APPLICATION_SET => {
-            Owner::read(object).iter().flat_map(|owner| &owner.pointers).filter_map(chart_at_url).collect()
-        }
+        kind::APPLICATION | kind::APPLICATION_SET => Owner::read(object)
+            .iter()
+            .flat_map(|owner| &owner.pointers)
+            .filter_map(chart_at_url)
+            .collect(),
         K3S_CHART => vec![spec["chart"].text().to_owned()],
         kind::SUBSCRIPTION => vec![spec["name"].text().to_owned()],
         CLUSTER_EXTENSION => vec![spec["source"]["catalog"]["packageName"].text().to_owned()],
         _ => return Vec::new(),
     };
     let is_by_olm = matches!(object.group_kind(), kind::SUBSCRIPTION | CLUSTER_EXTENSION);
-    names.iter().map(|name| Installation { is_by_olm, ..Installation::of_chart(name, object.at_name()) }).collect()
+    names
+        .iter()
+        .map(|name| Installation {
+            is_by_olm,
+            ..Installation::of_chart(name, object.at_name())
+        })
+        .collect()
 }
 
 fn chart_at_url(pointer: &Pointer) -> Option<String> {
     if pointer.is_chart {
         return Some(pointer.written_path.clone());
     }
-    pointer.url().filter(|url| url.starts_with("oci://")).map(str::to_owned)
+    pointer
+        .url()
+        .filter(|url| url.starts_with("oci://"))
+        .map(str::to_owned)
 }
 
-/// What a build takes in from outside the repository. It is known even where the build fails for want of a network.
+/// What a build takes in from outside the repository. It is known even where the build fails for
+/// want of a network.
 pub fn by_rendering(rendering: &Rendering) -> impl Iterator<Item = Installation> {
-    rendering.recipe.layers.iter().flat_map(by_kustomization).chain(rendering.dependencies.iter().cloned())
+    rendering
+        .recipe
+        .layers
+        .iter()
+        .flat_map(by_kustomization)
+        .chain(rendering.dependencies.iter().cloned())
 }
 
 /// The `dependencies` of a `Chart.yaml`.
 pub fn by_chart(source: &Arc<Source>) -> Vec<Installation> {
-    let Some(chart) = yaml::roots(&source.text).next() else { return Vec::new() };
-    let names = chart["dependencies"].items().iter().map(|dependency| &dependency["name"]);
-    names.map(|name| Installation::of_chart(name.text(), source.at(name.span))).collect()
+    let Some(chart) = yaml::roots(&source.text).next() else {
+        return Vec::new();
+    };
+    let names = chart["dependencies"]
+        .items()
+        .iter()
+        .map(|dependency| &dependency["name"]);
+    names
+        .map(|name| Installation::of_chart(name.text(), source.at(name.span)))
+        .collect()
 }
 
 fn by_kustomization(layer: &RecipeLayer) -> Vec<Installation> {
     let mut installations = Vec::new();
     for chart in layer.root["helmCharts"].items() {
-        installations.push(Installation::of_chart(chart["name"].text(), layer.source.at(chart["name"].span)));
+        installations.push(Installation::of_chart(
+            chart["name"].text(),
+            layer.source.at(chart["name"].span),
+        ));
     }
-    let listed = ["resources", "bases", "components"].into_iter().flat_map(|field| layer.root[field].items());
+    let listed = ["resources", "bases", "components"]
+        .into_iter()
+        .flat_map(|field| layer.root[field].items());
     for base in listed.filter(|base| is_remote(base.text())) {
         for name in owner_and_repository(base.text()) {
             installations.push(Installation::of_chart(name, layer.source.at(base.span)));
@@ -153,6 +208,9 @@ fn by_kustomization(layer: &RecipeLayer) -> Vec<Installation> {
 /// The two parts of an address that follow its host.
 fn owner_and_repository(address: &str) -> impl Iterator<Item = &str> {
     let from_host = address.split_once("://").map_or(address, |(_, rest)| rest);
-    let parts = from_host.split(['/', ':', '?']).skip(1).filter(|part| part.parse::<u16>().is_err());
+    let parts = from_host
+        .split(['/', ':', '?'])
+        .skip(1)
+        .filter(|part| part.parse::<u16>().is_err());
     parts.take(2).map(|part| part.trim_end_matches(".git"))
 }

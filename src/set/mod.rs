@@ -75,12 +75,14 @@ impl Applier {
         }
     }
 
-    /// Whether the applier is a GitOps controller, which an object of the repository tells what to apply.
+    /// Whether the applier is a GitOps controller, which an object of the repository tells what to
+    /// apply.
     pub fn is_controller(self) -> bool {
         matches!(self, Self::ArgoCd | Self::Flux)
     }
 
-    /// Whether the applier is one of the ways to install OpenShift, which apply their manifests once, to a new cluster.
+    /// Whether the applier is one of the ways to install OpenShift, which apply their manifests
+    /// once, to a new cluster.
     pub fn is_installer(self) -> bool {
         matches!(self, Self::Bootstrap | Self::Agent | Self::Assisted)
     }
@@ -107,8 +109,8 @@ impl Applier {
 pub struct Set {
     /// The PATHs, as given.
     pub paths: Vec<PathBuf>,
-    /// Every file that might be a manifest, in the order of kubectl's walk. The applier picks from them.
-    /// Where a program renders the files, these are its output.
+    /// Every file that might be a manifest, in the order of kubectl's walk. The applier picks from
+    /// them. Where a program renders the files, these are its output.
     pub inputs: Vec<Input>,
     /// Present when a program, such as kustomize or Helm, made the inputs.
     pub rendering: Option<Arc<Rendering>>,
@@ -116,7 +118,8 @@ pub struct Set {
     pub owner: Option<Arc<Deployed>>,
     /// The owners of the whole repository, which a `dependsOn` in the set may name.
     pub owners: Arc<Owners>,
-    /// What only the disk could tell: a folder that cannot be listed, a path that an owner names and that is missing.
+    /// What only the disk could tell: a folder that cannot be listed, a path that an owner names
+    /// and that is missing.
     pub problems: Vec<Diagnostic>,
     /// What the set installs without showing the objects.
     pub unseen: Vec<Unseen>,
@@ -131,9 +134,11 @@ pub struct Set {
     pub previous: Option<Previous>,
     /// CRDs that tell the schema and scope of a kind, but not that the cluster has it.
     pub vendored: Vec<Arc<File>>,
-    /// The CRDs that the target's OpenShift release has for the set's kinds, with a variant for each feature set.
+    /// The CRDs that the target's OpenShift release has for the set's kinds, with a variant for
+    /// each feature set.
     pub openshift_api: Vec<Arc<File>>,
-    /// Findings about the charts and schemas that it names and that are not fetched. Its own objects are checked anyway.
+    /// Findings about the charts and schemas that it names and that are not fetched. Its own
+    /// objects are checked anyway.
     pub unsynced: Vec<Diagnostic>,
     /// The user's own providers and references, for custom kinds.
     pub declarations: Vec<Declaration>,
@@ -143,7 +148,8 @@ pub struct Set {
     pub applier: Applier,
     /// Why this applier was picked.
     pub evidence: String,
-    /// Whether the set is a discovered folder, with no sign of how it is applied. A script may do more than apply it.
+    /// Whether the set is a discovered folder, with no sign of how it is applied. A script may do
+    /// more than apply it.
     pub is_guessed: bool,
     pub target: Target,
 }
@@ -176,13 +182,23 @@ impl Input {
 
     /// The name of the folder that the file is in, as far as its path shows that.
     pub fn folder_name(&self) -> &str {
-        let mut parts = self.path().as_os_str().as_encoded_bytes().rsplit(|&byte| std::path::is_separator(byte.into()));
-        parts.nth(1).and_then(|name| str::from_utf8(name).ok()).unwrap_or_default()
+        let mut parts = self
+            .path()
+            .as_os_str()
+            .as_encoded_bytes()
+            .rsplit(|&byte| std::path::is_separator(byte.into()));
+        parts
+            .nth(1)
+            .and_then(|name| str::from_utf8(name).ok())
+            .unwrap_or_default()
     }
 
     /// The file's path from the PATH that led to it.
     pub fn below(&self) -> PathBuf {
-        self.path().iter().skip(self.path().iter().count().saturating_sub(self.depth)).collect()
+        self.path()
+            .iter()
+            .skip(self.path().iter().count().saturating_sub(self.depth))
+            .collect()
     }
 
     /// Whether an applier that lists a folder takes the file. Letter case counts.
@@ -205,13 +221,16 @@ pub fn any_object(inputs: &[Input], test: impl Fn(&Object) -> bool + Sync) -> bo
 }
 
 pub fn has_manifest_extension(path: &Path) -> bool {
-    [".yaml", ".yml", ".json"]
-        .iter()
-        .any(|extension| path.as_os_str().as_encoded_bytes().ends_with(extension.as_bytes()))
+    [".yaml", ".yml", ".json"].iter().any(|extension| {
+        path.as_os_str()
+            .as_encoded_bytes()
+            .ends_with(extension.as_bytes())
+    })
 }
 
 pub fn has_yaml_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+    path.extension()
+        .is_some_and(|extension| extension == "yaml" || extension == "yml")
 }
 
 impl Set {
@@ -248,32 +267,52 @@ impl Set {
         self.own_problems().chain(&self.unsynced)
     }
 
-    /// As [`Set::problems`], without the findings about charts and schemas that the set names and that are not fetched.
+    /// As [`Set::problems`], without the findings about charts and schemas that the set names and
+    /// that are not fetched.
     pub fn own_problems(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.problems.iter().chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
+        self.problems.iter().chain(
+            self.rendering
+                .iter()
+                .flat_map(|rendering| &rendering.problems),
+        )
     }
 
     /// False when the set cannot be rendered on this machine.
     pub fn is_checked(&self) -> bool {
-        self.own_problems().all(|problem| problem.rule != Rule::UncheckedSet)
+        self.own_problems()
+            .all(|problem| problem.rule != Rule::UncheckedSet)
     }
 
-    /// Whether the set's rendering gave no objects, through a fault of the files or of this machine.
+    /// Whether the set's rendering gave no objects, through a fault of the files or of this
+    /// machine.
     pub fn is_unbuilt(&self) -> bool {
-        self.own_problems().any(|problem| matches!(problem.rule, Rule::UncheckedSet | Rule::BuildFailed))
+        self.own_problems()
+            .any(|problem| matches!(problem.rule, Rule::UncheckedSet | Rule::BuildFailed))
     }
 
     /// The namespaces that get objects from the set which are not seen here.
     pub fn unseen_namespaces(&self) -> impl Iterator<Item = &str> {
-        let mut namespaces: FxHashSet<&str> = self.unseen.iter().filter_map(|part| part.namespace.as_deref()).collect();
+        let mut namespaces: FxHashSet<&str> = self
+            .unseen
+            .iter()
+            .filter_map(|part| part.namespace.as_deref())
+            .collect();
         if self.unseen.iter().any(|part| part.namespace.is_none()) {
-            let layers = self.rendering.iter().flat_map(|rendering| &rendering.recipe.layers);
+            let layers = self
+                .rendering
+                .iter()
+                .flat_map(|rendering| &rendering.recipe.layers);
             let of_charts = layers
                 .clone()
                 .flat_map(|layer| layer.root["helmCharts"].items())
                 .map(|chart| chart["namespace"].text());
             let of_objects = self.objects().map(|object| object.namespace.as_str());
-            namespaces.extend(layers.filter_map(|layer| layer.namespace()).chain(of_charts).chain(of_objects));
+            namespaces.extend(
+                layers
+                    .filter_map(|layer| layer.namespace())
+                    .chain(of_charts)
+                    .chain(of_objects),
+            );
             namespaces.insert(self.default_namespace());
         }
         namespaces.into_iter()
@@ -281,18 +320,33 @@ impl Set {
 
     /// Where objects that name no namespace land. Empty when that is not known.
     pub fn default_namespace(&self) -> &str {
-        let of_owner = self.owner.as_ref().and_then(|owner| owner.known_namespace());
-        let of_release = self.rendering.as_ref().and_then(|rendering| rendering.namespace.as_deref());
-        self.namespace.as_deref().or(of_owner).or(of_release).unwrap_or_default()
+        let of_owner = self
+            .owner
+            .as_ref()
+            .and_then(|owner| owner.known_namespace());
+        let of_release = self
+            .rendering
+            .as_ref()
+            .and_then(|rendering| rendering.namespace.as_deref());
+        self.namespace
+            .as_deref()
+            .or(of_owner)
+            .or(of_release)
+            .unwrap_or_default()
     }
 
-    /// The cluster that the set's owner is in. For a set with none, that of the root owners which it holds.
+    /// The cluster that the set's owner is in. For a set with none, that of the root owners which
+    /// it holds.
     pub fn cluster(&self) -> Option<&Cluster> {
         if let Some(owner) = &self.owner {
             return Some(&owner.cluster);
         }
-        let mut files_of_roots = self.objects().filter(|object| crate::owners::is_owner(object));
-        let beside_roots = files_of_roots.next().and_then(|root| root.source.path.parent());
+        let mut files_of_roots = self
+            .objects()
+            .filter(|object| crate::owners::is_owner(object));
+        let beside_roots = files_of_roots
+            .next()
+            .and_then(|root| root.source.path.parent());
         let mut folders = self.paths.iter().map(PathBuf::as_path).chain(beside_roots);
         folders.find_map(|folder| self.owners.clusters.of_folder(&absolute(folder)))
     }
@@ -304,7 +358,9 @@ impl Set {
 
     /// Whether the input is a file of a folder that no program renders.
     pub fn is_plain(&self, input: &Input) -> bool {
-        self.rendering.as_ref().is_none_or(|rendering| !rendering.arguments.contains(&input.argument))
+        self.rendering
+            .as_ref()
+            .is_none_or(|rendering| !rendering.arguments.contains(&input.argument))
     }
 
     /// Whether loading the set runs a program, which reads the files from disk and may be slow.
@@ -318,18 +374,34 @@ impl Set {
     }
 
     pub fn has_chart(&self) -> bool {
-        self.rendering.as_ref().is_some_and(|rendering| rendering.has_chart)
+        self.rendering
+            .as_ref()
+            .is_some_and(|rendering| rendering.has_chart)
     }
 
-    /// The files on disk that the objects are made from, and that of the owner. A file may come more than once.
+    /// The files on disk that the objects are made from, and that of the owner. A file may come
+    /// more than once.
     pub fn fed_by(&self) -> impl Iterator<Item = &Path> {
-        self.own_files().chain(self.owner.iter().map(|owner| owner.object.source.path.as_path()))
+        self.own_files().chain(
+            self.owner
+                .iter()
+                .map(|owner| owner.object.source.path.as_path()),
+        )
     }
 
-    /// The files that are applied, or that go into its build. A folder stands for all that is in it.
+    /// The files that are applied, or that go into its build. A folder stands for all that is in
+    /// it.
     pub fn own_files(&self) -> impl Iterator<Item = &Path> {
-        let as_written = self.inputs.iter().filter(|input| !input.file.source.is_rendered).map(Input::path);
-        let rendered = self.rendering.iter().flat_map(|rendering| &rendering.files).map(PathBuf::as_path);
+        let as_written = self
+            .inputs
+            .iter()
+            .filter(|input| !input.file.source.is_rendered)
+            .map(Input::path);
+        let rendered = self
+            .rendering
+            .iter()
+            .flat_map(|rendering| &rendering.files)
+            .map(PathBuf::as_path);
         as_written.chain(rendered)
     }
 
@@ -344,12 +416,24 @@ impl Set {
     /// The files as their authors wrote them, before any rendering.
     pub fn written(&self) -> impl Iterator<Item = &Arc<Source>> {
         let inputs = self.inputs.iter().map(|input| &input.file.source);
-        let built_from = self.rendering.iter().map(|rendering| &rendering.recipe).flat_map(|recipe| {
-            (recipe.resources.iter().map(|file| &file.source))
-                .chain(recipe.layers.iter().map(|layer| &layer.source))
-                .chain(recipe.patches.iter().map(|patch| &patch.source))
-        });
-        inputs.filter_map(|source| if source.is_rendered { source.template() } else { Some(source) }).chain(built_from)
+        let built_from = self
+            .rendering
+            .iter()
+            .map(|rendering| &rendering.recipe)
+            .flat_map(|recipe| {
+                (recipe.resources.iter().map(|file| &file.source))
+                    .chain(recipe.layers.iter().map(|layer| &layer.source))
+                    .chain(recipe.patches.iter().map(|patch| &patch.source))
+            });
+        inputs
+            .filter_map(|source| {
+                if source.is_rendered {
+                    source.template()
+                } else {
+                    Some(source)
+                }
+            })
+            .chain(built_from)
     }
 
     pub fn existing_files(&self) -> impl Iterator<Item = &Arc<File>> {

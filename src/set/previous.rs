@@ -1,6 +1,7 @@
 //! The earlier state: the sets as they were before the change that is being checked.
 //!
-//! It is called "previous" throughout, since an "earlier" set is one that is applied before another.
+//! It is called "previous" throughout, since an "earlier" set is one that is applied before
+//! another.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,7 +16,8 @@ use crate::kube::kind;
 use crate::kube::manifest::SharedObject;
 use crate::kube::needs::Key;
 
-/// The previous sets that the change reaches, and the objects that their appliers created. A run has one.
+/// The previous sets that the change reaches, and the objects that their appliers created. A run
+/// has one.
 #[derive(Debug)]
 pub struct PreviousState {
     sets: Vec<PreviousSet>,
@@ -27,7 +29,8 @@ pub struct PreviousState {
     by_owner_file: FxHashMap<PathBuf, Vec<usize>>,
     /// The present sets that the change reaches or adds.
     reached: FxHashSet<SetId>,
-    /// Each rendered file as findings show it, by the address of the original. The sets keep the originals alive.
+    /// Each rendered file as findings show it, by the address of the original. The sets keep the
+    /// originals alive.
     shown: Mutex<FxHashMap<usize, Arc<Source>>>,
 }
 
@@ -124,7 +127,9 @@ pub enum Gap {
 
 impl Gap {
     pub fn of(unbuilt: &Set) -> Self {
-        let mut hindrances = unbuilt.own_problems().filter_map(|problem| problem.hindrance.as_ref());
+        let mut hindrances = unbuilt
+            .own_problems()
+            .filter_map(|problem| problem.hindrance.as_ref());
         if hindrances.any(|hindrance| matches!(hindrance, Hindrance::NotFetched(_))) {
             Self::NotFetched
         } else {
@@ -140,7 +145,11 @@ impl Created {
 }
 
 impl PreviousState {
-    pub fn new(sets: Vec<PreviousSet>, mut objects: Vec<Created>, reached: FxHashSet<SetId>) -> Self {
+    pub fn new(
+        sets: Vec<PreviousSet>,
+        mut objects: Vec<Created>,
+        reached: FxHashSet<SetId>,
+    ) -> Self {
         objects.sort_by(|a, b| a.key().cmp(&b.key()));
         let mut by_set = vec![Vec::new(); sets.len()];
         for (index, created) in objects.iter().enumerate() {
@@ -149,10 +158,20 @@ impl PreviousState {
         let mut by_owner_file = FxHashMap::<_, Vec<_>>::default();
         for (index, old) in sets.iter().enumerate() {
             if let Some(owner) = &old.set.owner {
-                by_owner_file.entry(owner.object.source.path.clone()).or_default().push(index);
+                by_owner_file
+                    .entry(owner.object.source.path.clone())
+                    .or_default()
+                    .push(index);
             }
         }
-        Self { sets, objects, by_set, by_owner_file, reached, shown: Mutex::default() }
+        Self {
+            sets,
+            objects,
+            by_set,
+            by_owner_file,
+            reached,
+            shown: Mutex::default(),
+        }
     }
 
     pub fn set(&self, index: usize) -> &Set {
@@ -174,22 +193,37 @@ impl PreviousState {
     }
 
     pub fn crds(&self) -> impl Iterator<Item = &Created> {
-        let start = self.objects.partition_point(|created| created.key() < Key::new(kind::CRD, "", ""));
-        self.objects[start..].iter().take_while(|created| created.object.is_crd())
+        let start = self
+            .objects
+            .partition_point(|created| created.key() < Key::new(kind::CRD, "", ""));
+        self.objects[start..]
+            .iter()
+            .take_while(|created| created.object.is_crd())
     }
 
     /// Whether the change adds the object to a present set that has it.
     pub fn is_new_in(&self, set: SetId, key: Key) -> bool {
-        self.reached.contains(&set) && self.copies(key).iter().all(|created| self.successor(created.set) != Some(set))
+        self.reached.contains(&set)
+            && self
+                .copies(key)
+                .iter()
+                .all(|created| self.successor(created.set) != Some(set))
     }
 
     /// The sets that a previous Application, Kustomization or HelmRelease applied.
     pub fn sets_of_owner<'s>(&'s self, created: &'s Created) -> impl Iterator<Item = usize> {
         let object = &created.object;
         let holder = self.set(created.set).owner.as_ref().map(|holder| holder.id);
-        let in_file = self.by_owner_file.get(&object.source.path).into_iter().flatten().copied();
+        let in_file = self
+            .by_owner_file
+            .get(&object.source.path)
+            .into_iter()
+            .flatten()
+            .copied();
         in_file.filter(move |&index| {
-            let Some(owner) = &self.set(index).owner else { return false };
+            let Some(owner) = &self.set(index).owner else {
+                return false;
+            };
             index != created.set
                 && owner.object.is(object.group_kind())
                 && owner.object.name == object.name
@@ -197,15 +231,18 @@ impl PreviousState {
         })
     }
 
-    /// A place in a previous object: where its author wrote it, if that can be told, and marked as previous.
+    /// A place in a previous object: where its author wrote it, if that can be told, and marked as
+    /// previous.
     pub fn location(&self, created: &Created, span: Span) -> Location {
         let place = created.object.at(span);
         let rendering = self.set(created.set).rendering.as_ref();
-        let traced = rendering.and_then(|rendering| rendering.source_of([created.object.file()].into_iter(), &place));
+        let traced = rendering
+            .and_then(|rendering| rendering.source_of([created.object.file()].into_iter(), &place));
         self.shown(created.set, traced.unwrap_or(place))
     }
 
-    /// A place in a file of a previous set, marked as previous, and without the values that its build knows to be secret.
+    /// A place in a file of a previous set, marked as previous, and without the values that its
+    /// build knows to be secret.
     pub fn shown(&self, set: usize, place: Location) -> Location {
         let rendering = match &self.set(set).rendering {
             Some(rendering) if place.source.is_rendered => rendering,
@@ -214,7 +251,13 @@ impl PreviousState {
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
         let scrubbed = shown
             .entry(Arc::as_ptr(&place.source).addr())
-            .or_insert_with(|| Arc::new(place.source.with_text(rendering.secrets.scrub(&place.source.text))));
+            .or_insert_with(|| {
+                Arc::new(
+                    place
+                        .source
+                        .with_text(rendering.secrets.scrub(&place.source.text)),
+                )
+            });
         scrubbed.at(place.span).into_previous()
     }
 }
@@ -222,7 +265,11 @@ impl PreviousState {
 impl Previous {
     /// The index of the previous set that this one continues, if the change reaches it.
     pub fn own(&self) -> Option<usize> {
-        if let SetChange::Changed(own) = self.change { Some(own) } else { None }
+        if let SetChange::Changed(own) = self.change {
+            Some(own)
+        } else {
+            None
+        }
     }
 
     /// Whether the set's objects can be compared with what was there.
@@ -232,6 +279,9 @@ impl Previous {
 
     /// The manifests that the object had in this very set.
     pub fn own_copies(&self, key: Key) -> impl DoubleEndedIterator<Item = &Created> + use<'_> {
-        self.state.copies(key).iter().filter(|created| Some(created.set) == self.own())
+        self.state
+            .copies(key)
+            .iter()
+            .filter(|created| Some(created.set) == self.own())
     }
 }

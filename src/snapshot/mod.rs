@@ -66,7 +66,8 @@ impl Snapshot {
         self.names.iter().map(|of_kind| of_kind.names.len()).sum()
     }
 
-    /// The file's text. It is read back first, so that a good snapshot is never replaced by one that `check` refuses.
+    /// The file's text. It is read back first, so that a good snapshot is never replaced by one
+    /// that `check` refuses.
     pub fn text(&self) -> Result<String, String> {
         let text = format::write(self);
         if text.len() as u64 > limits::FILE_BYTES {
@@ -79,20 +80,27 @@ impl Snapshot {
     }
 }
 
-/// Fails unless the path is free, an empty file or a snapshot, so that a slip of `-o` destroys nothing.
+/// Fails unless the path is free, an empty file or a snapshot, so that a slip of `-o` destroys
+/// nothing.
 pub fn require_replaceable(path: &Path) -> io::Result<()> {
     const HEAD_BYTES: u64 = 16 << 10;
     match path.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => absolute(&path.join("..")).metadata().map(drop),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            absolute(&path.join("..")).metadata().map(drop)
+        }
         Err(error) => Err(error),
         Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
         Ok(_) => {
             let mut head = Vec::new();
-            std::fs::File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+            std::fs::File::open(path)?
+                .take(HEAD_BYTES)
+                .read_to_end(&mut head)?;
             if head.is_empty() || is_snapshot(&Source::decode(path, head).text) {
                 Ok(())
             } else {
-                Err(io::Error::other("it exists and is not a snapshot; delete it, or choose another name"))
+                Err(io::Error::other(
+                    "it exists and is not a snapshot; delete it, or choose another name",
+                ))
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Cuts an object down to what the rules read. What goes is large, changes by itself, or may hold a credential.
+//! Cuts an object down to what the rules read. What goes is large, changes by itself, or may hold a
+//! credential.
 
 use serde_json::{Map, Value};
 
@@ -6,8 +7,8 @@ use super::resources::Held;
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{is_envelope, split_api_version};
 
-/// The annotations that admission, Helm and OLM act on, by the start of their key. Any other may hold anything, such as
-/// the copy of a whole object in `last-applied-configuration`.
+/// The annotations that admission, Helm and OLM act on, by the start of their key. Any other may
+/// hold anything, such as the copy of a whole object in `last-applied-configuration`.
 const ANNOTATIONS: &[&str] = &[
     "ingressclass.kubernetes.io/is-default-class",
     "meta.helm.sh/release-",
@@ -18,7 +19,8 @@ const ANNOTATIONS: &[&str] = &[
     "storageclass.kubernetes.io/is-default-class",
 ];
 
-/// None for an object that is being deleted, and for the APIService that the server makes for each of its own groups.
+/// None for an object that is being deleted, and for the APIService that the server makes for each
+/// of its own groups.
 pub fn object(mut object: Value, held: &Held) -> Option<Value> {
     let api_version = object["apiVersion"].as_str()?.to_owned();
     let kind = object["kind"].as_str()?.to_owned();
@@ -32,12 +34,19 @@ pub fn object(mut object: Value, held: &Held) -> Option<Value> {
         Held::AllFields => key != "status",
         Held::NameOnly(_) => is_envelope(key),
     });
-    // Selectors read the labels of a Namespace. Those of other objects mostly tell which chart version made them.
+    // Selectors read the labels of a Namespace. Those of other objects mostly tell which chart
+    // version made them.
     retain(&mut object, "/metadata", |key| {
-        matches!(key, "name" | "namespace" | "annotations") || key == "labels" && kind == kind::NAMESPACE
+        matches!(key, "name" | "namespace" | "annotations")
+            || key == "labels" && kind == kind::NAMESPACE
     });
-    retain(&mut object, "/metadata/annotations", |key| ANNOTATIONS.iter().any(|start| key.starts_with(start)));
-    if object["metadata"]["annotations"].as_object().is_some_and(Map::is_empty) {
+    retain(&mut object, "/metadata/annotations", |key| {
+        ANNOTATIONS.iter().any(|start| key.starts_with(start))
+    });
+    if object["metadata"]["annotations"]
+        .as_object()
+        .is_some_and(Map::is_empty)
+    {
         retain(&mut object, "/metadata", |key| key != "annotations");
     }
     // A `caBundle` is renewed now and then, and a `url` may have a token in it.
@@ -55,7 +64,9 @@ pub fn object(mut object: Value, held: &Held) -> Option<Value> {
 
 fn crd(crd: &mut Value) {
     retain(crd, "/status", |key| key == "storedVersions");
-    retain(crd, "/spec/conversion/webhook/clientConfig", |key| key == "service");
+    retain(crd, "/spec/conversion/webhook/clientConfig", |key| {
+        key == "service"
+    });
     for version in items(crd, "/spec/versions") {
         retain(version, "", |key| key != "additionalPrinterColumns");
         if let Some(schema) = version.pointer_mut("/schema/openAPIV3Schema") {
@@ -64,10 +75,15 @@ fn crd(crd: &mut Value) {
     }
 }
 
-/// Descriptions are most of a CRD. Only keywords go: a property, or a key in a default, may be named `description` too.
+/// Descriptions are most of a CRD. Only keywords go: a property, or a key in a default, may be
+/// named `description` too.
 fn drop_prose(schema: &mut Value) {
-    retain(schema, "", |key| !matches!(key, "description" | "example" | "externalDocs" | "title"));
-    let Value::Object(keywords) = schema else { return };
+    retain(schema, "", |key| {
+        !matches!(key, "description" | "example" | "externalDocs" | "title")
+    });
+    let Value::Object(keywords) = schema else {
+        return;
+    };
     for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
             ("properties", Value::Object(properties)) => {
@@ -94,5 +110,9 @@ fn retain(value: &mut Value, pointer: &str, is_kept: impl Fn(&str) -> bool) {
 }
 
 fn items<'a>(value: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
-    value.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten()
+    value
+        .pointer_mut(pointer)
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
 }

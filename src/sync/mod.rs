@@ -1,4 +1,5 @@
-//! `kubeorder sync`: fetches charts, remote bases and schemas into the cache, and pins them in the lock.
+//! `kubeorder sync`: fetches charts, remote bases and schemas into the cache, and pins them in the
+//! lock.
 
 mod earlier;
 mod fetch;

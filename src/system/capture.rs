@@ -26,7 +26,11 @@ pub struct Output {
 
 impl Output {
     pub fn of_success(stdout: String) -> Self {
-        Self { succeeded: true, stdout, stderr: String::new() }
+        Self {
+            succeeded: true,
+            stdout,
+            stderr: String::new(),
+        }
     }
 
     /// Has the log call a temporary file by a name that the user knows.
@@ -45,18 +49,32 @@ impl Output {
 }
 
 pub fn capture(command: &mut Command, timeout: Duration) -> io::Result<Output> {
-    let scratch = Scratch::new().map_err(|error| io::Error::other(format!("no temporary folder: {error}")))?;
+    let scratch = Scratch::new()
+        .map_err(|error| io::Error::other(format!("no temporary folder: {error}")))?;
     capture_in(&scratch, command, timeout)
 }
 
-/// The output comes through pipes. Helm ignores a failed write, so a file on a full disk would pass for all of it.
-pub fn capture_in(scratch: &Scratch, command: &mut Command, timeout: Duration) -> io::Result<Output> {
-    // A program that is killed cannot remove its own temporary files, such as the clone of a remote base.
+/// The output comes through pipes. Helm ignores a failed write, so a file on a full disk would pass
+/// for all of it.
+pub fn capture_in(
+    scratch: &Scratch,
+    command: &mut Command,
+    timeout: Duration,
+) -> io::Result<Output> {
+    // A program that is killed cannot remove its own temporary files, such as the clone of a remote
+    // base.
     command.env("TMPDIR", scratch.path());
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    // When kustomize fetches a remote base, git must not prompt, nor use the repository that a git hook names.
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    // When kustomize fetches a remote base, git must not prompt, nor use the repository that a git
+    // hook names.
     command.env("GIT_TERMINAL_PROMPT", "0");
-    command.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").env_remove("GIT_WORK_TREE");
+    command
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_INDEX_FILE")
+        .env_remove("GIT_WORK_TREE");
     let mut process = Process::spawn(command)?;
     let started = Instant::now();
     let (stdout, stderr) = process.take_pipes()?;
@@ -74,11 +92,20 @@ pub fn capture_in(scratch: &Scratch, command: &mut Command, timeout: Duration) -
     };
     stdout.wait_for_end(timeout.saturating_sub(started.elapsed()).max(LOG_GRACE))?;
     stdout.require_within_limit()?;
-    // A child that lives on, such as a shared SSH connection, may keep standard error open for good.
+    // A child that lives on, such as a shared SSH connection, may keep standard error open for
+    // good.
     let _ = stderr.wait_for_end(LOG_GRACE);
     // The folder's name is random, and a message should be the same in every run.
-    let [own, usual] = [scratch.path(), scratch.path().parent().unwrap_or(scratch.path())].map(path_text);
-    Ok(Output { succeeded: status.success(), stdout: stdout.text(), stderr: stderr.text().replace(&*own, &usual) })
+    let [own, usual] = [
+        scratch.path(),
+        scratch.path().parent().unwrap_or(scratch.path()),
+    ]
+    .map(path_text);
+    Ok(Output {
+        succeeded: status.success(),
+        stdout: stdout.text(),
+        stderr: stderr.text().replace(&*own, &usual),
+    })
 }
 
 /// What a program has written to one stream so far. A thread of its own reads it.
@@ -96,19 +123,25 @@ impl Pipe {
         let (sender, ended) = mpsc::channel();
         let mut target = bytes.clone();
         let mut stream = stream.take(limits::FILE_BYTES + 1);
-        std::thread::Builder::new().spawn(move || sender.send(io::copy(&mut stream, &mut target)))?;
+        std::thread::Builder::new()
+            .spawn(move || sender.send(io::copy(&mut stream, &mut target)))?;
         Ok(Self { bytes, ended })
     }
 
     fn require_within_limit(&self) -> io::Result<()> {
         if self.bytes.lock().len() as u64 > limits::FILE_BYTES {
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("its output is {}", limits::too_large())));
+            return Err(io::Error::new(
+                io::ErrorKind::FileTooLarge,
+                format!("its output is {}", limits::too_large()),
+            ));
         }
         Ok(())
     }
 
     fn wait_for_end(&self, timeout: Duration) -> io::Result<u64> {
-        self.ended.recv_timeout(timeout).map_err(|_| io::ErrorKind::TimedOut)?
+        self.ended
+            .recv_timeout(timeout)
+            .map_err(|_| io::ErrorKind::TimedOut)?
     }
 
     fn text(&self) -> String {

@@ -1,4 +1,5 @@
-//! Ends the running renderers and removes their temporary files when kubeorder is interrupted or terminated.
+//! Ends the running renderers and removes their temporary files when kubeorder is interrupted or
+//! terminated.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,10 @@ struct Live {
     folders: Vec<PathBuf>,
 }
 
-static LIVE: Mutex<Live> = Mutex::new(Live { processes: Vec::new(), folders: Vec::new() });
+static LIVE: Mutex<Live> = Mutex::new(Live {
+    processes: Vec::new(),
+    folders: Vec::new(),
+});
 
 fn live() -> MutexGuard<'static, Live> {
     #[cfg(unix)]
@@ -39,7 +43,10 @@ impl Scratch {
         let folder = builder.tempdir()?;
         let path = folder.path().canonicalize()?;
         live.folders.push(path.clone());
-        Ok(Self { path, folder: Some(folder) })
+        Ok(Self {
+            path,
+            folder: Some(folder),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -68,15 +75,23 @@ impl Process {
         let mut live = live();
         let child = command.spawn()?;
         live.processes.push(child.id());
-        Ok(Self { child, has_exited: false })
+        Ok(Self {
+            child,
+            has_exited: false,
+        })
     }
 
     pub fn take_pipes(&mut self) -> io::Result<(ChildStdout, ChildStderr)> {
-        self.child.stdout.take().zip(self.child.stderr.take()).ok_or_else(|| io::ErrorKind::BrokenPipe.into())
+        self.child
+            .stdout
+            .take()
+            .zip(self.child.stderr.take())
+            .ok_or_else(|| io::ErrorKind::BrokenPipe.into())
     }
 
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
-        // Once the process is reaped its id may be given to another, so both steps happen under the lock.
+        // Once the process is reaped its id may be given to another, so both steps happen under the
+        // lock.
         let mut live = live();
         let status = self.child.try_wait()?;
         if status.is_some() {
@@ -129,11 +144,16 @@ mod unix {
     /// Gives the program a process group of its own, so that its children can be killed with it.
     pub fn isolate(command: &mut Command) {
         command.process_group(0);
-        // SIGKILL cannot be handled, and no longer reaches the program through kubeorder's own group.
+        // SIGKILL cannot be handled, and no longer reaches the program through kubeorder's own
+        // group.
         // SAFETY: the closure makes one system call, and neither allocates nor locks.
         #[cfg(target_os = "linux")]
         unsafe {
-            command.pre_exec(|| Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?));
+            command.pre_exec(|| {
+                Ok(process::set_parent_process_death_signal(Some(
+                    Signal::KILL,
+                ))?)
+            });
         }
     }
 
@@ -146,11 +166,16 @@ mod unix {
     pub fn watch_signals() {
         static WATCH: Once = Once::new();
         WATCH.call_once(|| {
-            let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|signal| has_default_action(*signal));
-            let Ok(mut signals) = Signals::new(fatal) else { return };
+            let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
+                .into_iter()
+                .filter(|signal| has_default_action(*signal));
+            let Ok(mut signals) = Signals::new(fatal) else {
+                return;
+            };
             std::thread::spawn(move || {
                 if let Some(signal) = signals.forever().next() {
-                    // The lock is held to the end, so that no renderer starts and none is reported as failed.
+                    // The lock is held to the end, so that no renderer starts and none is reported
+                    // as failed.
                     let live = super::live();
                     super::stop(&live);
                     let _ = signal_hook::low_level::emulate_default_handler(signal);
@@ -159,12 +184,15 @@ mod unix {
         });
     }
 
-    /// A signal that `nohup` ignores, or that a program which embeds kubeorder handles, must not end the process.
+    /// A signal that `nohup` ignores, or that a program which embeds kubeorder handles, must not
+    /// end the process.
     fn has_default_action(signal: c_int) -> bool {
-        // SAFETY: all zeroes are a valid `sigaction`, and without a new action the call only fills it in.
+        // SAFETY: all zeroes are a valid `sigaction`, and without a new action the call only fills
+        // it in.
         unsafe {
             let mut current: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0 && current.sa_sigaction == libc::SIG_DFL
+            libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0
+                && current.sa_sigaction == libc::SIG_DFL
         }
     }
 }

@@ -26,7 +26,10 @@ pub enum Error {
 
 impl Error {
     pub fn unreadable(path: &Path, error: &io::Error) -> Self {
-        Self::Unreadable { path: path.to_owned(), reason: reason(error) }
+        Self::Unreadable {
+            path: path.to_owned(),
+            reason: reason(error),
+        }
     }
 }
 

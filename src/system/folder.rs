@@ -1,4 +1,5 @@
-//! How paths are written for the user: relative to the current folder, or the way that a PATH was given.
+//! How paths are written for the user: relative to the current folder, or the way that a PATH was
+//! given.
 
 use std::path::{Path, PathBuf};
 
@@ -16,15 +17,24 @@ pub struct Spelling {
 impl Spelling {
     /// Relative if `example` is.
     pub fn like(example: &Path) -> Self {
-        if example.is_relative() { Self { base: Some(absolute(Path::new("."))) } } else { Self::default() }
+        if example.is_relative() {
+            Self {
+                base: Some(absolute(Path::new("."))),
+            }
+        } else {
+            Self::default()
+        }
     }
 
     pub fn show(&self, path: &Path) -> PathBuf {
-        self.base.as_ref().map_or_else(|| path.to_owned(), |base| relative(path, base))
+        self.base
+            .as_ref()
+            .map_or_else(|| path.to_owned(), |base| relative(path, base))
     }
 }
 
-/// The folder of a set. A renderer reaches files through links and `..`, and reports them by their real paths.
+/// The folder of a set. A renderer reaches files through links and `..`, and reports them by their
+/// real paths.
 #[derive(Clone, Debug)]
 pub struct Folder {
     /// As the user wrote it. Empty for the current folder.
@@ -39,12 +49,17 @@ impl Folder {
             return None;
         }
         let given = path.strip_prefix(".").unwrap_or(path).to_owned();
-        Some(Self { given, real: files.real(path)?, spelling: Spelling::like(path) })
+        Some(Self {
+            given,
+            real: files.real(path)?,
+            spelling: Spelling::like(path),
+        })
     }
 
     /// The name to show for a real path.
     pub fn show(&self, real: &Path) -> PathBuf {
-        real.strip_prefix(&self.real).map_or_else(|_| self.spelling.show(real), |below| self.given.join(below))
+        real.strip_prefix(&self.real)
+            .map_or_else(|_| self.spelling.show(real), |below| self.given.join(below))
     }
 
     /// The root of the folder's git repository, or else the folder itself.
@@ -54,6 +69,10 @@ impl Folder {
 
     /// The folder's own name, for a message.
     pub fn name(&self) -> PathBuf {
-        if self.given.as_os_str().is_empty() { ".".into() } else { self.given.clone() }
+        if self.given.as_os_str().is_empty() {
+            ".".into()
+        } else {
+            self.given.clone()
+        }
     }
 }

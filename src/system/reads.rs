@@ -1,4 +1,5 @@
-//! The record of what went into a rendering. What a change affects, and what `sync` fetches, follow from it alone.
+//! The record of what went into a rendering. What a change affects, and what `sync` fetches, follow
+//! from it alone.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,12 +11,14 @@ use crate::owners::remote::{RemoteSource, Usage};
 /// Every path is absolute, and has no link in it but at its end.
 #[derive(Clone, Debug, Default)]
 pub struct Reads {
-    /// The files that were read, the links that were followed, and the paths at which nothing was found. Each stands
-    /// for all that may come to lie below it too.
+    /// The files that were read, the links that were followed, and the paths at which nothing was
+    /// found. Each stands for all that may come to lie below it too.
     pub paths: FxHashSet<PathBuf>,
-    /// The folders that were listed. Each stands for the files directly in it, and for subfolders that are gone.
+    /// The folders that were listed. Each stands for the files directly in it, and for subfolders
+    /// that are gone.
     pub listings: FxHashSet<PathBuf>,
-    /// The kind and name of each object that was looked for in the earlier sets, such as that of a `valuesFrom`.
+    /// The kind and name of each object that was looked for in the earlier sets, such as that of a
+    /// `valuesFrom`.
     pub objects: FxHashSet<(String, String)>,
     /// Whether the CRDs of the earlier sets were listed, as they are for a chart's `.Capabilities`.
     pub lists_crds: bool,

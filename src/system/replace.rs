@@ -5,13 +5,16 @@ use std::path::Path;
 
 use crate::base::paths::absolute;
 
-/// Creates or replaces the file in one step, so that a failure leaves an old one whole. A link is written through.
+/// Creates or replaces the file in one step, so that a failure leaves an old one whole. A link is
+/// written through.
 pub fn replace_file(path: &Path, text: &str) -> io::Result<()> {
     let target = path.canonicalize().unwrap_or_else(|_| absolute(path));
     let mut file = tempfile::Builder::new()
         .prefix(".kubeorder-")
         // Unlike a temporary file, it is for others to read.
-        .make_in(absolute(&target.join("..")), |path| std::fs::File::create_new(path))?;
+        .make_in(absolute(&target.join("..")), |path| {
+            std::fs::File::create_new(path)
+        })?;
     if let Ok(old) = target.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }

@@ -19,28 +19,46 @@ pub fn crds<'a>(model: &Model<'a>, member: MemberId) -> (Vec<&'a Object>, CrdOri
         }
         let vendored = model.kinds.schema_only_crds(&object.group, &object.kind);
         if !vendored.is_empty() {
-            return (vendored.iter().copied().filter(|crd| serves(crd, object)).collect(), CrdOrigin::Vendored);
+            return (
+                vendored
+                    .iter()
+                    .copied()
+                    .filter(|crd| serves(crd, object))
+                    .collect(),
+                CrdOrigin::Vendored,
+            );
         }
     }
     let serving = known.iter().filter(|crd| serves(crd.object, object));
     let earlier: Vec<&Object> = serving
         .clone()
         .filter(|crd| {
-            crd.member().is_some_and(|id| model.plan.coexist(id, member) && model.plan.install().precedes(id, member))
+            crd.member().is_some_and(|id| {
+                model.plan.coexist(id, member) && model.plan.install().precedes(id, member)
+            })
         })
         .map(|crd| crd.object)
         .collect();
     if !earlier.is_empty() {
         return (earlier, CrdOrigin::Set);
     }
-    let origin = if serving.clone().any(|crd| crd.member().is_some()) { CrdOrigin::Set } else { CrdOrigin::Cluster };
+    let origin = if serving.clone().any(|crd| crd.member().is_some()) {
+        CrdOrigin::Set
+    } else {
+        CrdOrigin::Cluster
+    };
     (serving.map(|crd| crd.object).collect(), origin)
 }
 
 /// The CRDs for the object among those of the OpenShift release.
 fn crds_of_release<'a>(model: &Model<'a>, object: &Object) -> Vec<&'a Object> {
-    let crds = model.set.openshift_api.iter().flat_map(|file| &file.objects);
-    crds.filter(|crd| crd.defined_kind() == (&*object.group, &*object.kind) && serves(crd, object)).collect()
+    let crds = model
+        .set
+        .openshift_api
+        .iter()
+        .flat_map(|file| &file.objects);
+    crds.filter(|crd| crd.defined_kind() == (&*object.group, &*object.kind) && serves(crd, object))
+        .collect()
 }
 
 /// Whether the CRD serves the object's version.

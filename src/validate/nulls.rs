@@ -1,5 +1,6 @@
-//! From kubectl 1.31, client-side apply drops the keys whose value is null. The version of kubectl is not known here,
-//! so an error that only occurs with the nulls, or only without them, becomes a warning.
+//! From kubectl 1.31, client-side apply drops the keys whose value is null. The version of kubectl
+//! is not known here, so an error that only occurs with the nulls, or only without them, becomes a
+//! warning.
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;
@@ -8,12 +9,22 @@ use crate::yaml::{Entry, Node, Value};
 /// The object as a newer kubectl sends it. None where that makes no difference.
 pub fn without(object: &Object) -> Option<Object> {
     let mut has_null = false;
-    let sent = object.root.entries().iter().filter(|entry| entry.key != "status");
+    let sent = object
+        .root
+        .entries()
+        .iter()
+        .filter(|entry| entry.key != "status");
     for entry in sent {
         has_null |= is_dropped_null(entry);
-        entry.value.walk(&mut |node| has_null |= node.entries().iter().any(is_dropped_null));
+        entry
+            .value
+            .walk(&mut |node| has_null |= node.entries().iter().any(is_dropped_null));
     }
-    if has_null { Some(object.with_root(pruned(&object.root))) } else { None }
+    if has_null {
+        Some(object.with_root(pruned(&object.root)))
+    } else {
+        None
+    }
 }
 
 fn is_dropped_null(entry: &Entry) -> bool {
@@ -30,15 +41,22 @@ fn pruned(node: &Node) -> Node {
         }
         scalar => scalar.clone(),
     };
-    Node { span: node.span, value }
+    Node {
+        span: node.span,
+        value,
+    }
 }
 
 fn pruned_entry(entry: &Entry) -> Entry {
-    Entry { key: entry.key.clone(), key_span: entry.key_span, value: pruned(&entry.value) }
+    Entry {
+        key: entry.key.clone(),
+        key_span: entry.key_span,
+        value: pruned(&entry.value),
+    }
 }
 
-/// Keeps the errors in `found` only if the object fails with either kubectl. `when_pruned` holds the findings for the
-/// object without its nulls.
+/// Keeps the errors in `found` only if the object fails with either kubectl. `when_pruned` holds
+/// the findings for the object without its nulls.
 pub fn reconcile(found: &mut Vec<Diagnostic>, mut when_pruned: Vec<Diagnostic>) {
     when_pruned.retain(is_error);
     if !found.iter().any(is_error) {

@@ -1,4 +1,5 @@
-//! Findings that do not hold, because the field is filled in, patched or taken out before the server sees it.
+//! Findings that do not hold, because the field is filled in, patched or taken out before the
+//! server sees it.
 
 use rustc_hash::FxHashSet;
 
@@ -11,8 +12,14 @@ use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::yaml::Node;
 
-/// Drops the findings about what the server never sees as it is written. `object` is a manifest of `member`.
-pub fn drop_unfounded(model: &Model, member: MemberId, object: &Object, verdict: &mut ObjectVerdict) {
+/// Drops the findings about what the server never sees as it is written. `object` is a manifest of
+/// `member`.
+pub fn drop_unfounded(
+    model: &Model,
+    member: MemberId,
+    object: &Object,
+    verdict: &mut ObjectVerdict,
+) {
     if !verdict.diagnostics.is_empty() {
         let unknown = unknown_values(model, object);
         verdict.diagnostics.retain(|found| {
@@ -27,20 +34,29 @@ pub fn drop_unfounded(model: &Model, member: MemberId, object: &Object, verdict:
 fn never_reaches_server(model: &Model, member: MemberId, found: &Diagnostic) -> bool {
     match found.field.as_deref() {
         Some("sops") => model.object(member).is_signed_by_sops(),
-        Some("metadata.namespace") => found.rule == Rule::InvalidValue && model.scope(member) == Some(Scope::Cluster),
+        Some("metadata.namespace") => {
+            found.rule == Rule::InvalidValue && model.scope(member) == Some(Scope::Cluster)
+        }
         _ => false,
     }
 }
 
 /// Whether a patch may yet set the field at fault.
 ///
-/// Flux users often leave required fields to the patches of a parent Kustomization. Where a set's parent is not known, a
-/// warning about a field that such a patch names is more likely wrong than right.
+/// Flux users often leave required fields to the patches of a parent Kustomization. Where a set's
+/// parent is not known, a warning about a field that such a patch names is more likely wrong than
+/// right.
 fn may_be_patched(model: &Model, object: &Object, found: &Diagnostic) -> bool {
     if model.plan.is_patched_later {
-        return found.field.as_deref().is_some_and(|path| !is_filled(&object.root, path));
+        return found
+            .field
+            .as_deref()
+            .is_some_and(|path| !is_filled(&object.root, path));
     }
-    let name = found.field.as_deref().and_then(|path| path.rsplit('.').next());
+    let name = found
+        .field
+        .as_deref()
+        .and_then(|path| path.rsplit('.').next());
     (found.rule, found.severity) == (Rule::Schema, Severity::Warning)
         && model.set.owner.is_none()
         && name.is_some_and(|name| model.set.owners.may_set(&object.kind, name))
@@ -53,8 +69,14 @@ pub fn is_filled(node: &Node, path: &str) -> bool {
         None if path.is_empty() => return !node.is_null() && node.as_str() != Some(""),
         None => path.split_at(path.find(['.', '[']).unwrap_or(path.len())),
     };
-    let item = step.parse().ok().and_then(|index: usize| node.items().get(index));
-    is_filled(item.unwrap_or(&node[step]), rest.strip_prefix('.').unwrap_or(rest))
+    let item = step
+        .parse()
+        .ok()
+        .and_then(|index: usize| node.items().get(index));
+    is_filled(
+        item.unwrap_or(&node[step]),
+        rest.strip_prefix('.').unwrap_or(rest),
+    )
 }
 
 /// The spans of the values that are filled in later, and of the keys above them.
@@ -65,7 +87,9 @@ pub fn unknown_values(model: &Model, object: &Object) -> FxHashSet<Span> {
             spans.insert(node.span);
         }
         for entry in node.entries() {
-            if is_unknown_text(model, object, &entry.value) || model.is_unknown(object, entry.key_span) {
+            if is_unknown_text(model, object, &entry.value)
+                || model.is_unknown(object, entry.key_span)
+            {
                 spans.insert(entry.key_span);
             }
         }

@@ -29,7 +29,8 @@ pub struct Terms {
     pub crds: CrdOrigin,
 }
 
-/// A cached verdict. Its locations keep their sources alive, so that no address comes to mean another file.
+/// A cached verdict. Its locations keep their sources alive, so that no address comes to mean
+/// another file.
 struct Known {
     object: Location,
     crds: Vec<Location>,
@@ -48,7 +49,11 @@ impl Verdicts {
     ) -> ObjectVerdict {
         if let Some(known) = self.known.get(&identity(object))
             && known.terms == terms
-            && known.crds.iter().map(identity_at).eq(crds.iter().copied().map(identity))
+            && known
+                .crds
+                .iter()
+                .map(identity_at)
+                .eq(crds.iter().copied().map(identity))
         {
             known.is_used.store(true, Ordering::Relaxed);
             return known.verdict.clone();
@@ -61,15 +66,23 @@ impl Verdicts {
             verdict: verdict.clone(),
             is_used: AtomicBool::new(false),
         };
-        self.fresh.lock().unwrap_or_else(PoisonError::into_inner).push(known);
+        self.fresh
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(known);
         verdict
     }
 
     /// Ends a check: keeps what it asked for, and nothing else.
     pub fn settle(&mut self) {
-        self.known.retain(|_, known| std::mem::take(known.is_used.get_mut()));
+        self.known
+            .retain(|_, known| std::mem::take(known.is_used.get_mut()));
         let fresh = std::mem::take(self.fresh.get_mut().unwrap_or_else(PoisonError::into_inner));
-        self.known.extend(fresh.into_iter().map(|known| (identity_at(&known.object), known)));
+        self.known.extend(
+            fresh
+                .into_iter()
+                .map(|known| (identity_at(&known.object), known)),
+        );
     }
 }
 
@@ -91,15 +104,26 @@ mod tests {
 
     #[test]
     fn an_object_is_judged_again_only_when_its_grounds_change() {
-        let [cart, crd, edited] = [(); 3].map(|()| crate::kube::manifest::object("{apiVersion: v1, kind: A}"));
-        let strict = Terms { unknown_fields: Severity::Error, sending: Sending::Plain, crds: CrdOrigin::Set };
-        let lenient = Terms { unknown_fields: Severity::Warning, ..strict };
+        let [cart, crd, edited] =
+            [(); 3].map(|()| crate::kube::manifest::object("{apiVersion: v1, kind: A}"));
+        let strict = Terms {
+            unknown_fields: Severity::Error,
+            sending: Sending::Plain,
+            crds: CrdOrigin::Set,
+        };
+        let lenient = Terms {
+            unknown_fields: Severity::Warning,
+            ..strict
+        };
         let mut verdicts = Verdicts::default();
         let mut is_judged = |object, crd, terms| {
             let mut is_judged = false;
             verdicts.get(object, &[crd], terms, || {
                 is_judged = true;
-                ObjectVerdict { diagnostics: Vec::new(), checked: true }
+                ObjectVerdict {
+                    diagnostics: Vec::new(),
+                    checked: true,
+                }
             });
             verdicts.settle();
             assert_eq!(verdicts.known.len(), 1);

@@ -22,7 +22,8 @@ impl FileBudget {
         self.check(depth, span)
     }
 
-    /// Counts the nodes of a whole tree, if they fit within the limit. Otherwise counts nothing and returns false.
+    /// Counts the nodes of a whole tree, if they fit within the limit. Otherwise counts nothing and
+    /// returns false.
     pub fn admit_nodes(&mut self, nodes: usize) -> bool {
         let fits = self.nodes + nodes <= limits::NODES;
         if fits {
@@ -34,7 +35,12 @@ impl FileBudget {
     pub fn admit_copy(&mut self, node: &Node, depth: usize, span: Span) -> Result<(), YamlError> {
         node.walk(&mut |part| {
             self.aliased_nodes += 1;
-            self.aliased_bytes += part.text().len() + part.entries().iter().map(|entry| entry.key.len()).sum::<usize>();
+            self.aliased_bytes += part.text().len()
+                + part
+                    .entries()
+                    .iter()
+                    .map(|entry| entry.key.len())
+                    .sum::<usize>();
         });
         self.check(depth + height(node), span)
     }
@@ -47,12 +53,23 @@ impl FileBudget {
 
     fn check(&self, depth: usize, span: Span) -> Result<(), YamlError> {
         let problem = if depth > limits::NESTING {
-            format!("nesting is deeper than the limit of {} levels", limits::NESTING)
+            format!(
+                "nesting is deeper than the limit of {} levels",
+                limits::NESTING
+            )
         } else if self.documents > limits::DOCUMENTS {
-            format!("the file holds more than the limit of {} documents", limits::DOCUMENTS)
+            format!(
+                "the file holds more than the limit of {} documents",
+                limits::DOCUMENTS
+            )
         } else if self.nodes > limits::NODES {
-            format!("the file holds more than the limit of {} keys and values", limits::NODES)
-        } else if self.aliased_nodes > limits::ALIASED_NODES || self.aliased_bytes > limits::ALIASED_BYTES {
+            format!(
+                "the file holds more than the limit of {} keys and values",
+                limits::NODES
+            )
+        } else if self.aliased_nodes > limits::ALIASED_NODES
+            || self.aliased_bytes > limits::ALIASED_BYTES
+        {
             let nodes = limits::ALIASED_NODES;
             let mebibytes = limits::ALIASED_BYTES >> 20;
             format!("aliases expand past the limit of {nodes} values or {mebibytes} MiB")
@@ -64,7 +81,10 @@ impl FileBudget {
 }
 
 fn height(node: &Node) -> usize {
-    let children = node.items().iter().chain(node.entries().iter().map(|entry| &entry.value));
+    let children = node
+        .items()
+        .iter()
+        .chain(node.entries().iter().map(|entry| &entry.value));
     children.map(|child| height(child) + 1).max().unwrap_or(0)
 }
 
@@ -97,7 +117,8 @@ impl MappingBuilder {
             return self.entries.iter().position(|entry| entry.key == key);
         }
         let unindexed = self.entries.iter().enumerate().skip(self.positions.len());
-        self.positions.extend(unindexed.map(|(at, entry)| (entry.key.clone(), at)));
+        self.positions
+            .extend(unindexed.map(|(at, entry)| (entry.key.clone(), at)));
         self.positions.get(key).copied()
     }
 }

@@ -4,7 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use small_fixed_array::FixedArray;
 
-/// A boxed slice with a 32-bit length. That leaves room for the tag of a `Value`, and takes a sixth off every tree.
+/// A boxed slice with a 32-bit length. That leaves room for the tag of a `Value`, and takes a sixth
+/// off every tree.
 #[derive(Clone, Debug)]
 pub struct Children<T>(FixedArray<T, u32>);
 

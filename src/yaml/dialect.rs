@@ -26,25 +26,36 @@ impl<'a> PatchedInput<'a> {
     pub fn new(original: &'a str, span: Span) -> Self {
         let piece = &original[span.range()];
         let mut bytes = Cow::Borrowed(piece.as_bytes());
-        // kubectl adds a missing final newline. Without one, libyaml-safer panics on a block scalar.
+        // kubectl adds a missing final newline. Without one, libyaml-safer panics on a block
+        // scalar.
         if !piece.ends_with('\n') {
             bytes.to_mut().push(b'\n');
         }
-        Self { original, start: span.start as usize, bytes, swapped: Vec::new(), attempts: 0 }
+        Self {
+            original,
+            start: span.start as usize,
+            bytes,
+            swapped: Vec::new(),
+            attempts: 0,
+        }
     }
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
-    /// If kubectl accepts what libyaml refused here, patches the input and returns true. The caller then parses again.
+    /// If kubectl accepts what libyaml refused here, patches the input and returns true. The caller
+    /// then parses again.
     pub fn work_around(&mut self, error: &YamlError) -> bool {
         self.attempts += 1;
         let at = error.span.start as usize - self.start;
         if self.attempts * self.bytes.len() > MAX_REPARSED_BYTES {
             return false;
         }
-        let (offset, stand_in) = match (error.problem.as_str(), self.bytes.get(at..).unwrap_or_default()) {
+        let (offset, stand_in) = match (
+            error.problem.as_str(),
+            self.bytes.get(at..).unwrap_or_default(),
+        ) {
             ("found unknown escape character", [b'\\', b'\'', ..]) => (at + 1, b'a'),
             ("found unexpected ':'", [b':', ..]) => (at, b'_'),
             _ => return false,
@@ -55,7 +66,13 @@ impl<'a> PatchedInput<'a> {
     }
 
     /// Undoes the swaps in a scalar, and refuses what only libyaml accepts.
-    pub fn restore(&self, value: String, style: ScalarStyle, in_flow: bool, span: Span) -> Result<String, YamlError> {
+    pub fn restore(
+        &self,
+        value: String,
+        style: ScalarStyle,
+        in_flow: bool,
+        span: Span,
+    ) -> Result<String, YamlError> {
         let written = self.original.get(span.range()).unwrap_or_default();
         let was_swapped = self.swapped.iter().any(|at| span.range().contains(at));
         match style {
@@ -65,7 +82,11 @@ impl<'a> PatchedInput<'a> {
                 None => Ok(value),
             },
             ScalarStyle::Plain if in_flow => match written.find('?') {
-                Some(at) => Err(self.error_in(span, at, "an unquoted value inside brackets cannot hold `?`")),
+                Some(at) => Err(self.error_in(
+                    span,
+                    at,
+                    "an unquoted value inside brackets cannot hold `?`",
+                )),
                 None if was_swapped => Ok(written.to_owned()),
                 None => Ok(value),
             },
@@ -75,12 +96,18 @@ impl<'a> PatchedInput<'a> {
 
     /// An error at `offset` bytes into the scalar at `span`.
     fn error_in(&self, span: Span, offset: usize, problem: &str) -> YamlError {
-        YamlError::new(problem, character_at(self.original, span.start as usize + offset))
+        YamlError::new(
+            problem,
+            character_at(self.original, span.start as usize + offset),
+        )
     }
 }
 
 fn escaped_slash(written: &str) -> Option<usize> {
-    written.match_indices("\\/").map(|(at, _)| at).find(|&at| !ends_in_open_escape(&written[..at]))
+    written
+        .match_indices("\\/")
+        .map(|(at, _)| at)
+        .find(|&at| !ends_in_open_escape(&written[..at]))
 }
 
 /// Whether `text` ends in a backslash that is not itself escaped.
@@ -100,13 +127,19 @@ pub fn unreadable(text: &str, span: Span) -> YamlError {
 /// Finds a character that YAML forbids. libyaml refuses it too, but does not say where it is.
 pub fn forbidden_character(text: &str, span: Span) -> Option<YamlError> {
     let piece = &text[span.range()];
-    if piece.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r')) {
+    if piece.bytes().fold(true, |plain, byte| {
+        plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r')
+    }) {
         return None;
     }
     let at = span.start as usize + piece.find(is_forbidden)?;
-    Some(YamlError::new("control characters are not allowed", character_at(text, at)))
+    Some(YamlError::new(
+        "control characters are not allowed",
+        character_at(text, at),
+    ))
 }
 
 fn is_forbidden(c: char) -> bool {
-    c.is_control() && !matches!(c, '\t' | '\n' | '\r' | '\u{85}') || matches!(c, '\u{fffe}' | '\u{ffff}')
+    c.is_control() && !matches!(c, '\t' | '\n' | '\r' | '\u{85}')
+        || matches!(c, '\u{fffe}' | '\u{ffff}')
 }

@@ -7,11 +7,17 @@ use crate::base::source::Span;
 
 impl Node {
     pub fn unwritten(value: impl Into<Value>) -> Self {
-        Self { span: Span::default(), value: value.into() }
+        Self {
+            span: Span::default(),
+            value: value.into(),
+        }
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
-        self.entries_mut().iter_mut().find(|entry| entry.key == key).map(|entry| &mut entry.value)
+        self.entries_mut()
+            .iter_mut()
+            .find(|entry| entry.key == key)
+            .map(|entry| &mut entry.value)
     }
 
     /// Empty for anything but a mapping.
@@ -30,7 +36,8 @@ impl Node {
         }
     }
 
-    /// The value under `key`, which is set to `default` first if it is absent. Anything else becomes a mapping.
+    /// The value under `key`, which is set to `default` first if it is absent. Anything else
+    /// becomes a mapping.
     pub fn or_insert(&mut self, key: &str, default: impl Into<Value>) -> &mut Node {
         if self.get(key).is_none() {
             self.set(key, Self::unwritten(default));
@@ -47,7 +54,11 @@ impl Node {
         match self.get_mut(key) {
             Some(present) => *present = value,
             None => self.edit_entries(|entries| {
-                entries.push(Entry { key: key.into(), key_span: Span::default(), value });
+                entries.push(Entry {
+                    key: key.into(),
+                    key_span: Span::default(),
+                    value,
+                });
             }),
         }
     }
@@ -71,8 +82,12 @@ impl Node {
     /// A copy in which every key and value has `span`, for a tree that moves into another file's.
     pub fn moved_to(&self, span: Span) -> Node {
         let value = match &self.value {
-            Value::Mapping(entries) => Value::Mapping(entries.iter().map(|entry| entry.moved_to(span)).collect()),
-            Value::Sequence(items) => Value::Sequence(items.iter().map(|item| item.moved_to(span)).collect()),
+            Value::Mapping(entries) => {
+                Value::Mapping(entries.iter().map(|entry| entry.moved_to(span)).collect())
+            }
+            Value::Sequence(items) => {
+                Value::Sequence(items.iter().map(|item| item.moved_to(span)).collect())
+            }
             scalar => scalar.clone(),
         };
         Node { span, value }
@@ -81,7 +96,11 @@ impl Node {
 
 impl Entry {
     fn moved_to(&self, span: Span) -> Entry {
-        Entry { key: self.key.clone(), key_span: span, value: self.value.moved_to(span) }
+        Entry {
+            key: self.key.clone(),
+            key_span: span,
+            value: self.value.moved_to(span),
+        }
     }
 }
 

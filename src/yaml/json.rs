@@ -25,18 +25,35 @@ pub fn read(text: &str, budget: &mut FileBudget) -> Result<Stream, YamlError> {
             Ok(raw) => raw,
             Err(error) => {
                 let rest = documents.last().map_or(0, |last| last.span.end as usize);
-                return Ok(Stream { documents, failure: Some((rest, locate(text, &error))) });
+                return Ok(Stream {
+                    documents,
+                    failure: Some((rest, locate(text, &error))),
+                });
             }
         };
-        let mut reader = JsonReader { text, budget, duplicates: Vec::new() };
+        let mut reader = JsonReader {
+            text,
+            budget,
+            duplicates: Vec::new(),
+        };
         let span = reader.span(raw);
         // Each level scans its text again, so a deep tree is refused before any is built.
-        reader.budget.admit_node(depth(raw.get()), character_at(text, span.start as usize))?;
-        let document = Document { span, root: reader.node(raw, 0), duplicates: reader.duplicates, dropped: None };
+        reader
+            .budget
+            .admit_node(depth(raw.get()), character_at(text, span.start as usize))?;
+        let document = Document {
+            span,
+            root: reader.node(raw, 0),
+            duplicates: reader.duplicates,
+            dropped: None,
+        };
         budget.admit_document(document.error_or_start(text))?;
         documents.push(document);
     }
-    Ok(Stream { documents, failure: None })
+    Ok(Stream {
+        documents,
+        failure: None,
+    })
 }
 
 /// The deepest nesting in valid JSON.
@@ -63,13 +80,23 @@ fn depth(json: &str) -> usize {
 }
 
 fn locate(text: &str, error: &serde_json::Error) -> YamlError {
-    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    YamlError::new(problem(error), character_at(text, line_start + error.column().saturating_sub(1)))
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
+    YamlError::new(
+        problem(error),
+        character_at(text, line_start + error.column().saturating_sub(1)),
+    )
 }
 
 fn problem(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    format!("invalid JSON: {}", message.split(" at line ").next().unwrap_or_default())
+    format!(
+        "invalid JSON: {}",
+        message.split(" at line ").next().unwrap_or_default()
+    )
 }
 
 struct JsonReader<'a> {
@@ -87,27 +114,43 @@ impl JsonReader<'_> {
     fn node(&mut self, raw: &RawValue, depth: usize) -> Result<Node, YamlError> {
         let span = self.span(raw);
         let json = raw.get();
-        self.budget.admit_node(depth, character_at(self.text, span.start as usize))?;
+        self.budget
+            .admit_node(depth, character_at(self.text, span.start as usize))?;
         let invalid = |error| YamlError::new(problem(&error), span);
         let value = match json.as_bytes()[0] {
             b'{' => {
-                let members = serde_json::Deserializer::from_str(json).deserialize_map(Members).map_err(invalid)?;
+                let members = serde_json::Deserializer::from_str(json)
+                    .deserialize_map(Members)
+                    .map_err(invalid)?;
                 self.mapping(members, depth)?
             }
             b'[' => {
                 let items: Vec<&RawValue> = serde_json::from_str(json).map_err(invalid)?;
-                Value::Sequence(items.into_iter().map(|item| self.node(item, depth + 1)).collect::<Result<_, _>>()?)
+                Value::Sequence(
+                    items
+                        .into_iter()
+                        .map(|item| self.node(item, depth + 1))
+                        .collect::<Result<_, _>>()?,
+                )
             }
             b'"' => Value::String(names::shared(&string(json))),
             b't' | b'f' => Value::Bool(json == "true"),
             b'n' => Value::Null,
-            _ => (json.parse().ok().map(Value::Int).or_else(|| scalar::decimal(json)))
-                .ok_or_else(|| YamlError::new("invalid JSON: number out of range", span))?,
+            _ => (json
+                .parse()
+                .ok()
+                .map(Value::Int)
+                .or_else(|| scalar::decimal(json)))
+            .ok_or_else(|| YamlError::new("invalid JSON: number out of range", span))?,
         };
         Ok(Node { span, value })
     }
 
-    fn mapping(&mut self, members: Vec<(&RawValue, &RawValue)>, depth: usize) -> Result<Value, YamlError> {
+    fn mapping(
+        &mut self,
+        members: Vec<(&RawValue, &RawValue)>,
+        depth: usize,
+    ) -> Result<Value, YamlError> {
         let mut mapping = MappingBuilder::default();
         for (key, value) in members {
             let entry = Entry {
@@ -116,7 +159,8 @@ impl JsonReader<'_> {
                 value: self.node(value, depth + 1)?,
             };
             if let Some((first, second)) = mapping.set(entry) {
-                self.duplicates.push(DuplicateKey::new(&first, second, depth));
+                self.duplicates
+                    .push(DuplicateKey::new(&first, second, depth));
             }
         }
         Ok(mapping.finish())

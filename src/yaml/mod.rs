@@ -51,17 +51,29 @@ pub struct DuplicateKey {
 
 impl Document {
     fn error_or_start(&self, text: &str) -> Span {
-        self.root.as_ref().map_or_else(|error| error.span, |_| character_at(text, self.span.start as usize))
+        self.root.as_ref().map_or_else(
+            |error| error.span,
+            |_| character_at(text, self.span.start as usize),
+        )
     }
 
     fn broken(span: Span, error: YamlError) -> Self {
-        Self { span, root: Err(error), duplicates: Vec::new(), dropped: None }
+        Self {
+            span,
+            root: Err(error),
+            duplicates: Vec::new(),
+            dropped: None,
+        }
     }
 }
 
 impl YamlError {
     fn new(problem: impl Into<String>, span: Span) -> Self {
-        Self { problem: problem.into(), span, context: None }
+        Self {
+            problem: problem.into(),
+            span,
+            context: None,
+        }
     }
 }
 
@@ -79,15 +91,22 @@ pub fn read(text: &str) -> Vec<Document> {
 
 /// The trees of the documents that parse. For callers that do not report syntax errors.
 pub fn roots(text: &str) -> impl Iterator<Item = Node> + use<> {
-    read(text).into_iter().filter_map(|document| document.root.ok())
+    read(text)
+        .into_iter()
+        .filter_map(|document| document.root.ok())
 }
 
 fn read_within(text: &str, budget: &mut FileBudget) -> Result<Vec<Document>, YamlError> {
     if !looks_like_json(text) {
         return read_yaml(text, 0, budget);
     }
-    let json::Stream { mut documents, failure } = json::read(text, budget)?;
-    let Some((rest, error)) = failure else { return Ok(documents) };
+    let json::Stream {
+        mut documents,
+        failure,
+    } = json::read(text, budget)?;
+    let Some((rest, error)) = failure else {
+        return Ok(documents);
+    };
     // kubectl falls back to YAML, unless two JSON objects have shown this to be a JSON stream.
     if documents.len() < 2 {
         let more = read_yaml(text, rest, budget)?;
@@ -104,10 +123,17 @@ fn read_yaml(text: &str, from: usize, budget: &mut FileBudget) -> Result<Vec<Doc
     let mut documents = Vec::new();
     for piece in split::pieces(text, from) {
         let document = match piece {
-            Ok(span) => match plain::read(text, span).filter(|(_, nodes)| budget.admit_nodes(*nodes)) {
-                Some((root, _)) => Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None },
-                None => parse::document(text, span, budget),
-            },
+            Ok(span) => {
+                match plain::read(text, span).filter(|(_, nodes)| budget.admit_nodes(*nodes)) {
+                    Some((root, _)) => Document {
+                        span,
+                        root: Ok(root),
+                        duplicates: Vec::new(),
+                        dropped: None,
+                    },
+                    None => parse::document(text, span, budget),
+                }
+            }
             Err(error) => Document::broken(error.span, error),
         };
         budget.admit_document(document.error_or_start(text))?;
@@ -116,16 +142,27 @@ fn read_yaml(text: &str, from: usize, budget: &mut FileBudget) -> Result<Vec<Doc
     Ok(documents)
 }
 
-/// Panics if the fast path in `plain.rs` and libyaml read a document differently. Returns how many the fast path read.
+/// Panics if the fast path in `plain.rs` and libyaml read a document differently. Returns how many
+/// the fast path read.
 #[cfg(any(test, fuzzing))]
 pub fn assert_readers_agree(text: &str) -> usize {
     let mut compared = 0;
     for span in split::pieces(text, 0).flatten() {
-        let Some((root, _)) = plain::read(text, span) else { continue };
-        let short = Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None };
+        let Some((root, _)) = plain::read(text, span) else {
+            continue;
+        };
+        let short = Document {
+            span,
+            root: Ok(root),
+            duplicates: Vec::new(),
+            dropped: None,
+        };
         assert_eq!(
             format!("{short:?}"),
-            format!("{:?}", parse::document(text, span, &mut FileBudget::default())),
+            format!(
+                "{:?}",
+                parse::document(text, span, &mut FileBudget::default())
+            ),
             "{text}"
         );
         compared += 1;
@@ -136,7 +173,11 @@ pub fn assert_readers_agree(text: &str) -> usize {
 /// The character at `offset`, as a span that is safe to slice with.
 fn character_at(text: &str, offset: usize) -> Span {
     let start = text.floor_char_boundary(offset);
-    let width = text[start..].chars().next().filter(|c| !matches!(c, '\r' | '\n')).map_or(0, char::len_utf8);
+    let width = text[start..]
+        .chars()
+        .next()
+        .filter(|c| !matches!(c, '\r' | '\n'))
+        .map_or(0, char::len_utf8);
     Span::new(start, start + width)
 }
 

@@ -23,7 +23,11 @@ pub fn document(text: &str, mut span: Span, budget: &mut FileBudget) -> Document
         let mut attempt = budget.clone();
         let document = catch_panic(|| Builder::new(text, span, &input, &mut attempt).document())
             .unwrap_or_else(|| Document::broken(span, dialect::unreadable(text, span)));
-        if !document.root.as_ref().is_err_and(|error| input.work_around(error)) {
+        if !document
+            .root
+            .as_ref()
+            .is_err_and(|error| input.work_around(error))
+        {
             *budget = attempt;
             return document;
         }
@@ -42,11 +46,25 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(text: &'a str, span: Span, input: &'a PatchedInput<'a>, budget: &'a mut FileBudget) -> Self {
+    fn new(
+        text: &'a str,
+        span: Span,
+        input: &'a PatchedInput<'a>,
+        budget: &'a mut FileBudget,
+    ) -> Self {
         let mut parser = Parser::new();
         parser.set_encoding(Encoding::Utf8);
         parser.set_input(input.bytes());
-        Self { text, span, input, parser, budget, anchors: FxHashMap::default(), duplicates: Vec::new(), flow_level: 0 }
+        Self {
+            text,
+            span,
+            input,
+            parser,
+            budget,
+            anchors: FxHashMap::default(),
+            duplicates: Vec::new(),
+            flow_level: 0,
+        }
     }
 
     fn document(mut self) -> Document {
@@ -55,7 +73,12 @@ impl<'a> Builder<'a> {
             Ok(root) if !root.is_null() => self.dropped(),
             _ => None,
         };
-        Document { span: self.span, root, duplicates: self.duplicates, dropped }
+        Document {
+            span: self.span,
+            root,
+            duplicates: self.duplicates,
+            dropped,
+        }
     }
 
     fn root(&mut self) -> Result<Node, YamlError> {
@@ -63,7 +86,12 @@ impl<'a> Builder<'a> {
             let event = self.next()?;
             match event.data {
                 EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
-                EventData::StreamEnd => return Ok(Node { span: self.span, value: Value::Null }),
+                EventData::StreamEnd => {
+                    return Ok(Node {
+                        span: self.span,
+                        value: Value::Null,
+                    });
+                }
                 _ => return self.node(event, 0),
             }
         }
@@ -71,7 +99,11 @@ impl<'a> Builder<'a> {
 
     /// kubectl stops reading at the end of the first document, whatever follows.
     fn dropped(&mut self) -> Option<Span> {
-        let mut start = self.parser.parse().ok().map(|end| self.offset(end.end_mark))?;
+        let mut start = self
+            .parser
+            .parse()
+            .ok()
+            .map(|end| self.offset(end.end_mark))?;
         for line in self.text[start..self.span.end as usize].split_inclusive('\n') {
             let content = line.trim();
             if !content.is_empty() && !content.starts_with('#') && content != "..." {
@@ -113,11 +145,19 @@ impl<'a> Builder<'a> {
         let span = self.span_of(&event);
         self.budget.admit_node(depth, span)?;
         let (anchor, node) = match event.data {
-            EventData::Scalar { anchor, tag, value, style, .. } => {
-                (anchor, self.scalar(value, tag.as_deref(), style, span)?)
+            EventData::Scalar {
+                anchor,
+                tag,
+                value,
+                style,
+                ..
+            } => (anchor, self.scalar(value, tag.as_deref(), style, span)?),
+            EventData::SequenceStart { anchor, .. } => {
+                (anchor, self.collection(span, depth, Self::sequence)?)
             }
-            EventData::SequenceStart { anchor, .. } => (anchor, self.collection(span, depth, Self::sequence)?),
-            EventData::MappingStart { anchor, .. } => (anchor, self.collection(span, depth, Self::mapping)?),
+            EventData::MappingStart { anchor, .. } => {
+                (anchor, self.collection(span, depth, Self::mapping)?)
+            }
             EventData::Alias { anchor } => return self.alias(&anchor, span, depth),
             _ => return Err(YamlError::new("did not find expected node content", span)),
         };
@@ -128,19 +168,37 @@ impl<'a> Builder<'a> {
         Ok(node)
     }
 
-    fn scalar(&self, text: String, tag: Option<&str>, style: ScalarStyle, span: Span) -> Result<Node, YamlError> {
+    fn scalar(
+        &self,
+        text: String,
+        tag: Option<&str>,
+        style: ScalarStyle,
+        span: Span,
+    ) -> Result<Node, YamlError> {
         let text = self.input.restore(text, style, self.flow_level > 0, span)?;
         let value = scalar::resolve(&text, tag, style == ScalarStyle::Plain)
             .map_err(|problem| YamlError::new(problem, span))?;
         // A block scalar's event runs on over the blank lines after it.
-        let end = span.start + self.text[span.range()].trim_end_matches([' ', '\r', '\n']).len() as u32;
-        Ok(Node { span: Span { end, ..span }, value })
+        let end = span.start
+            + self.text[span.range()]
+                .trim_end_matches([' ', '\r', '\n'])
+                .len() as u32;
+        Ok(Node {
+            span: Span { end, ..span },
+            value,
+        })
     }
 
     fn alias(&mut self, anchor: &str, span: Span, depth: usize) -> Result<Node, YamlError> {
-        let target = self.anchors.get(anchor).ok_or_else(|| YamlError::new("unknown anchor", span))?;
+        let target = self
+            .anchors
+            .get(anchor)
+            .ok_or_else(|| YamlError::new("unknown anchor", span))?;
         self.budget.admit_copy(target, depth, span)?;
-        Ok(Node { span, value: target.value.clone() })
+        Ok(Node {
+            span,
+            value: target.value.clone(),
+        })
     }
 
     /// `read` returns the value, and the offset at which the last thing in it ends.
@@ -154,14 +212,21 @@ impl<'a> Builder<'a> {
         self.flow_level += flow;
         let (value, end) = read(self, depth)?;
         self.flow_level -= flow;
-        Ok(Node { span: Span { start: opening.start, end: end.max(opening.end) }, value })
+        Ok(Node {
+            span: Span {
+                start: opening.start,
+                end: end.max(opening.end),
+            },
+            value,
+        })
     }
 
     /// The next child of a collection, or none at its end. `end` follows the last thing read.
     fn child(&mut self, depth: usize, end: &mut u32) -> Result<Option<Node>, YamlError> {
         let event = self.next()?;
         if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
-            // A block ends with an empty event at the next token; a flow collection, with a bracket.
+            // A block ends with an empty event at the next token; a flow collection, with a
+            // bracket.
             let closing = self.span_of(&event);
             if closing.start < closing.end {
                 *end = closing.end;
@@ -187,7 +252,9 @@ impl<'a> Builder<'a> {
         let mut end = 0;
         let mut merged_keys = FxHashSet::default();
         while let Some(key) = self.child(depth, &mut end)? {
-            let Some(value) = self.child(depth, &mut end)? else { break };
+            let Some(value) = self.child(depth, &mut end)? else {
+                break;
+            };
             if is_merge_key(&key, &self.text[key.span.range()]) {
                 // Unlike the YAML specification, a merge overrides the keys above it.
                 for entry in merged_entries(&value)? {
@@ -196,31 +263,46 @@ impl<'a> Builder<'a> {
                 }
                 continue;
             }
-            let entry = Entry { key_span: key.span, key: key_text(key)?, value };
+            let entry = Entry {
+                key_span: key.span,
+                key: key_text(key)?,
+                value,
+            };
             if let Some((first, second)) = mapping.set(entry)
                 && !merged_keys.contains(&first.key_span)
             {
-                self.duplicates.push(DuplicateKey::new(&first, second, depth));
+                self.duplicates
+                    .push(DuplicateKey::new(&first, second, depth));
             }
         }
         Ok((mapping.finish(), end))
     }
 }
 
-/// A bare `<<`, or one that is tagged as a merge, as yq writes it. In quotes or with another tag, it is an ordinary key.
+/// A bare `<<`, or one that is tagged as a merge, as yq writes it. In quotes or with another tag,
+/// it is an ordinary key.
 fn is_merge_key(key: &Node, written: &str) -> bool {
     const TAGS: [&str; 2] = ["!!merge", "!<tag:yaml.org,2002:merge>"];
-    key.text() == "<<" && (written == "<<" || written.split_whitespace().any(|word| TAGS.contains(&word)))
+    key.text() == "<<"
+        && (written == "<<" || written.split_whitespace().any(|word| TAGS.contains(&word)))
 }
 
 fn merge_sources(value: &Node) -> &[Node] {
-    if value.is_sequence() { value.items() } else { std::slice::from_ref(value) }
+    if value.is_sequence() {
+        value.items()
+    } else {
+        std::slice::from_ref(value)
+    }
 }
 
-/// The entries that a `<<` key merges in, ordered so that the first of several sources is set last, and wins.
+/// The entries that a `<<` key merges in, ordered so that the first of several sources is set last,
+/// and wins.
 fn merged_entries(value: &Node) -> Result<impl Iterator<Item = &Entry>, YamlError> {
     if !merge_sources(value).iter().all(Node::is_mapping) {
-        return Err(YamlError::new("`<<` merges a mapping or a list of mappings", value.span));
+        return Err(YamlError::new(
+            "`<<` merges a mapping or a list of mappings",
+            value.span,
+        ));
     }
     Ok(merge_sources(value).iter().rev().flat_map(Node::entries))
 }
@@ -231,6 +313,9 @@ fn key_text(key: Node) -> Result<Name, YamlError> {
         Value::Bool(flag) => Ok(flag.to_string().into()),
         Value::Int(number) => Ok(number.to_string().into()),
         Value::Float(number) => Ok((number as f32).to_string().into()),
-        _ => Err(YamlError::new(format!("{} cannot be a key", key.type_name()), key.span)),
+        _ => Err(YamlError::new(
+            format!("{} cannot be a key", key.type_name()),
+            key.span,
+        )),
     }
 }

@@ -9,7 +9,8 @@ use super::{Children, Entry, Node, Value, scalar};
 use crate::base::names;
 use crate::base::source::Span;
 
-/// The fast path gives up at these sizes, well before libyaml or `base::limits` would refuse the input.
+/// The fast path gives up at these sizes, well before libyaml or `base::limits` would refuse the
+/// input.
 const MAX_DEPTH: usize = 64;
 const MAX_KEY_BYTES: usize = 512;
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
@@ -17,7 +18,9 @@ const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 /// The tree of a document that is a block mapping, and the number of nodes in it.
 pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
     let piece = &text.as_bytes()[span.range()];
-    let is_plain_ascii = piece.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n'));
+    let is_plain_ascii = piece.iter().fold(true, |plain, byte| {
+        plain & matches!(byte, b' '..=b'~' | b'\n')
+    });
     if !is_plain_ascii || piece.len() > MAX_DOCUMENT_BYTES {
         return None;
     }
@@ -46,7 +49,8 @@ struct PlainReader<'a> {
     line_end: usize,
     /// The indentation of the current line. None at the end of the document.
     column: Option<usize>,
-    /// A stack of the entries of all unfinished mappings, so that a finished mapping takes a single allocation.
+    /// A stack of the entries of all unfinished mappings, so that a finished mapping takes a single
+    /// allocation.
     entries: Vec<Entry>,
     /// A stack of the items of all unfinished sequences.
     items: Vec<Node>,
@@ -65,7 +69,11 @@ impl<'a> PlainReader<'a> {
     }
 
     fn skip_spaces(&mut self) {
-        self.at += self.rest_bytes().iter().take_while(|&&byte| byte == b' ').count();
+        self.at += self
+            .rest_bytes()
+            .iter()
+            .take_while(|&&byte| byte == b' ')
+            .count();
     }
 
     fn go_to_line(&mut self, start: usize) {
@@ -97,7 +105,10 @@ impl<'a> PlainReader<'a> {
 
     fn node(&mut self, start: usize, end: usize, value: Value) -> Node {
         self.nodes += 1;
-        Node { span: Span::new(start, end), value }
+        Node {
+            span: Span::new(start, end),
+            value,
+        }
     }
 
     /// The length of the plain key that the rest of the line starts with.
@@ -105,7 +116,11 @@ impl<'a> PlainReader<'a> {
         let rest = self.rest_bytes();
         let length = rest.iter().position(|&byte| matches!(byte, b':' | b' '))?;
         let is_key = rest[length] == b':' && matches!(rest.get(length + 1), None | Some(b' '));
-        if is_key && rest[0].is_ascii_alphabetic() && length <= MAX_KEY_BYTES { Some(length) } else { None }
+        if is_key && rest[0].is_ascii_alphabetic() && length <= MAX_KEY_BYTES {
+            Some(length)
+        } else {
+            None
+        }
     }
 
     fn mapping(&mut self, column: usize, depth: usize) -> Option<Node> {
@@ -124,7 +139,11 @@ impl<'a> PlainReader<'a> {
             self.at += length + 1;
             self.nodes += 1;
             let value = self.value(column, depth)?;
-            self.entries.push(Entry { key: names::shared(key), key_span, value });
+            self.entries.push(Entry {
+                key: names::shared(key),
+                key_span,
+                value,
+            });
             if self.column != Some(column) {
                 break;
             }
@@ -160,8 +179,11 @@ impl<'a> PlainReader<'a> {
             self.at += 1;
             self.skip_spaces();
             let is_mapping = self.key_length().is_some();
-            let item =
-                if is_mapping { self.mapping(column + self.at - dash, depth + 1)? } else { self.inline(column)? };
+            let item = if is_mapping {
+                self.mapping(column + self.at - dash, depth + 1)?
+            } else {
+                self.inline(column)?
+            };
             self.items.push(item);
         }
         let items: Children<Node> = self.items.split_off(first).into();
@@ -172,7 +194,8 @@ impl<'a> PlainReader<'a> {
         Some(self.node(start, end, Value::Sequence(items)))
     }
 
-    /// Reads a value that starts on the current line, within a collection that is indented to `column`.
+    /// Reads a value that starts on the current line, within a collection that is indented to
+    /// `column`.
     fn inline(&mut self, column: usize) -> Option<Node> {
         let start = self.at;
         let node = match self.rest() {
@@ -276,8 +299,8 @@ fn starts_plain(text: &[u8]) -> bool {
     first.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"/._$(~+=<^\\".contains(byte))
 }
 
-/// The length of a plain scalar, up to a comment or the end of the item. `None` if a colon or a bracket in it might be
-/// syntax.
+/// The length of a plain scalar, up to a comment or the end of the item. `None` if a colon or a
+/// bracket in it might be syntax.
 fn plain_length(text: &[u8], in_flow: bool) -> Option<usize> {
     for (at, &byte) in text.iter().enumerate() {
         match byte {
@@ -294,7 +317,15 @@ fn plain_length(text: &[u8], in_flow: bool) -> Option<usize> {
 
 fn are_unique(entries: &[Entry]) -> bool {
     if entries.len() > 16 {
-        return entries.iter().map(|entry| &entry.key).collect::<FxHashSet<_>>().len() == entries.len();
+        return entries
+            .iter()
+            .map(|entry| &entry.key)
+            .collect::<FxHashSet<_>>()
+            .len()
+            == entries.len();
     }
-    entries.iter().enumerate().all(|(at, entry)| entries[..at].iter().all(|earlier| earlier.key != entry.key))
+    entries
+        .iter()
+        .enumerate()
+        .all(|(at, entry)| entries[..at].iter().all(|earlier| earlier.key != entry.key))
 }

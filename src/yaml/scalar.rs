@@ -10,12 +10,18 @@ const CORE_TAG: &str = "tag:yaml.org,2002:";
 
 pub fn resolve(text: &str, tag: Option<&str>, plain: bool) -> Result<Value, String> {
     let Some(tag) = tag else {
-        return if plain { resolve_plain(text) } else { Ok(Value::String(names::shared(text))) };
+        return if plain {
+            resolve_plain(text)
+        } else {
+            Ok(Value::String(names::shared(text)))
+        };
     };
     match tag.strip_prefix(CORE_TAG) {
         Some("binary") => {
             let digits: String = text.split(['\r', '\n']).collect();
-            let bytes = BASE64_STANDARD.decode(digits).map_err(|_| "a !!binary value must be base64")?;
+            let bytes = BASE64_STANDARD
+                .decode(digits)
+                .map_err(|_| "a !!binary value must be base64")?;
             Ok(Value::String(String::from_utf8_lossy(&bytes).into()))
         }
         Some(name @ ("null" | "bool" | "int" | "float")) => match (name, resolve_plain(text)?) {
@@ -29,10 +35,13 @@ pub fn resolve(text: &str, tag: Option<&str>, plain: bool) -> Result<Value, Stri
     }
 }
 
-/// Writes `text` as a YAML scalar that reads back as the same string. It is quoted unless it is a plain word.
+/// Writes `text` as a YAML scalar that reads back as the same string. It is quoted unless it is a
+/// plain word.
 pub fn string(text: &str) -> String {
     let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-./".contains(&byte));
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-./".contains(&byte));
     match resolve_plain(text) {
         Ok(Value::String(_)) if is_word => text.to_owned(),
         _ => serde_json::Value::from(text).to_string(),
@@ -41,9 +50,13 @@ pub fn string(text: &str) -> String {
 
 fn resolve_plain(text: &str) -> Result<Value, String> {
     match text {
-        ".nan" | ".NaN" | ".NAN" | ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" | "-.inf" | "-.Inf"
-        | "-.INF" => Err("JSON has no infinity and no NaN, so this number cannot be sent".into()),
-        _ => Ok(keyword(text).or_else(|| number(text)).unwrap_or_else(|| Value::String(names::shared(text)))),
+        ".nan" | ".NaN" | ".NAN" | ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF"
+        | "-.inf" | "-.Inf" | "-.INF" => {
+            Err("JSON has no infinity and no NaN, so this number cannot be sent".into())
+        }
+        _ => Ok(keyword(text)
+            .or_else(|| number(text))
+            .unwrap_or_else(|| Value::String(names::shared(text)))),
     }
 }
 
@@ -52,7 +65,9 @@ fn resolve_plain(text: &str) -> Result<Value, String> {
 pub fn keyword(text: &str) -> Option<Value> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(Value::Bool(true)),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Some(Value::Bool(true))
+        }
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
             Some(Value::Bool(false))
         }
@@ -85,12 +100,23 @@ fn integer(text: &str) -> Option<Value> {
         return None;
     }
     let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    let number = if text.starts_with('-') { -magnitude } else { magnitude };
+    let number = if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    };
     Some(i64::try_from(number).map_or(Value::Float(number as f64), Value::Int))
 }
 
 pub fn decimal(text: &str) -> Option<Value> {
-    let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
+    let number = text
+        .parse::<f64>()
+        .ok()
+        .filter(|number| number.is_finite())?;
     let is_whole = number.fract() == 0.0 && number.abs() < i64::MAX as f64;
-    Some(if is_whole { Value::Int(number as i64) } else { Value::Float(number) })
+    Some(if is_whole {
+        Value::Int(number as i64)
+    } else {
+        Value::Float(number)
+    })
 }

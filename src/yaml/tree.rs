@@ -33,7 +33,10 @@ pub struct Entry {
 }
 
 /// The null that indexing returns for a missing key.
-pub static ABSENT: Node = Node { span: Span::new(0, 0), value: Value::Null };
+pub static ABSENT: Node = Node {
+    span: Span::new(0, 0),
+    value: Value::Null,
+};
 
 impl Node {
     pub fn entry(&self, key: &str) -> Option<&Entry> {
@@ -42,7 +45,9 @@ impl Node {
 
     /// The value under `key`. A null counts as absent, as it does on the server.
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entry(key).map(|entry| &entry.value).filter(|value| !value.is_null())
+        self.entry(key)
+            .map(|entry| &entry.value)
+            .filter(|value| !value.is_null())
     }
 
     /// Empty for anything but a mapping.
@@ -118,7 +123,9 @@ impl Node {
 
     /// Whether a list holds this string, or the wildcard `*`.
     pub fn admits(&self, item: &str) -> bool {
-        self.items().iter().any(|listed| listed.text() == item || listed.text() == "*")
+        self.items()
+            .iter()
+            .any(|listed| listed.text() == item || listed.text() == "*")
     }
 
     /// Calls `visit` on this node and on every value below it.
@@ -140,9 +147,10 @@ impl Node {
             Value::Float(number) => (*number).into(),
             Value::String(text) => text.as_str().into(),
             Value::Sequence(items) => items.iter().map(Node::to_json).collect(),
-            Value::Mapping(entries) => {
-                entries.iter().map(|entry| (entry.key.as_str(), entry.value.to_json())).collect()
-            }
+            Value::Mapping(entries) => entries
+                .iter()
+                .map(|entry| (entry.key.as_str(), entry.value.to_json()))
+                .collect(),
         }
     }
 }
@@ -168,7 +176,10 @@ impl PartialEq for Node {
             (Value::Sequence(a), Value::Sequence(b)) => a[..] == b[..],
             (Value::Mapping(a), Value::Mapping(b)) => {
                 a.len() == b.len()
-                    && by_key(a).into_iter().zip(by_key(b)).all(|(a, b)| a.key == b.key && a.value == b.value)
+                    && by_key(a)
+                        .into_iter()
+                        .zip(by_key(b))
+                        .all(|(a, b)| a.key == b.key && a.value == b.value)
             }
             _ => false,
         }

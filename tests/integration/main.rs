@@ -1,7 +1,8 @@
-//! The tests that run the binary as a user would, with a module for each thing that a user does. `project` checks the
-//! source and the docs instead, and `common` holds the helpers.
+//! The tests that run the binary as a user would, with a module for each thing that a user does.
+//! `project` checks the source and the docs instead, and `common` holds the helpers.
 //!
-//! They are one program, so that an edit costs one link. To run a part: `cargo test --test integration since::`.
+//! They are one program, so that an edit costs one link. To run a part:
+//! `cargo test --test integration since::`.
 
 mod action;
 mod agreement;

@@ -20,10 +20,17 @@ pub fn of_scan(size: u64) -> u64 {
 }
 
 /// Includes the cost of the arguments. For a method, the first argument is its receiver.
-pub fn of_call<D>(call: &CallExpr, arguments: &[Typed<D>], result: &Typed<D>, version: Version) -> u64 {
+pub fn of_call<D>(
+    call: &CallExpr,
+    arguments: &[Typed<D>],
+    result: &Typed<D>,
+    version: Version,
+) -> u64 {
     let own = match (call.func_name.as_str(), arguments) {
         (op::CONDITIONAL, [condition, yes, no]) => {
-            return condition.min_cost.saturating_add(yes.min_cost.max(no.min_cost));
+            return condition
+                .min_cost
+                .saturating_add(yes.min_cost.max(no.min_cost));
         }
         // Only the method form counts: most releases count nothing for `matches(text, pattern)`.
         ("matches" | "find" | "findAll", [text, pattern, ..]) if call.target.is_some() => {
@@ -31,8 +38,14 @@ pub fn of_call<D>(call: &CallExpr, arguments: &[Typed<D>], result: &Typed<D>, ve
         }
         ("contains", [text, part]) => scan(text).saturating_mul(part.max_size.div_ceil(10)),
         ("startsWith" | "endsWith", [_, part]) => scan(part),
-        ("lowerAscii" | "upperAscii" | "trim" | "substring" | "split" | "replace" | "url", [text, ..]) => scan(text),
-        ("cidr" | "ip" | "isCIDR" | "isIP" | "isQuantity" | "isSemver" | "quantity" | "semver", [text, ..])
+        (
+            "lowerAscii" | "upperAscii" | "trim" | "substring" | "split" | "replace" | "url",
+            [text, ..],
+        ) => scan(text),
+        (
+            "cidr" | "ip" | "isCIDR" | "isIP" | "isQuantity" | "isSemver" | "quantity" | "semver",
+            [text, ..],
+        )
         | ("isCanonical" | "validate", [_, text])
             if version >= PARSING_COSTS_SINCE =>
         {
@@ -40,7 +53,9 @@ pub fn of_call<D>(call: &CallExpr, arguments: &[Typed<D>], result: &Typed<D>, ve
         }
         (op::ADD, _) => scan(result),
         (op::IN, [_, list]) if list.cel_type == Type::List => list.max_size,
-        (op::EQUALS | op::NOT_EQUALS, [left, right]) if left.cel_type == Type::String => scan(left).min(scan(right)),
+        (op::EQUALS | op::NOT_EQUALS, [left, right]) if left.cel_type == Type::String => {
+            scan(left).min(scan(right))
+        }
         (op::NOT_STRICTLY_FALSE, _) => 1,
         _ => 0,
     };
@@ -53,5 +68,7 @@ fn scan<D>(value: &Typed<D>) -> u64 {
 }
 
 pub fn total<D>(parts: &[Typed<D>]) -> u64 {
-    parts.iter().fold(0, |sum, part| sum.saturating_add(part.min_cost))
+    parts
+        .iter()
+        .fold(0, |sum, part| sum.saturating_add(part.min_cost))
 }

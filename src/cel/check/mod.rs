@@ -1,7 +1,8 @@
-//! The type checker. It finds what is sure to keep an expression from compiling on the API server, and a lower bound
-//! of the cost that the server estimates for it.
+//! The type checker. It finds what is sure to keep an expression from compiling on the API server,
+//! and a lower bound of the cost that the server estimates for it.
 //!
-//! Whatever is not modelled has the type [`Type::Unknown`] and costs nothing, so it never leads to an error.
+//! Whatever is not modelled has the type [`Type::Unknown`] and costs nothing, so it never leads to
+//! an error.
 
 mod cost;
 mod environment;
@@ -19,7 +20,8 @@ pub struct CheckedExpression {
     pub result_type: Type,
     /// The server's estimate of the cost is at least this.
     pub min_cost: u64,
-    /// Whether the cost comes from the result of `string()`, whose length no limit in a schema can bound.
+    /// Whether the cost comes from the result of `string()`, whose length no limit in a schema can
+    /// bound.
     pub scans_unbounded_string: bool,
 }
 
@@ -28,11 +30,26 @@ pub fn check<D: DeclaredType>(
     environment: &Environment<D>,
 ) -> Result<CheckedExpression, CompileError> {
     library::check_availability(program, environment.version)?;
-    let variables = environment.variables.iter().map(|&(name, declared)| (name, Typed::declared(declared))).collect();
-    let mut checker = Checker { environment, variables, has_unbounded_string: false };
-    let Typed { cel_type, min_cost, .. } = checker.check(&program.root)?;
-    let scans_unbounded_string = checker.has_unbounded_string && min_cost >= cost::of_scan(cost::UNBOUNDED);
-    Ok(CheckedExpression { result_type: cel_type, min_cost, scans_unbounded_string })
+    let variables = environment
+        .variables
+        .iter()
+        .map(|&(name, declared)| (name, Typed::declared(declared)))
+        .collect();
+    let mut checker = Checker {
+        environment,
+        variables,
+        has_unbounded_string: false,
+    };
+    let Typed {
+        cel_type, min_cost, ..
+    } = checker.check(&program.root)?;
+    let scans_unbounded_string =
+        checker.has_unbounded_string && min_cost >= cost::of_scan(cost::UNBOUNDED);
+    Ok(CheckedExpression {
+        result_type: cel_type,
+        min_cost,
+        scans_unbounded_string,
+    })
 }
 
 /// What is known about one subexpression.
@@ -48,11 +65,20 @@ struct Typed<D> {
 
 impl<D: DeclaredType> Typed<D> {
     fn of(cel_type: Type) -> Self {
-        Self { cel_type, declaration: None, max_size: 0, min_cost: 0 }
+        Self {
+            cel_type,
+            declaration: None,
+            max_size: 0,
+            min_cost: 0,
+        }
     }
 
     fn declared(declaration: D) -> Self {
-        Self { declaration: Some(declaration), max_size: declaration.max_size(), ..Self::of(declaration.cel_type()) }
+        Self {
+            declaration: Some(declaration),
+            max_size: declaration.max_size(),
+            ..Self::of(declaration.cel_type())
+        }
     }
 
     fn with_cost(self, min_cost: u64) -> Self {
@@ -64,7 +90,9 @@ impl<D: DeclaredType> Typed<D> {
         if self.cel_type == Type::Dyn {
             return Self::of(Type::Dyn);
         }
-        self.declaration.and_then(D::element).map_or(Self::of(Type::Unknown), Self::declared)
+        self.declaration
+            .and_then(D::element)
+            .map_or(Self::of(Type::Unknown), Self::declared)
     }
 
     fn field(self, name: &str) -> Result<Self, CompileError> {
@@ -73,14 +101,18 @@ impl<D: DeclaredType> Typed<D> {
             (Type::Object, Some(declaration)) => declaration.field(name).map(Self::declared),
             (Type::OptionalDyn, _) => Ok(Self::of(Type::OptionalDyn)),
             (Type::Map | Type::Object | Type::Unknown | Type::Dyn, _) => Ok(self.element()),
-            (other, _) => Err(CompileError::new(format!("it asks {} for a field, `{name}`", other.in_words()))),
+            (other, _) => Err(CompileError::new(format!(
+                "it asks {} for a field, `{name}`",
+                other.in_words()
+            ))),
         }
     }
 }
 
 struct Checker<'a, D> {
     environment: &'a Environment<'a, D>,
-    /// The environment's variables, then those of the enclosing macros. A later one shadows an earlier one.
+    /// The environment's variables, then those of the enclosing macros. A later one shadows an
+    /// earlier one.
     variables: Vec<(&'a str, Typed<D>)>,
     has_unbounded_string: bool,
 }
@@ -93,15 +125,24 @@ impl<'a, D: DeclaredType> Checker<'a, D> {
                 let operand = self.check(&select.operand)?;
                 let field = operand.field(&select.field)?;
                 // The parser turns `has(a.b)` into a selection that is marked as a test.
-                let result = if select.test { Typed::of(Type::Bool) } else { field };
+                let result = if select.test {
+                    Typed::of(Type::Bool)
+                } else {
+                    field
+                };
                 Ok(result.with_cost(operand.min_cost))
             }
             Expr::Call(call) => self.call(call),
             Expr::Comprehension(comprehension) => self.comprehension(comprehension),
             literal => {
-                let max_size = tree::string_literal(expr).map_or(0, |text| text.chars().count() as u64);
+                let max_size =
+                    tree::string_literal(expr).map_or(0, |text| text.chars().count() as u64);
                 let parts = self.check_with([], tree::operands(expr))?;
-                Ok(Typed { max_size, ..Typed::of(Type::of_literal(literal)) }.with_cost(cost::total(&parts)))
+                Ok(Typed {
+                    max_size,
+                    ..Typed::of(Type::of_literal(literal))
+                }
+                .with_cost(cost::total(&parts)))
             }
         }
     }
@@ -120,18 +161,32 @@ impl<'a, D: DeclaredType> Checker<'a, D> {
     }
 
     fn identifier(&self, name: &str) -> Result<Typed<D>, CompileError> {
-        if let Some((_, variable)) = self.variables.iter().rev().find(|(known, _)| *known == name) {
+        if let Some((_, variable)) = self
+            .variables
+            .iter()
+            .rev()
+            .find(|(known, _)| *known == name)
+        {
             return Ok(variable.with_cost(1));
         }
         if library::declares(name) {
             return Ok(Typed::of(Type::Unknown));
         }
-        if let Some((_, reason)) = self.environment.unavailable.iter().find(|(known, _)| *known == name) {
+        if let Some((_, reason)) = self
+            .environment
+            .unavailable
+            .iter()
+            .find(|(known, _)| *known == name)
+        {
             return Err(CompileError::new(*reason));
         }
         let help = self.environment.undeclared_help.map(str::to_owned);
         let guess = wording::nearest(name, self.variables.iter().map(|(known, _)| *known));
-        Err(CompileError { problem: format!("`{name}` is not declared"), help }.did_you_mean(guess))
+        Err(CompileError {
+            problem: format!("`{name}` is not declared"),
+            help,
+        }
+        .did_you_mean(guess))
     }
 
     /// The parser expands `all`, `exists`, `map` and `filter` into a loop with an accumulator.
@@ -140,38 +195,63 @@ impl<'a, D: DeclaredType> Checker<'a, D> {
         let item = match range.cel_type {
             Type::List | Type::Dyn => range.element(),
             Type::Map | Type::Unknown => Typed::of(Type::Unknown),
-            other => return Err(CompileError::new(format!("it loops over {}", other.in_words()))),
+            other => {
+                return Err(CompileError::new(format!(
+                    "it loops over {}",
+                    other.in_words()
+                )));
+            }
         };
         let accumulator = Typed::of(self.check(&each.accu_init)?.cel_type);
         let locals = [(&*each.accu_var, accumulator), (&*each.iter_var, item)];
-        let cost_per_item = cost::total(&self.check_with(locals, [&each.loop_cond, &each.loop_step])?);
+        let cost_per_item =
+            cost::total(&self.check_with(locals, [&each.loop_cond, &each.loop_step])?);
         let result = self.check_with(locals, [&each.result])?[0];
-        Ok(result.with_cost(range.min_cost.saturating_add(range.max_size.saturating_mul(cost_per_item))))
+        Ok(result.with_cost(
+            range
+                .min_cost
+                .saturating_add(range.max_size.saturating_mul(cost_per_item)),
+        ))
     }
 
     /// Operators are calls too.
     fn call(&mut self, call: &'a CallExpr) -> Result<Typed<D>, CompileError> {
         let (locals, rest) = tree::as_macro(call).unwrap_or((Vec::new(), &call.args));
         let mut arguments = self.check_with([], call.target.as_deref())?;
-        arguments.extend(self.check_with(locals.iter().map(|name| (*name, Typed::of(Type::Unknown))), rest)?);
-        let argument_types: Vec<Type> = arguments.iter().map(|argument| argument.cel_type).collect();
+        arguments.extend(self.check_with(
+            locals.iter().map(|name| (*name, Typed::of(Type::Unknown))),
+            rest,
+        )?);
+        let argument_types: Vec<Type> =
+            arguments.iter().map(|argument| argument.cel_type).collect();
         let plain = Typed::of(overloads::result_type(call, &argument_types)?);
         let result = match (call.func_name.as_str(), arguments.as_slice()) {
             // The body of a macro may never run, so it adds nothing to the lower bound of the cost.
             _ if !locals.is_empty() => return Ok(plain),
             (op::INDEX, [container, _]) => container.element(),
             // `a.?b` allows the value to be absent, but the field must still be declared.
-            (op::OPT_SELECT, [operand, _]) if let Some(name) = call.args.last().and_then(tree::string_literal) => {
+            (op::OPT_SELECT, [operand, _])
+                if let Some(name) = call.args.last().and_then(tree::string_literal) =>
+            {
                 operand.field(name)?;
                 plain
             }
-            ("string", [from]) if from.cel_type.is_scalar() => Typed { max_size: cost::UNBOUNDED, ..plain },
-            (op::ADD, [left, right]) if plain.cel_type == Type::String => {
-                Typed { max_size: left.max_size.saturating_add(right.max_size), ..plain }
-            }
+            ("string", [from]) if from.cel_type.is_scalar() => Typed {
+                max_size: cost::UNBOUNDED,
+                ..plain
+            },
+            (op::ADD, [left, right]) if plain.cel_type == Type::String => Typed {
+                max_size: left.max_size.saturating_add(right.max_size),
+                ..plain
+            },
             _ => plain,
         };
         self.has_unbounded_string |= result.max_size == cost::UNBOUNDED;
-        Ok(result.with_cost(cost::of_call(call, &arguments, &result, self.environment.version)))
+        Ok(result.with_cost(cost::of_call(
+            call,
+            &arguments,
+            &result,
+            self.environment.version,
+        )))
     }
 }

@@ -33,7 +33,8 @@ pub fn result_type(call: &CallExpr, arguments: &[Type]) -> Result<Type, CompileE
 
 /// The server compiles a pattern that is a literal together with the expression.
 fn check_pattern_literal(function: &str, call: &CallExpr) -> Result<(), CompileError> {
-    if let ("matches" | "find" | "findAll", Some(text)) = (function, call.args.last().and_then(tree::string_literal))
+    if let ("matches" | "find" | "findAll", Some(text)) =
+        (function, call.args.last().and_then(tree::string_literal))
         && let Err(error @ PatternError::Invalid(_)) = pattern::translate(text)
     {
         return Err(CompileError::new(format!("its pattern {error}")));
@@ -42,10 +43,16 @@ fn check_pattern_literal(function: &str, call: &CallExpr) -> Result<(), CompileE
 }
 
 fn check_time_literal(function: &str, call: &CallExpr) -> Result<(), CompileError> {
-    let Some(text) = call.args.first().and_then(tree::string_literal) else { return Ok(()) };
+    let Some(text) = call.args.first().and_then(tree::string_literal) else {
+        return Ok(());
+    };
     let help = match function {
-        "duration" if duration::parse_go(text).is_none() => "write it like 1h30m, with no unit above the hour",
-        "timestamp" if timestamp::parse(text) == Err(TimestampError::Invalid) => "write it like 2025-01-31T12:00:00Z",
+        "duration" if duration::parse_go(text).is_none() => {
+            "write it like 1h30m, with no unit above the hour"
+        }
+        "timestamp" if timestamp::parse(text) == Err(TimestampError::Invalid) => {
+            "write it like 2025-01-31T12:00:00Z"
+        }
         _ => return Ok(()),
     };
     Err(CompileError::new(format!("{text:?} is not a {function}")).help(help))
@@ -76,8 +83,14 @@ fn operator(name: &str, operands: &[Type]) -> Result<Type, CompileError> {
         op::CONDITIONAL => &operands[..1],
         _ => &[],
     };
-    if let Some(odd) = conditions.iter().find(|kind| **kind != Bool && !kind.is_open()) {
-        return Err(CompileError::new(format!("it uses {} as a condition", odd.in_words())));
+    if let Some(odd) = conditions
+        .iter()
+        .find(|kind| **kind != Bool && !kind.is_open())
+    {
+        return Err(CompileError::new(format!(
+            "it uses {} as a condition",
+            odd.in_words()
+        )));
     }
     Ok(match (name, operands) {
         (op::CONDITIONAL, &[_, yes, no]) if yes != Null && no != Null => {
@@ -89,9 +102,17 @@ fn operator(name: &str, operands: &[Type]) -> Result<Type, CompileError> {
             }
         }
         (op::OPT_SELECT, [Dyn | OptionalDyn, _]) => OptionalDyn,
-        (op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, [Int | Double, Int | Double]) => Bool,
         (
-            op::EQUALS | op::NOT_EQUALS | op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS,
+            op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS,
+            [Int | Double, Int | Double],
+        ) => Bool,
+        (
+            op::EQUALS
+            | op::NOT_EQUALS
+            | op::LESS
+            | op::LESS_EQUALS
+            | op::GREATER
+            | op::GREATER_EQUALS,
             &[left, right],
         ) => {
             check_alike(left, right, "compares")?;
@@ -99,8 +120,11 @@ fn operator(name: &str, operands: &[Type]) -> Result<Type, CompileError> {
         }
         (op::ADD | op::SUBSTRACT | op::MULTIPLY | op::DIVIDE | op::MODULO, &[left, right]) => {
             check_alike(left, right, "combines")?;
-            // If one operand has a known type, that selects the overload, and so the type of the result.
-            let known = [left, right].into_iter().find(|kind| kind.is_scalar() || *kind == Type::List);
+            // If one operand has a known type, that selects the overload, and so the type of the
+            // result.
+            let known = [left, right]
+                .into_iter()
+                .find(|kind| kind.is_scalar() || *kind == Type::List);
             known.unwrap_or(if left == right { left } else { Unknown })
         }
         (op::LOGICAL_AND | op::LOGICAL_OR | op::LOGICAL_NOT | op::IN, _) => Bool,
@@ -111,7 +135,12 @@ fn operator(name: &str, operands: &[Type]) -> Result<Type, CompileError> {
 fn check_alike(left: Type, right: Type, verb: &str) -> Result<(), CompileError> {
     match (left, right) {
         _ if left == right || left.is_open() || right.is_open() => Ok(()),
-        (Type::Object | Type::OptionalDyn, Type::Null) | (Type::Null, Type::Object | Type::OptionalDyn) => Ok(()),
-        _ => Err(CompileError::new(format!("it {verb} {} with {}", left.in_words(), right.in_words()))),
+        (Type::Object | Type::OptionalDyn, Type::Null)
+        | (Type::Null, Type::Object | Type::OptionalDyn) => Ok(()),
+        _ => Err(CompileError::new(format!(
+            "it {verb} {} with {}",
+            left.in_words(),
+            right.in_words()
+        ))),
     }
 }

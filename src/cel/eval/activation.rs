@@ -19,13 +19,15 @@ pub struct Activation {
 impl Activation {
     /// Sets a variable. Its name may have a dot in it, as `variables.replicas` has.
     ///
-    /// An error only reaches the expressions that read the variable. So an admission policy's `variables` can be
-    /// evaluated and bound one after another, with the same outcome as the server's lazy evaluation.
+    /// An error only reaches the expressions that read the variable. So an admission policy's
+    /// `variables` can be evaluated and bound one after another, with the same outcome as the
+    /// server's lazy evaluation.
     pub fn bind(&mut self, name: impl Into<Cow<'static, str>>, value: EvalResult) {
         self.variables.insert(name.into(), value);
     }
 
-    /// Marks a list within a variable as `x-kubernetes-list-type: set` or `map`, which changes `==` and `+` on it.
+    /// Marks a list within a variable as `x-kubernetes-list-type: set` or `map`, which changes `==`
+    /// and `+` on it.
     pub fn mark_unordered(&mut self, list: &SharedList) {
         self.unordered.insert(list);
     }
@@ -45,7 +47,9 @@ pub fn untyped_value(node: &Node) -> Value {
         yaml::Value::String(text) => text.as_str().into(),
         yaml::Value::Sequence(items) => items.iter().map(untyped_value).collect::<Vec<_>>().into(),
         yaml::Value::Mapping(entries) => {
-            let members = entries.iter().map(|entry| (entry.key.to_string(), untyped_value(&entry.value)));
+            let members = entries
+                .iter()
+                .map(|entry| (entry.key.to_string(), untyped_value(&entry.value)));
             members.collect::<HashMap<_, _>>().into()
         }
     }

@@ -1,4 +1,5 @@
-//! Calls a library function. Most come from `kube-cel`; those in which it differs from the API server are written here.
+//! Calls a library function. Most come from `kube-cel`; those in which it differs from the API
+//! server are written here.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
@@ -23,7 +24,8 @@ use crate::kube::formats::url::Url;
 /// A pattern that is not a literal may have to be compiled again at every call.
 const COMPILE_STEPS: usize = 20_000;
 
-/// Functions that need a string. An int-or-string field passes the type checker, and fails here if it holds an integer.
+/// Functions that need a string. An int-or-string field passes the type checker, and fails here if
+/// it holds an integer.
 const TAKE_TEXT: &str = "charAt cidr contains endsWith find findAll ip isCIDR isIP isQuantity isSemver isURL lowerAscii \
     matches quantity replace semver size split startsWith substring trim upperAscii url";
 
@@ -38,7 +40,8 @@ pub struct Call<'a> {
 #[derive(Debug, PartialEq, Eq)]
 struct WrittenUrl {
     parts: Url,
-    /// The text after the scheme. It includes the user and the fragment, which count when two URLs are compared.
+    /// The text after the scheme. It includes the user and the fragment, which count when two URLs
+    /// are compared.
     after_scheme: String,
 }
 
@@ -58,9 +61,9 @@ pub fn call(call: &Call, budget: &mut StepBudget) -> EvalResult {
             if name == "hasValue" {
                 return Ok(inner.is_some().into());
             }
-            return inner
-                .cloned()
-                .ok_or_else(|| EvalError::Runtime("it takes the value of something that is not set".into()));
+            return inner.cloned().ok_or_else(|| {
+                EvalError::Runtime("it takes the value of something that is not set".into())
+            });
         }
         _ => pay(call, budget)?,
     }
@@ -70,16 +73,27 @@ pub fn call(call: &Call, budget: &mut StepBudget) -> EvalResult {
         {
             Err(EvalError::Runtime(format!("{name}() is given a number")))
         }
-        (_, [Value::String(text), rest @ ..]) if let Some(outcome) = strings::method(name, text, rest) => outcome,
+        (_, [Value::String(text), rest @ ..])
+            if let Some(outcome) = strings::method(name, text, rest) =>
+        {
+            outcome
+        }
         (_, [value]) if let Some(outcome) = convert::to(name, value) => outcome,
-        ("matches" | "find" | "findAll", [Value::String(text), Value::String(pattern), limit @ ..]) => {
-            budget.spend(if call.has_literal_argument { 0 } else { COMPILE_STEPS })?;
+        (
+            "matches" | "find" | "findAll",
+            [Value::String(text), Value::String(pattern), limit @ ..],
+        ) => {
+            budget.spend(if call.has_literal_argument {
+                0
+            } else {
+                COMPILE_STEPS
+            })?;
             search(name, text, pattern, strings::limit(limit), budget)
         }
         ("sum", [Value::List(items)]) => sum(items),
-        ("min" | "max", [Value::List(items)]) if items.is_empty() => {
-            Err(EvalError::Runtime(format!("it takes the {name} of an empty list")))
-        }
+        ("min" | "max", [Value::List(items)]) if items.is_empty() => Err(EvalError::Runtime(
+            format!("it takes the {name} of an empty list"),
+        )),
         ("isQuantity", [Value::String(text)]) => Ok(is_quantity(text).into()),
         ("quantity", [Value::String(text)]) if !is_quantity(text) => Err(not_convertible(name)),
         ("quantity", [Value::String(text)]) if !is_kept_exactly(text) => {
@@ -87,34 +101,46 @@ pub fn call(call: &Call, budget: &mut StepBudget) -> EvalResult {
         }
         // The crate would order versions by what follows the `+`.
         ("semver", [Value::String(text)]) if let Some((version, _)) = text.split_once('+') => {
-            from_library(call).and_then(|_| from_library(&Call { arguments: vec![version.into()], ..*call }))
+            from_library(call).and_then(|_| {
+                from_library(&Call {
+                    arguments: vec![version.into()],
+                    ..*call
+                })
+            })
         }
         ("isCIDR", [Value::String(text)]) => Ok(is_strict_cidr(text).into()),
         ("cidr", [Value::String(text)]) if !is_strict_cidr(text) => Err(not_convertible(name)),
         ("format.named", [Value::String(name)]) => Ok(optional(NamedFormat::named(name))),
-        (_, []) if let Some(format) = name.strip_prefix("format.").and_then(NamedFormat::named) => Ok(format),
-        ("validate", [Value::Opaque(opaque), Value::String(text)]) => {
-            opaque.downcast_ref::<NamedFormat>().map(|format| format.validate(text)).ok_or_else(|| unsupported(name))
+        (_, []) if let Some(format) = name.strip_prefix("format.").and_then(NamedFormat::named) => {
+            Ok(format)
         }
+        ("validate", [Value::Opaque(opaque), Value::String(text)]) => opaque
+            .downcast_ref::<NamedFormat>()
+            .map(|format| format.validate(text))
+            .ok_or_else(|| unsupported(name)),
         ("dyn", [value]) => Ok(value.clone()),
         ("optional.of", [value]) => Ok(optional(Some(value.clone()))),
         ("type", [value]) => type_of(value),
         ("isURL", [Value::String(text)]) => Ok(Url::parse(text).is_some().into()),
         ("url", [Value::String(text)]) => match Url::parse(text) {
-            Some(parts) => {
-                Ok(Value::Opaque(Arc::new(WrittenUrl { after_scheme: text[parts.scheme.len()..].into(), parts })))
-            }
+            Some(parts) => Ok(Value::Opaque(Arc::new(WrittenUrl {
+                after_scheme: text[parts.scheme.len()..].into(),
+                parts,
+            }))),
             None => Err(not_convertible(name)),
         },
         (_, [Value::Opaque(opaque)]) if let Some(url) = opaque.downcast_ref::<WrittenUrl>() => {
             url_part(name, &url.parts)
         }
-        // The crates would ignore the last argument, which is a time zone or the flag that normalises a version.
+        // The crates would ignore the last argument, which is a time zone or the flag that
+        // normalises a version.
         ("semver" | "isSemver", [_, _]) | (_, [Value::Timestamp(_), _]) => Err(unsupported(name)),
-        (_, [Value::Timestamp(time)]) if name.starts_with("get") => {
-            from_library(&Call { arguments: vec![Value::Timestamp(time.to_utc().fixed_offset())], ..*call })
-        }
-        // The server's answer depends on how it happens to store the quantity: `1.5Gi` is not an integer there.
+        (_, [Value::Timestamp(time)]) if name.starts_with("get") => from_library(&Call {
+            arguments: vec![Value::Timestamp(time.to_utc().fixed_offset())],
+            ..*call
+        }),
+        // The server's answer depends on how it happens to store the quantity: `1.5Gi` is not an
+        // integer there.
         ("isInteger" | "asInteger" | "asApproximateFloat", [_]) => Err(unsupported(name)),
         _ => from_library(call),
     }
@@ -122,7 +148,11 @@ pub fn call(call: &Call, budget: &mut StepBudget) -> EvalResult {
 
 /// Spends in advance for the most that the call can read or build.
 fn pay(call: &Call, budget: &mut StepBudget) -> Result<(), EvalError> {
-    let sizes = call.arguments.iter().map(|argument| budget.read(argument)).collect::<Result<Vec<_>, _>>()?;
+    let sizes = call
+        .arguments
+        .iter()
+        .map(|argument| budget.read(argument))
+        .collect::<Result<Vec<_>, _>>()?;
     let first = sizes.first().copied().unwrap_or_default();
     let last = sizes.last().copied().unwrap_or_default();
     budget.spend(match (call.name, call.arguments.as_slice()) {
@@ -135,7 +165,13 @@ fn pay(call: &Call, budget: &mut StepBudget) -> Result<(), EvalError> {
     })
 }
 
-fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut StepBudget) -> EvalResult {
+fn search(
+    name: &str,
+    text: &str,
+    pattern: &str,
+    limit: usize,
+    budget: &mut StepBudget,
+) -> EvalResult {
     let compiled = pattern::compile(pattern);
     let pattern = pattern::runnable(&compiled, text).map_err(|problem| match problem {
         PatternError::Invalid(_) => EvalError::Runtime(format!("its pattern {problem}")),
@@ -149,7 +185,9 @@ fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut Step
         "matches" => Ok(found.next().is_some().into()),
         "find" => Ok(found.next().unwrap_or_default().into()),
         _ => {
-            let paid = found.take(limit).map(|text| budget.spend(price).map(|()| text));
+            let paid = found
+                .take(limit)
+                .map(|text| budget.spend(price).map(|()| text));
             Ok(paid.collect::<Result<Vec<_>, _>>()?.into())
         }
     }
@@ -199,20 +237,41 @@ fn from_library(call: &Call) -> EvalResult {
         let mut args = Vec::new();
         for (number, argument) in call.arguments.iter().enumerate() {
             scope.add_variable_from_value(number.to_string(), argument.clone());
-            args.push(IdedExpr { id: 0, expr: Expr::Ident(number.to_string()) });
+            args.push(IdedExpr {
+                id: 0,
+                expr: Expr::Ident(number.to_string()),
+            });
         }
-        let target = if call.is_method { Some(Box::new(args.remove(0))) } else { None };
-        let expr = Expr::Call(CallExpr { func_name: call.name.into(), target, args });
+        let target = if call.is_method {
+            Some(Box::new(args.remove(0)))
+        } else {
+            None
+        };
+        let expr = Expr::Call(CallExpr {
+            func_name: call.name.into(),
+            target,
+            args,
+        });
         scope.resolve(&IdedExpr { id: 0, expr })
     });
     match (result, call.name, call.arguments.as_slice()) {
         (Some(Ok(value)), ..) => Ok(value),
-        (Some(Err(ExecutionError::FunctionError { .. })), "int" | "double" | "ip" | "semver", [Value::String(_)]) => {
-            Err(not_convertible(call.name))
-        }
-        (Some(Err(ExecutionError::FunctionError { .. })), "substring" | "charAt", [Value::String(_), ..]) => {
-            Err(EvalError::Runtime(format!("{}() reaches past the end of the text", call.name)))
-        }
-        _ => Err(EvalError::Unsupported(format!("this use of {}()", call.name))),
+        (
+            Some(Err(ExecutionError::FunctionError { .. })),
+            "int" | "double" | "ip" | "semver",
+            [Value::String(_)],
+        ) => Err(not_convertible(call.name)),
+        (
+            Some(Err(ExecutionError::FunctionError { .. })),
+            "substring" | "charAt",
+            [Value::String(_), ..],
+        ) => Err(EvalError::Runtime(format!(
+            "{}() reaches past the end of the text",
+            call.name
+        ))),
+        _ => Err(EvalError::Unsupported(format!(
+            "this use of {}()",
+            call.name
+        ))),
     }
 }

@@ -1,7 +1,8 @@
 //! Evaluates an expression within a budget.
 //!
-//! The `cel` crate's own interpreter has no budget, and it differs from the API server on optional fields and on errors
-//! inside macros. So the language itself is evaluated here, and only library functions are left to the crates.
+//! The `cel` crate's own interpreter has no budget, and it differs from the API server on optional
+//! fields and on errors inside macros. So the language itself is evaluated here, and only library
+//! functions are left to the crates.
 
 mod activation;
 mod convert;
@@ -81,9 +82,20 @@ impl StepBudget {
     }
 }
 
-pub fn evaluate(program: &CelProgram, activation: &Activation, budget: &mut StepBudget) -> EvalResult {
+pub fn evaluate(
+    program: &CelProgram,
+    activation: &Activation,
+    budget: &mut StepBudget,
+) -> EvalResult {
     let lists = Lists::new(&activation.unordered);
-    Evaluator { activation, locals: Vec::new(), lists, has_empty_sum: false, budget }.eval(&program.root)
+    Evaluator {
+        activation,
+        locals: Vec::new(),
+        lists,
+        has_empty_sum: false,
+        budget,
+    }
+    .eval(&program.root)
 }
 
 /// Evaluates an expression that must give a boolean.
@@ -97,11 +109,12 @@ pub fn evaluate_condition(
 
 struct Evaluator<'a> {
     activation: &'a Activation,
-    /// The variables of the enclosing macros. An accumulator may hold an error, which a later item can overrule.
+    /// The variables of the enclosing macros. An accumulator may hold an error, which a later item
+    /// can overrule.
     locals: Vec<(&'a str, EvalResult)>,
     lists: Lists<'a>,
-    /// Set once `sum()` was called on an empty list. The zero that it gave may have the wrong type, so the functions
-    /// that would reveal the type are unsupported from then on.
+    /// Set once `sum()` was called on an empty list. The zero that it gave may have the wrong type,
+    /// so the functions that would reveal the type are unsupported from then on.
     has_empty_sum: bool,
     budget: &'a mut StepBudget,
 }
@@ -110,24 +123,31 @@ impl<'a> Evaluator<'a> {
     fn eval(&mut self, expr: &'a IdedExpr) -> EvalResult {
         self.budget.spend(1)?;
         match &expr.expr {
-            Expr::Literal(literal) => Value::try_from(literal.to_val().as_ref()).map_err(|_| unsupported("a literal")),
+            Expr::Literal(literal) => {
+                Value::try_from(literal.to_val().as_ref()).map_err(|_| unsupported("a literal"))
+            }
             Expr::Ident(name) => match self.variable(name) {
                 Some(value) => value.clone(),
                 None if TYPE_NAMES.contains(&name.as_str()) => Ok(functions::type_named(name)),
                 None => Err(unsupported(name)),
             },
-            Expr::Select(select) if let Some(value) = self.qualified_variable(select) => {
-                value.clone().map(|value| if select.test { true.into() } else { value })
-            }
+            Expr::Select(select) if let Some(value) = self.qualified_variable(select) => value
+                .clone()
+                .map(|value| if select.test { true.into() } else { value }),
             Expr::Select(select) => {
                 let operand = self.eval(&select.operand)?;
-                let found = field(as_optional(&operand).unwrap_or(Some(&operand)), &select.field)?;
+                let found = field(
+                    as_optional(&operand).unwrap_or(Some(&operand)),
+                    &select.field,
+                )?;
                 if select.test {
                     Ok(found.is_some().into())
                 } else if as_optional(&operand).is_some() {
                     Ok(optional(found))
                 } else {
-                    found.ok_or_else(|| EvalError::Runtime(format!("{} is not set", property_name(&select.field))))
+                    found.ok_or_else(|| {
+                        EvalError::Runtime(format!("{} is not set", property_name(&select.field)))
+                    })
                 }
             }
             Expr::List(list) => self.list(list),
@@ -140,16 +160,23 @@ impl<'a> Evaluator<'a> {
 
     fn variable(&self, name: &str) -> Option<&EvalResult> {
         let local = self.locals.iter().rev().find(|(known, _)| *known == name);
-        local.map(|(_, value)| value).or_else(|| self.activation.get(name))
+        local
+            .map(|(_, value)| value)
+            .or_else(|| self.activation.get(name))
     }
 
     /// The variable called `a.b`, if `a` is not a variable itself.
     fn qualified_variable(&self, select: &SelectExpr) -> Option<&EvalResult> {
-        let prefix = tree::identifier(&select.operand).filter(|prefix| self.variable(prefix).is_none())?;
+        let prefix =
+            tree::identifier(&select.operand).filter(|prefix| self.variable(prefix).is_none())?;
         self.activation.get(&format!("{prefix}.{}", select.field))
     }
 
-    fn with(&mut self, bindings: impl IntoIterator<Item = (&'a str, EvalResult)>, expr: &'a IdedExpr) -> EvalResult {
+    fn with(
+        &mut self,
+        bindings: impl IntoIterator<Item = (&'a str, EvalResult)>,
+        expr: &'a IdedExpr,
+    ) -> EvalResult {
         let outer = self.locals.len();
         self.locals.extend(bindings);
         let result = self.eval(expr);
@@ -158,9 +185,17 @@ impl<'a> Evaluator<'a> {
     }
 
     /// An element marked `?` is left out when it is an empty optional.
-    fn element(&mut self, expr: &'a IdedExpr, is_optional: bool) -> Result<Option<Value>, EvalError> {
+    fn element(
+        &mut self,
+        expr: &'a IdedExpr,
+        is_optional: bool,
+    ) -> Result<Option<Value>, EvalError> {
         let value = self.eval(expr)?;
-        Ok(if is_optional { as_optional(&value).flatten().cloned() } else { Some(value) })
+        Ok(if is_optional {
+            as_optional(&value).flatten().cloned()
+        } else {
+            Some(value)
+        })
     }
 
     fn list(&mut self, list: &'a ListExpr) -> EvalResult {
@@ -174,13 +209,17 @@ impl<'a> Evaluator<'a> {
     fn map(&mut self, map: &'a MapExpr) -> EvalResult {
         let mut members = HashMap::new();
         for entry in &map.entries {
-            let EntryExpr::MapEntry(pair) = &entry.expr else { return Err(unsupported("an object literal")) };
+            let EntryExpr::MapEntry(pair) = &entry.expr else {
+                return Err(unsupported("an object literal"));
+            };
             let key = as_key(self.eval(&pair.key)?)?;
             if let Some(value) = self.element(&pair.value, pair.optional)? {
                 members.insert(key, value);
             }
         }
-        Ok(Value::Map(Map { map: Arc::new(members) }))
+        Ok(Value::Map(Map {
+            map: Arc::new(members),
+        }))
     }
 
     /// The indexes and items of a list, or the keys and values of a map.
@@ -190,7 +229,10 @@ impl<'a> Evaluator<'a> {
             Value::Map(map) => {
                 let mut members: Vec<_> = map.map.iter().collect();
                 members.sort_unstable_by_key(|(key, _)| *key);
-                members.into_iter().map(|(key, value)| (key.into(), value.clone())).collect()
+                members
+                    .into_iter()
+                    .map(|(key, value)| (key.into(), value.clone()))
+                    .collect()
             }
             _ => return Err(unsupported("a macro on this type")),
         };
@@ -202,11 +244,20 @@ impl<'a> Evaluator<'a> {
         let range = self.eval(&each.iter_range)?;
         let mut so_far = self.eval(&each.accu_init);
         for (key, value) in self.pairs(&range)? {
-            if self.with([(&*each.accu_var, so_far.clone())], &each.loop_cond)? == Value::Bool(false) {
+            if self.with([(&*each.accu_var, so_far.clone())], &each.loop_cond)?
+                == Value::Bool(false)
+            {
                 break;
             }
-            let item = if matches!(range, Value::Map(_)) { key } else { value };
-            so_far = self.with([(&*each.accu_var, so_far), (&*each.iter_var, Ok(item))], &each.loop_step);
+            let item = if matches!(range, Value::Map(_)) {
+                key
+            } else {
+                value
+            };
+            so_far = self.with(
+                [(&*each.accu_var, so_far), (&*each.iter_var, Ok(item))],
+                &each.loop_step,
+            );
         }
         self.with([(&*each.accu_var, so_far)], &each.result)
     }
@@ -223,7 +274,9 @@ impl<'a> Evaluator<'a> {
                 self.eval(if is_met { yes } else { no })
             }
             (op::LOGICAL_NOT, None, [operand]) => Ok((!as_bool(self.eval(operand))?).into()),
-            (op::NOT_STRICTLY_FALSE, None, [operand]) => Ok(as_bool(self.eval(operand)).unwrap_or(true).into()),
+            (op::NOT_STRICTLY_FALSE, None, [operand]) => {
+                Ok(as_bool(self.eval(operand)).unwrap_or(true).into())
+            }
             (op::NEGATE, None, [operand]) => match self.eval(operand)? {
                 Value::Float(number) => Ok(Value::Float(-number)),
                 other => (Value::Int(0) - other).map_err(|error| arithmetic_failure(&error)),
@@ -235,19 +288,36 @@ impl<'a> Evaluator<'a> {
             ("or" | "orValue", Some(target), [fallback]) => {
                 let target = self.eval(target)?;
                 match as_optional(&target).ok_or_else(|| unsupported(name))? {
-                    Some(inner) => Ok(if name == "or" { target.clone() } else { inner.clone() }),
+                    Some(inner) => Ok(if name == "or" {
+                        target.clone()
+                    } else {
+                        inner.clone()
+                    }),
                     None => self.eval(fallback),
                 }
             }
             ("optMap" | "optFlatMap", Some(target), [variable, body]) => {
                 let target = self.eval(target)?;
-                let Some(inner) = as_optional(&target).ok_or_else(|| unsupported(name))? else { return Ok(target) };
+                let Some(inner) = as_optional(&target).ok_or_else(|| unsupported(name))? else {
+                    return Ok(target);
+                };
                 let mapped = self.with([(identifier(variable)?, Ok(inner.clone()))], body)?;
-                Ok(if name == "optMap" { optional(Some(mapped)) } else { mapped })
+                Ok(if name == "optMap" {
+                    optional(Some(mapped))
+                } else {
+                    mapped
+                })
             }
-            (_, Some(target), [first, second, body @ ..]) if is_two_variable_macro(name) && !body.is_empty() => {
+            (_, Some(target), [first, second, body @ ..])
+                if is_two_variable_macro(name) && !body.is_empty() =>
+            {
                 let range = self.eval(target)?;
-                self.two_variable_macro(name, &range, [identifier(first)?, identifier(second)?], body)
+                self.two_variable_macro(
+                    name,
+                    &range,
+                    [identifier(first)?, identifier(second)?],
+                    body,
+                )
             }
             _ => self.function(call),
         }
@@ -268,15 +338,20 @@ impl<'a> Evaluator<'a> {
             }
         }
         if name == "transformMap" {
-            let members = results.into_iter().map(|(key, value)| Ok((as_key(key)?, value?)));
-            return Ok(Value::Map(Map { map: Arc::new(members.collect::<Result<_, EvalError>>()?) }));
+            let members = results
+                .into_iter()
+                .map(|(key, value)| Ok((as_key(key)?, value?)));
+            return Ok(Value::Map(Map {
+                map: Arc::new(members.collect::<Result<_, EvalError>>()?),
+            }));
         }
         let mut results = results.into_iter().map(|(_, result)| result);
         match name {
             "transformMapEntry" => Err(unsupported(name)),
             "transformList" => Ok(results.collect::<Result<Vec<_>, _>>()?.into()),
             "existsOne" | "exists_one" => {
-                let count = results.try_fold(0, |count, result| Ok(count + usize::from(as_bool(result)?)))?;
+                let count = results
+                    .try_fold(0, |count, result| Ok(count + usize::from(as_bool(result)?)))?;
                 Ok((count == 1).into())
             }
             _ => {
@@ -291,12 +366,18 @@ impl<'a> Evaluator<'a> {
 
     fn function(&mut self, call: &'a CallExpr) -> EvalResult {
         let (name, target) = match call.target.as_deref() {
-            Some(IdedExpr { expr: Expr::Ident(library), .. }) if self.variable(library).is_none() => {
+            Some(IdedExpr {
+                expr: Expr::Ident(library),
+                ..
+            }) if self.variable(library).is_none() => {
                 (format!("{library}.{}", call.func_name), None)
             }
             target => (call.func_name.clone(), target),
         };
-        let arguments = target.into_iter().chain(&call.args).map(|argument| self.eval(argument));
+        let arguments = target
+            .into_iter()
+            .chain(&call.args)
+            .map(|argument| self.eval(argument));
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
         match (name.as_str(), arguments.as_slice()) {
             ("sum", [Value::List(items)]) => self.has_empty_sum |= items.is_empty(),
@@ -305,9 +386,17 @@ impl<'a> Evaluator<'a> {
             }
             _ => {}
         }
-        let has_literal_argument = call.args.iter().any(|argument| matches!(argument.expr, Expr::Literal(_)));
+        let has_literal_argument = call
+            .args
+            .iter()
+            .any(|argument| matches!(argument.expr, Expr::Literal(_)));
         functions::call(
-            &functions::Call { name: &name, arguments, is_method: target.is_some(), has_literal_argument },
+            &functions::Call {
+                name: &name,
+                arguments,
+                is_method: target.is_some(),
+                has_literal_argument,
+            },
             self.budget,
         )
     }
@@ -322,15 +411,20 @@ fn identifier(expr: &IdedExpr) -> Result<&str, EvalError> {
 }
 
 fn as_key(value: Value) -> Result<Key, EvalError> {
-    value.try_into().map_err(|_| unsupported("a key of this type"))
+    value
+        .try_into()
+        .map_err(|_| unsupported("a key of this type"))
 }
 
 fn as_bool(outcome: EvalResult) -> Result<bool, EvalError> {
-    let Value::Bool(flag) = outcome? else { return Err(unsupported("a condition that is not a boolean")) };
+    let Value::Bool(flag) = outcome? else {
+        return Err(unsupported("a condition that is not a boolean"));
+    };
     Ok(flag)
 }
 
-/// `&&` or `||`. A side that equals `decisive` settles the result, even if the other side is an error.
+/// `&&` or `||`. A side that equals `decisive` settles the result, even if the other side is an
+/// error.
 fn either(decisive: bool, left: EvalResult, right: impl FnOnce() -> EvalResult) -> EvalResult {
     let left = as_bool(left);
     if left == Ok(decisive) {
@@ -348,7 +442,9 @@ fn field(holder: Option<&Value>, name: &str) -> Result<Option<Value>, EvalError>
     match holder {
         Some(_) if name.starts_with('`') => Err(unsupported("a name in backticks")),
         Some(Value::Map(map)) => {
-            let member = map.get(&KeyRef::String(name)).or_else(|| map.get(&KeyRef::String(escaped_keyword(name)?)));
+            let member = map
+                .get(&KeyRef::String(name))
+                .or_else(|| map.get(&KeyRef::String(escaped_keyword(name)?)));
             Ok(member.cloned())
         }
         Some(_) => Err(unsupported("a field of this type")),
@@ -358,16 +454,22 @@ fn field(holder: Option<&Value>, name: &str) -> Result<Option<Value>, EvalError>
 
 fn index(holder: Option<&Value>, key: &Value) -> Result<Option<Value>, EvalError> {
     match (holder, key) {
-        (Some(Value::List(items)), Value::Int(at)) => {
-            Ok(usize::try_from(*at).ok().and_then(|at| items.get(at)).cloned())
-        }
+        (Some(Value::List(items)), Value::Int(at)) => Ok(usize::try_from(*at)
+            .ok()
+            .and_then(|at| items.get(at))
+            .cloned()),
         (Some(Value::Map(map)), _) => Ok(map.get(&as_key(key.clone())?).cloned()),
         (Some(_), _) => Err(unsupported("an index on this type")),
         (None, _) => Ok(None),
     }
 }
 
-fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budget: &mut StepBudget) -> EvalResult {
+fn binary(
+    operator: &str,
+    (left, right): (Value, Value),
+    lists: &mut Lists,
+    budget: &mut StepBudget,
+) -> EvalResult {
     let holder = as_optional(&left).unwrap_or(Some(&left));
     match (operator, &right) {
         (op::OPT_SELECT, Value::String(name)) => return field(holder, name).map(optional),

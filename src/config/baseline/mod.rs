@@ -40,7 +40,8 @@ struct Accepted {
     object: Option<String>,
     fingerprint: String,
     count: usize,
-    /// Set for an entry that was written under an earlier version, and whose file has not been accepted again since.
+    /// Set for an entry that was written under an earlier version, and whose file has not been
+    /// accepted again since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     version: Option<u32>,
 }
@@ -72,13 +73,23 @@ struct Matcher<'a> {
 
 impl Baseline {
     pub fn empty(path: &Path) -> Self {
-        Self { path: path.to_owned(), folder: absolute(&path.join("..")), findings: Vec::new() }
+        Self {
+            path: path.to_owned(),
+            folder: absolute(&path.join("..")),
+            findings: Vec::new(),
+        }
     }
 
     pub fn read(path: &Path, files: &Files) -> Result<Self, Error> {
         let source = files.source(path)?;
-        let findings = parse(&source.text).map_err(|reason| Error::Unreadable { path: path.to_owned(), reason })?;
-        Ok(Self { findings, ..Self::empty(path) })
+        let findings = parse(&source.text).map_err(|reason| Error::Unreadable {
+            path: path.to_owned(),
+            reason,
+        })?;
+        Ok(Self {
+            findings,
+            ..Self::empty(path)
+        })
     }
 
     fn name(&self, file: &Path) -> PathBuf {
@@ -93,7 +104,8 @@ impl Baseline {
         for list in &mut lists {
             diagnostic::retain(list, |found| !matcher.take_exact(found, found.severity));
         }
-        // Loose matches come last, so that a new finding does not take the entry of one that is still there.
+        // Loose matches come last, so that a new finding does not take the entry of one that is
+        // still there.
         if matcher.has_version_1 {
             for list in &mut lists {
                 diagnostic::retain(list, |found| !matcher.take_loose(found, found.severity));
@@ -102,25 +114,40 @@ impl Baseline {
         before - lists.iter().map(|list| list.len()).sum::<usize>()
     }
 
-    /// Tells whether a finding was accepted at a severity or above. Each entry answers only as often as it counts.
+    /// Tells whether a finding was accepted at a severity or above. Each entry answers only as
+    /// often as it counts.
     pub fn matcher(&self) -> impl FnMut(&Diagnostic, Severity) -> bool {
         let mut matcher = Matcher::new(self);
         move |found, least| matcher.take_exact(found, least) || matcher.take_loose(found, least)
     }
 
-    /// Accepts `findings` in place of what it held for the `checked` files, and for files that are gone.
-    pub fn replace<'a>(&mut self, checked: impl IntoIterator<Item = &'a Path>, findings: &[&'a Diagnostic]) {
-        let findings: Vec<&Diagnostic> = findings.iter().flat_map(|found| found.with_peers()).collect();
+    /// Accepts `findings` in place of what it held for the `checked` files, and for files that are
+    /// gone.
+    pub fn replace<'a>(
+        &mut self,
+        checked: impl IntoIterator<Item = &'a Path>,
+        findings: &[&'a Diagnostic],
+    ) {
+        let findings: Vec<&Diagnostic> = findings
+            .iter()
+            .flat_map(|found| found.with_peers())
+            .collect();
         // A set that was not rendered tells nothing of its other findings, so those stay.
-        let (unrendered, others): (Vec<&Diagnostic>, Vec<&Diagnostic>) =
-            findings.iter().partition(|found| found.rule == Rule::UncheckedSet);
-        let unrendered: FxHashSet<PathBuf> = unrendered.iter().map(|found| self.name(found.location.path())).collect();
-        let checked = checked.into_iter().chain(others.iter().map(|found| found.location.path()));
+        let (unrendered, others): (Vec<&Diagnostic>, Vec<&Diagnostic>) = findings
+            .iter()
+            .partition(|found| found.rule == Rule::UncheckedSet);
+        let unrendered: FxHashSet<PathBuf> = unrendered
+            .iter()
+            .map(|found| self.name(found.location.path()))
+            .collect();
+        let checked = checked
+            .into_iter()
+            .chain(others.iter().map(|found| found.location.path()));
         let checked: FxHashSet<PathBuf> = checked.map(|file| self.name(file)).collect();
         self.findings.retain(|old| {
             let file = Path::new(&old.file);
-            let is_renewed =
-                checked.contains(file) || old.rule == Rule::UncheckedSet.name() && unrendered.contains(file);
+            let is_renewed = checked.contains(file)
+                || old.rule == Rule::UncheckedSet.name() && unrendered.contains(file);
             !is_renewed && self.folder.join(file).exists()
         });
         let mut new = BTreeMap::new();
@@ -136,14 +163,21 @@ impl Baseline {
                 count: 0,
                 version: None,
             };
-            new.entry((accepted.fingerprint.clone(), found.severity)).or_insert(accepted).count += 1;
+            new.entry((accepted.fingerprint.clone(), found.severity))
+                .or_insert(accepted)
+                .count += 1;
         }
         self.findings.extend(new.into_values());
-        self.findings.sort_by(|a, b| (&a.file, &a.rule, &a.fingerprint).cmp(&(&b.file, &b.rule, &b.fingerprint)));
+        self.findings.sort_by(|a, b| {
+            (&a.file, &a.rule, &a.fingerprint).cmp(&(&b.file, &b.rule, &b.fingerprint))
+        });
     }
 
     pub fn write(&self) -> io::Result<()> {
-        let text = serde_json::to_string_pretty(&Stored { version: VERSION, findings: &self.findings })?;
+        let text = serde_json::to_string_pretty(&Stored {
+            version: VERSION,
+            findings: &self.findings,
+        })?;
         crate::system::replace_file(&self.path, &(text + "\n"))
     }
 }
@@ -153,7 +187,10 @@ impl<'a> Matcher<'a> {
         let mut entries = FxHashMap::<EntryKey, Vec<usize>>::default();
         for (index, entry) in baseline.findings.iter().enumerate() {
             if entry.version.is_none() {
-                entries.entry(EntryKey::Hash(entry.fingerprint.clone())).or_default().push(index);
+                entries
+                    .entry(EntryKey::Hash(entry.fingerprint.clone()))
+                    .or_default()
+                    .push(index);
                 continue;
             }
             for key in version_1::keys(entry) {
@@ -164,7 +201,10 @@ impl<'a> Matcher<'a> {
             baseline,
             entries,
             left: baseline.findings.iter().map(|entry| entry.count).collect(),
-            has_version_1: baseline.findings.iter().any(|entry| entry.version.is_some()),
+            has_version_1: baseline
+                .findings
+                .iter()
+                .any(|entry| entry.version.is_some()),
             gate: Gate::default(),
         }
     }
@@ -176,8 +216,14 @@ impl<'a> Matcher<'a> {
         }
         let file = self.baseline.name(found.location.path());
         // The text may have been visible when the finding was accepted, and be hidden now.
-        for fingerprint in [self.gate.fingerprint(found), Fingerprint::new(found, found.subject().text())] {
-            if self.take(&Claim { key: EntryKey::Hash(fingerprint.in_file(&file)), least }) {
+        for fingerprint in [
+            self.gate.fingerprint(found),
+            Fingerprint::new(found, found.subject().text()),
+        ] {
+            if self.take(&Claim {
+                key: EntryKey::Hash(fingerprint.in_file(&file)),
+                least,
+            }) {
                 return true;
             }
         }
@@ -195,10 +241,17 @@ impl<'a> Matcher<'a> {
 
     /// Uses up the least severe entry that meets the claim.
     fn take(&mut self, claim: &Claim) -> bool {
-        let Some(indices) = self.entries.get(&claim.key) else { return false };
-        let entries = indices.iter().map(|&index| (self.baseline.findings[index].severity, index));
-        let fitting = entries.filter(|&(severity, index)| severity >= claim.least && self.left[index] > 0);
-        let Some((_, index)) = fitting.min() else { return false };
+        let Some(indices) = self.entries.get(&claim.key) else {
+            return false;
+        };
+        let entries = indices
+            .iter()
+            .map(|&index| (self.baseline.findings[index].severity, index));
+        let fitting =
+            entries.filter(|&(severity, index)| severity >= claim.least && self.left[index] > 0);
+        let Some((_, index)) = fitting.min() else {
+            return false;
+        };
         self.left[index] -= 1;
         true
     }
@@ -206,11 +259,13 @@ impl<'a> Matcher<'a> {
 
 /// The entries of a baseline's text, or the reason why it cannot be read.
 fn parse(text: &str) -> Result<Vec<Accepted>, String> {
-    let stored: Stored<serde_json::Value> = serde_json::from_str(text).map_err(|error| malformed(&error))?;
+    let stored: Stored<serde_json::Value> =
+        serde_json::from_str(text).map_err(|error| malformed(&error))?;
     if ![version_1::VERSION, VERSION].contains(&stored.version) {
         return Err(unknown_version(stored.version));
     }
-    let mut findings: Vec<Accepted> = serde_json::from_value(stored.findings).map_err(|error| malformed(&error))?;
+    let mut findings: Vec<Accepted> =
+        serde_json::from_value(stored.findings).map_err(|error| malformed(&error))?;
     for entry in &mut findings {
         entry.version = match entry.version.unwrap_or(stored.version) {
             VERSION => None,

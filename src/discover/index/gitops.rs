@@ -15,11 +15,13 @@ use crate::system::files::{EntryKind, Files};
 
 #[derive(Default)]
 pub struct GitOps {
-    /// The files that speak of such an object, or may patch one. Some are templates, and have no objects.
+    /// The files that speak of such an object, or may patch one. Some are templates, and have no
+    /// objects.
     pub files: Vec<Arc<File>>,
     /// Flux's sources, by kind and name.
     sources: FxHashMap<(String, String), Vec<SharedObject>>,
-    /// Whether `argocd-cm` gives Applications a health check, so that a parent's wave waits for its children.
+    /// Whether `argocd-cm` gives Applications a health check, so that a parent's wave waits for its
+    /// children.
     pub parents_await_applications: bool,
 }
 
@@ -33,19 +35,37 @@ impl GitOps {
         });
         // The key may be in the ConfigMap itself, in a patch, or in the values of Argo CD's chart.
         static HEALTH_CHECK: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"(?m)^[^#\n]*(health\.argoproj\.io_Application["']?:|argoproj\.io/Application:\s+health\.lua)"#)
+            pattern(
+                r#"(?m)^[^#\n]*(health\.argoproj\.io_Application["']?:|argoproj\.io/Application:\s+health\.lua)"#,
+            )
         });
-        let sources: Vec<_> = paths.par_iter().filter_map(|path| files.source(path).ok()).collect();
-        let signed = sources.par_iter().filter(|source| SIGN.is_match(&source.text));
+        let sources: Vec<_> = paths
+            .par_iter()
+            .filter_map(|path| files.source(path).ok())
+            .collect();
+        let signed = sources
+            .par_iter()
+            .filter(|source| SIGN.is_match(&source.text));
         let mut found = Self {
-            files: signed.filter_map(|source| files.manifest(&source.path, EntryKind::File, None).ok()).collect(),
-            parents_await_applications: sources
-                .par_iter()
-                .any(|source| source.text.contains("health.") && HEALTH_CHECK.is_match(&source.text)),
+            files: signed
+                .filter_map(|source| files.manifest(&source.path, EntryKind::File, None).ok())
+                .collect(),
+            parents_await_applications: sources.par_iter().any(|source| {
+                source.text.contains("health.") && HEALTH_CHECK.is_match(&source.text)
+            }),
             ..Self::default()
         };
-        for source in found.files.iter().flat_map(SharedObject::all).filter(|object| object.group == FLUX_SOURCES) {
-            found.sources.entry((source.kind.to_string(), source.name.to_string())).or_default().push(source);
+        for source in found
+            .files
+            .iter()
+            .flat_map(SharedObject::all)
+            .filter(|object| object.group == FLUX_SOURCES)
+        {
+            found
+                .sources
+                .entry((source.kind.to_string(), source.name.to_string()))
+                .or_default()
+                .push(source);
         }
         found
     }
@@ -54,12 +74,20 @@ impl GitOps {
         self.files.iter().flat_map(SharedObject::all)
     }
 
-    /// The source that `from` names. A build may yet set its namespace, so one in another namespace will do if there
-    /// is no better. Of several, it is the one nearest to `from` in the tree.
+    /// The source that `from` names. A build may yet set its namespace, so one in another namespace
+    /// will do if there is no better. Of several, it is the one nearest to `from` in the tree.
     pub fn source(&self, from: &Object, wanted: &Reference) -> Option<&SharedObject> {
-        let candidates = self.sources.get(&(wanted.kind.clone(), wanted.name.known()?.to_owned()))?;
+        let candidates = self
+            .sources
+            .get(&(wanted.kind.clone(), wanted.name.known()?.to_owned()))?;
         candidates.iter().min_by_key(|source| {
-            let shared = from.source.path.iter().zip(&source.source.path).take_while(|(a, b)| a == b).count();
+            let shared = from
+                .source
+                .path
+                .iter()
+                .zip(&source.source.path)
+                .take_while(|(a, b)| a == b)
+                .count();
             (!wanted.may_name(source), Reverse(shared))
         })
     }

@@ -20,16 +20,29 @@ impl IndexedKustomization {
     pub fn new(folder: &Path, text: &str, root: &Node) -> Self {
         let mut commented_out = Vec::new();
         for line in text.lines() {
-            let Some(item) = line.trim().strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("- ")) else {
+            let Some(item) = line
+                .trim()
+                .strip_prefix('#')
+                .and_then(|rest| rest.trim_start().strip_prefix("- "))
+            else {
                 continue;
             };
-            let name = item.split(" #").next().unwrap_or(item).trim().trim_start_matches("path:").trim_start();
+            let name = item
+                .split(" #")
+                .next()
+                .unwrap_or(item)
+                .trim()
+                .trim_start_matches("path:")
+                .trim_start();
             commented_out.push(tidy(&folder.join(name)));
         }
         commented_out.retain(|path| path != folder);
         Self {
             is_component: root["kind"].text() == "Component",
-            listed: listed_in(root).iter().map(|listed| (tidy(&folder.join(listed.text)), listed.role)).collect(),
+            listed: listed_in(root)
+                .iter()
+                .map(|listed| (tidy(&folder.join(listed.text)), listed.role))
+                .collect(),
             commented_out,
         }
     }

@@ -1,6 +1,7 @@
 //! The index of a repository: its folders, its kustomizations, and its GitOps objects.
 //!
-//! It comes from one walk under one rule: what the repository's `.gitignore` files name is not in it, unless git tracks it.
+//! It comes from one walk under one rule: what the repository's `.gitignore` files name is not in
+//! it, unless git tracks it.
 
 mod gitops;
 mod kustomization;
@@ -31,7 +32,8 @@ pub struct Index {
     pub root: PathBuf,
     pub spelling: Spelling,
     pub gitops: GitOps,
-    /// For each path that a kustomization lists, the folders of those kustomizations and how they list it.
+    /// For each path that a kustomization lists, the folders of those kustomizations and how they
+    /// list it.
     listers: FxHashMap<PathBuf, Vec<(PathBuf, ListedAs)>>,
     /// The `.sourceignore` files that hold a pattern.
     pub sourceignores: Vec<PathBuf>,
@@ -61,9 +63,12 @@ impl Listing {
     fn finish(&mut self, folder: &Path, spelling: &Spelling, files: &Files) {
         self.files.sort_unstable();
         self.files.dedup();
-        let Some(name) = FILE_NAMES.into_iter().find(|name| self.has(name)) else { return };
+        let Some(name) = FILE_NAMES.into_iter().find(|name| self.has(name)) else {
+            return;
+        };
         let parsed = files.mapping(&spelling.show(&folder.join(name)));
-        let kustomization = parsed.map(|(source, root)| IndexedKustomization::new(folder, &source.text, &root));
+        let kustomization =
+            parsed.map(|(source, root)| IndexedKustomization::new(folder, &source.text, &root));
         self.kustomization = Some(kustomization.unwrap_or_default());
     }
 }
@@ -74,7 +79,10 @@ impl Index {
         let root = repository_root(folder).unwrap_or(folder);
         let mut folders = walk(root, files);
         // The user may stand in a folder that the walk passes by.
-        if folders.get(folder).is_none_or(|listing| listing.state == State::NotEntered) {
+        if folders
+            .get(folder)
+            .is_none_or(|listing| listing.state == State::NotEntered)
+        {
             folders.extend(walk(folder, files));
         }
         for buffer in files.buffers() {
@@ -82,17 +90,43 @@ impl Index {
                 listing.files.push(buffer.to_owned());
             }
         }
-        folders.par_iter_mut().for_each(|(path, listing)| listing.finish(path, spelling, files));
-        let yaml = folders.values().flat_map(|listing| &listing.files).filter(|path| has_yaml_extension(path));
-        let gitops = GitOps::find(&yaml.map(|path| spelling.show(path)).collect::<Vec<_>>(), files);
-        let mut index = Self { folders, root: root.to_owned(), spelling: spelling.clone(), gitops, ..Self::default() };
+        folders
+            .par_iter_mut()
+            .for_each(|(path, listing)| listing.finish(path, spelling, files));
+        let yaml = folders
+            .values()
+            .flat_map(|listing| &listing.files)
+            .filter(|path| has_yaml_extension(path));
+        let gitops = GitOps::find(
+            &yaml.map(|path| spelling.show(path)).collect::<Vec<_>>(),
+            files,
+        );
+        let mut index = Self {
+            folders,
+            root: root.to_owned(),
+            spelling: spelling.clone(),
+            gitops,
+            ..Self::default()
+        };
         for (folder, listing) in &index.folders {
             for (path, role) in listing.kustomization.iter().flat_map(|own| &own.listed) {
-                index.listers.entry(path.clone()).or_default().push((folder.clone(), *role));
+                index
+                    .listers
+                    .entry(path.clone())
+                    .or_default()
+                    .push((folder.clone(), *role));
             }
         }
-        index.sourceignores = index.files().filter(|path| file_name(path) == flux::SOURCEIGNORE).cloned().collect();
-        index.sourceignores.retain(|path| files.source(path).is_ok_and(|source| flux::has_pattern(&source.text)));
+        index.sourceignores = index
+            .files()
+            .filter(|path| file_name(path) == flux::SOURCEIGNORE)
+            .cloned()
+            .collect();
+        index.sourceignores.retain(|path| {
+            files
+                .source(path)
+                .is_ok_and(|source| flux::has_pattern(&source.text))
+        });
         index
     }
 
@@ -105,7 +139,8 @@ impl Index {
     }
 
     pub fn has_kustomization(&self, folder: &Path) -> bool {
-        self.folder(folder).is_some_and(|listing| listing.kustomization.is_some())
+        self.folder(folder)
+            .is_some_and(|listing| listing.kustomization.is_some())
     }
 
     pub fn has_any_chart(&self) -> bool {
@@ -114,19 +149,32 @@ impl Index {
 
     /// The files and folders that some kustomization has in a comment, and none lists.
     pub fn commented_out(&self) -> FxHashSet<&Path> {
-        let all = self.folders.values().flat_map(|listing| &listing.kustomization).flat_map(|own| &own.commented_out);
-        all.filter(|path| !self.listers.contains_key(*path)).map(PathBuf::as_path).collect()
+        let all = self
+            .folders
+            .values()
+            .flat_map(|listing| &listing.kustomization)
+            .flat_map(|own| &own.commented_out);
+        all.filter(|path| !self.listers.contains_key(*path))
+            .map(PathBuf::as_path)
+            .collect()
     }
 
-    /// True if kustomizations list the file, but none as a manifest. It is then a patch or the like.
+    /// True if kustomizations list the file, but none as a manifest. It is then a patch or the
+    /// like.
     pub fn is_only_build_input(&self, file: &Path) -> bool {
-        self.listers.get(file).is_some_and(|listers| listers.iter().all(|(_, role)| *role != ListedAs::Resource))
+        self.listers
+            .get(file)
+            .is_some_and(|listers| listers.iter().all(|(_, role)| *role != ListedAs::Resource))
     }
 
     /// The outermost chart that has the file among its templates.
     pub fn chart_with_template<'a>(&self, file: &'a Path) -> Option<&'a Path> {
-        let mut charts = file.ancestors().filter(|above| self.folder(above).is_some_and(|listing| listing.has(CHART)));
-        let nearest = charts.next().filter(|chart| file.starts_with(chart.join("templates")))?;
+        let mut charts = file
+            .ancestors()
+            .filter(|above| self.folder(above).is_some_and(|listing| listing.has(CHART)));
+        let nearest = charts
+            .next()
+            .filter(|chart| file.starts_with(chart.join("templates")))?;
         charts.last().or(Some(nearest))
     }
 
@@ -148,7 +196,10 @@ impl Index {
     pub fn overlays_of(&self, file: &Path) -> Vec<&Path> {
         let mut overlays = Vec::new();
         for folder in self.listing(file, Some(ListedAs::Resource)) {
-            let is_component = self.folders[folder].kustomization.as_ref().is_some_and(|own| own.is_component);
+            let is_component = self.folders[folder]
+                .kustomization
+                .as_ref()
+                .is_some_and(|own| own.is_component);
             if !is_component && !self.listers.contains_key(folder) {
                 overlays.push(folder);
             }
@@ -158,7 +209,11 @@ impl Index {
 
     /// `top` and the folders below it, each ahead of its own subfolders.
     pub fn below<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = (&'a Path, &'a Listing)> {
-        let from_top = self.folders.range::<Path, _>((Bound::Included(top), Bound::Unbounded));
-        from_top.map(|(path, listing)| (path.as_path(), listing)).take_while(move |(path, _)| path.starts_with(top))
+        let from_top = self
+            .folders
+            .range::<Path, _>((Bound::Included(top), Bound::Unbounded));
+        from_top
+            .map(|(path, listing)| (path.as_path(), listing))
+            .take_while(move |(path, _)| path.starts_with(top))
     }
 }

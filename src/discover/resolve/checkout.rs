@@ -19,7 +19,10 @@ pub struct IndexedCheckout<'a> {
 
 impl<'a> IndexedCheckout<'a> {
     pub fn around(object: &Object, resolver: &'a Resolver<'a>) -> Self {
-        Self { resolver, file: resolver.files.absolute(&object.source.path) }
+        Self {
+            resolver,
+            file: resolver.files.absolute(&object.source.path),
+        }
     }
 
     fn root(&self) -> &Path {
@@ -34,13 +37,23 @@ impl Checkout for IndexedCheckout<'_> {
 
     fn folders(&self) -> Vec<&Path> {
         let root = self.root();
-        self.resolver.index.below(root).filter_map(|(folder, _)| folder.strip_prefix(root).ok()).collect()
+        self.resolver
+            .index
+            .below(root)
+            .filter_map(|(folder, _)| folder.strip_prefix(root).ok())
+            .collect()
     }
 
     fn files(&self) -> Vec<&Path> {
         let root = self.root();
-        let files = self.resolver.index.below(root).flat_map(|(_, listing)| &listing.files);
-        files.filter_map(|file| file.strip_prefix(root).ok()).collect()
+        let files = self
+            .resolver
+            .index
+            .below(root)
+            .flat_map(|(_, listing)| &listing.files);
+        files
+            .filter_map(|file| file.strip_prefix(root).ok())
+            .collect()
     }
 
     fn read(&self, file: &Path) -> Option<Arc<Source>> {

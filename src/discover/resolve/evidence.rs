@@ -1,4 +1,5 @@
-//! What tells whether a source is this repository: its git remotes, and whether the paths in the source are here.
+//! What tells whether a source is this repository: its git remotes, and whether the paths in the
+//! source are here.
 
 use std::path::{Path, PathBuf};
 
@@ -21,8 +22,9 @@ pub struct Evidence {
     remotes: FxHashMap<PathBuf, Vec<String>>,
     /// For each artifact that an ArtifactGenerator makes, the folders that it copies and where to.
     copies: FxHashMap<String, Vec<(PathBuf, PathBuf)>>,
-    /// For each source: the number of owners' paths that exist here minus the number that do not, and the folder that
-    /// the existing ones start from. A positive number suggests that the source is this repository.
+    /// For each source: the number of owners' paths that exist here minus the number that do not,
+    /// and the folder that the existing ones start from. A positive number suggests that the source
+    /// is this repository.
     balances: FxHashMap<String, (isize, Option<PathBuf>)>,
 }
 
@@ -31,7 +33,8 @@ pub struct Evidence {
 pub(super) enum Likeness {
     Other,
     Unknown,
-    /// It has this repository's name, as a fork does, or is the one that Flux was bootstrapped from.
+    /// It has this repository's name, as a fork does, or is the one that Flux was bootstrapped
+    /// from.
     Likely,
     Same,
 }
@@ -41,15 +44,30 @@ impl Evidence {
         let mut evidence = Self::default();
         for file in &index.gitops.files {
             let path = files.absolute(&file.source.path);
-            if let Some(checkout) = git::repository_root(&path).filter(|root| !evidence.remotes.contains_key(*root)) {
-                evidence.remotes.insert(checkout.to_owned(), git::remotes(checkout));
+            if let Some(checkout) =
+                git::repository_root(&path).filter(|root| !evidence.remotes.contains_key(*root))
+            {
+                evidence
+                    .remotes
+                    .insert(checkout.to_owned(), git::remotes(checkout));
             }
             for (artifact, from, to) in file.objects.iter().flat_map(artifact_copies) {
-                evidence.copies.entry(artifact.to_owned()).or_default().extend(copied_folders(from, to));
+                evidence
+                    .copies
+                    .entry(artifact.to_owned())
+                    .or_default()
+                    .extend(copied_folders(from, to));
             }
         }
-        for object in index.gitops.objects().filter(|object| !object.is(APPLICATION_SET)) {
-            for pointer in Owner::read(&object).iter().flat_map(|owner| &owner.pointers) {
+        for object in index
+            .gitops
+            .objects()
+            .filter(|object| !object.is(APPLICATION_SET))
+        {
+            for pointer in Owner::read(&object)
+                .iter()
+                .flat_map(|owner| &owner.pointers)
+            {
                 if pointer.literal_path().is_some() {
                     evidence.weigh(&Route::new(index, &object, pointer, &[]), index, files);
                 }
@@ -60,7 +78,11 @@ impl Evidence {
 
     fn weigh(&mut self, route: &Route, index: &Index, files: &Files) {
         let is_other = self.likeness(route, files) == Likeness::Other;
-        let found = if is_other { None } else { self.locate(route, index, files) };
+        let found = if is_other {
+            None
+        } else {
+            self.locate(route, index, files)
+        };
         let (balance, root) = self.balances.entry(source_key(route)).or_default();
         match found {
             None => *balance -= 1,
@@ -74,7 +96,10 @@ impl Evidence {
     }
 
     pub(super) fn of_source(&self, route: &Route) -> (isize, Option<PathBuf>) {
-        self.balances.get(&source_key(route)).cloned().unwrap_or_default()
+        self.balances
+            .get(&source_key(route))
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// The folder of this repository that the route's path would mean.
@@ -82,7 +107,12 @@ impl Evidence {
         let path = in_repository(route.pointer.literal_path()?);
         for (from, to) in self.copies_of(route) {
             if let Ok(below) = path.strip_prefix(to)
-                && let Some(found) = find(route, &from.iter().chain(below).collect::<PathBuf>(), index, files)
+                && let Some(found) = find(
+                    route,
+                    &from.iter().chain(below).collect::<PathBuf>(),
+                    index,
+                    files,
+                )
             {
                 return Some(found);
             }
@@ -90,13 +120,25 @@ impl Evidence {
         find(route, &path, index, files)
     }
 
-    /// The folder that the route's artifact is copied from, if an ArtifactGenerator makes it of this repository.
-    pub(super) fn root_of_copies(&self, route: &Route, index: &Index, files: &Files) -> Option<PathBuf> {
-        self.copies_of(route).iter().find_map(|(from, _)| find(route, from, index, files)).map(|found| found.root)
+    /// The folder that the route's artifact is copied from, if an ArtifactGenerator makes it of
+    /// this repository.
+    pub(super) fn root_of_copies(
+        &self,
+        route: &Route,
+        index: &Index,
+        files: &Files,
+    ) -> Option<PathBuf> {
+        self.copies_of(route)
+            .iter()
+            .find_map(|(from, _)| find(route, from, index, files))
+            .map(|found| found.root)
     }
 
     fn copies_of(&self, route: &Route) -> &[(PathBuf, PathBuf)] {
-        let name = route.pointer.source_object().and_then(|reference| reference.name.known());
+        let name = route
+            .pointer
+            .source_object()
+            .and_then(|reference| reference.name.known());
         match name.and_then(|name| self.copies.get(name)) {
             Some(copies) if route.source_kind() == SourceKind::ExternalArtifact => copies,
             _ => &[],
@@ -115,23 +157,35 @@ impl Evidence {
             SourceRef::Url(url) => return self.compare_with_checkout_of(route, url, files),
             SourceRef::Object(reference) => reference,
         };
-        let by_address =
-            route.source.as_ref().map(|(_, source)| self.compare_with_checkout_of(route, &source.url, files));
-        // A one-part path such as `deploy/` could be in anyone's artifact, so finding it here proves nothing. A longer
-        // path is unlikely to match by chance.
+        let by_address = route
+            .source
+            .as_ref()
+            .map(|(_, source)| self.compare_with_checkout_of(route, &source.url, files));
+        // A one-part path such as `deploy/` could be in anyone's artifact, so finding it here
+        // proves nothing. A longer path is unlikely to match by chance.
         let is_short = in_repository(&pointer.written_path).iter().count() < 2;
         match (kind, by_address) {
             (SourceKind::Git, Some(found @ (Likeness::Same | Likeness::Likely))) => found,
             // A copy of a repository that was bootstrapped from elsewhere is still that repository.
             _ if reference.name.is(BOOTSTRAP_SOURCE) => Likeness::Likely,
             (SourceKind::Git, Some(found)) => found,
-            (SourceKind::Oci | SourceKind::Bucket, Some(Likeness::Other)) if is_short => Likeness::Other,
+            (SourceKind::Oci | SourceKind::Bucket, Some(Likeness::Other)) if is_short => {
+                Likeness::Other
+            }
             _ => Likeness::Unknown,
         }
     }
 
-    fn compare_with_checkout_of(&self, route: &Route, url: &Setting<String>, files: &Files) -> Likeness {
-        match (git::repository_root(&files.absolute(&route.holder.source.path)), url.known()) {
+    fn compare_with_checkout_of(
+        &self,
+        route: &Route,
+        url: &Setting<String>,
+        files: &Files,
+    ) -> Likeness {
+        match (
+            git::repository_root(&files.absolute(&route.holder.source.path)),
+            url.known(),
+        ) {
             (Some(checkout), Some(url)) => self.compare(checkout, url),
             _ => Likeness::Unknown,
         }
@@ -140,11 +194,20 @@ impl Evidence {
     /// Compares a URL with the git remotes of the checkout.
     pub(super) fn compare(&self, checkout: &Path, url: &str) -> Likeness {
         let remotes = self.remotes.get(checkout).map_or(&[][..], Vec::as_slice);
-        if remotes.is_empty() || !url.contains(['/', ':']) || Setting::of_name(url) == Setting::Unknown {
+        if remotes.is_empty()
+            || !url.contains(['/', ':'])
+            || Setting::of_name(url) == Setting::Unknown
+        {
             Likeness::Unknown
-        } else if remotes.iter().any(|remote| last_parts(remote, 2) == last_parts(url, 2)) {
+        } else if remotes
+            .iter()
+            .any(|remote| last_parts(remote, 2) == last_parts(url, 2))
+        {
             Likeness::Same
-        } else if remotes.iter().any(|remote| last_parts(remote, 1) == last_parts(url, 1)) {
+        } else if remotes
+            .iter()
+            .any(|remote| last_parts(remote, 1) == last_parts(url, 1))
+        {
             Likeness::Likely
         } else {
             Likeness::Other
@@ -152,8 +215,8 @@ impl Evidence {
     }
 }
 
-/// A git source starts at the root of the checkout. Any other artifact may be made from a folder above the owner's
-/// file. Outside git, so may a git source.
+/// A git source starts at the root of the checkout. Any other artifact may be made from a folder
+/// above the owner's file. Outside git, so may a git source.
 fn find(route: &Route, path: &Path, index: &Index, files: &Files) -> Option<Located> {
     let file = files.absolute(&route.holder.source.path);
     let mut roots: Vec<&Path> = file.ancestors().skip(1).collect();
@@ -162,13 +225,24 @@ fn find(route: &Route, path: &Path, index: &Index, files: &Files) -> Option<Loca
         Some(checkout) => roots.retain(|root| root.starts_with(checkout)),
         None => roots.retain(|root| root.join(path).starts_with(&index.root)),
     }
-    let root = roots.into_iter().rev().find(|root| files.is_dir(&root.join(path)))?;
-    Some(Located { path: root.iter().chain(path).collect(), root: root.to_owned(), is_doubtful: false })
+    let root = roots
+        .into_iter()
+        .rev()
+        .find(|root| files.is_dir(&root.join(path)))?;
+    Some(Located {
+        path: root.iter().chain(path).collect(),
+        root: root.to_owned(),
+        is_doubtful: false,
+    })
 }
 
-/// The folder that an ArtifactGenerator copies, with each place in the artifact at which Flux then finds its files.
+/// The folder that an ArtifactGenerator copies, with each place in the artifact at which Flux then
+/// finds its files.
 fn copied_folders(from: &str, to: &str) -> Vec<(PathBuf, PathBuf)> {
-    let (Some((_, from)), Some(to)) = (from.split_once('/'), to.strip_prefix("@artifact").map(in_repository)) else {
+    let (Some((_, from)), Some(to)) = (
+        from.split_once('/'),
+        to.strip_prefix("@artifact").map(in_repository),
+    ) else {
         return Vec::new();
     };
     match from.strip_suffix("**") {
@@ -176,7 +250,10 @@ fn copied_folders(from: &str, to: &str) -> Vec<(PathBuf, PathBuf)> {
         // The folder itself is copied, and Flux collects it from the folder above too.
         None if from.ends_with('/') => {
             let from = in_repository(from);
-            vec![(from.clone(), to.join(from.file_name().unwrap_or_default())), (from, to)]
+            vec![
+                (from.clone(), to.join(from.file_name().unwrap_or_default())),
+                (from, to),
+            ]
         }
         None => Vec::new(),
     }
@@ -184,7 +261,11 @@ fn copied_folders(from: &str, to: &str) -> Vec<(PathBuf, PathBuf)> {
 
 fn source_key(route: &Route) -> String {
     match &route.pointer.source {
-        SourceRef::Object(reference) => format!("{} {}", reference.kind, reference.name.known().unwrap_or_default()),
+        SourceRef::Object(reference) => format!(
+            "{} {}",
+            reference.kind,
+            reference.name.known().unwrap_or_default()
+        ),
         SourceRef::Url(url) => last_parts(url.known().unwrap_or_default(), 2).join("/"),
     }
 }

@@ -1,5 +1,5 @@
-//! Finds the folder that an owner's pointer means, or tells that it lies in another repository, or is missing from this
-//! one. `check` and `sync` both ask here, and so cannot disagree on a chart.
+//! Finds the folder that an owner's pointer means, or tells that it lies in another repository, or
+//! is missing from this one. `check` and `sync` both ask here, and so cannot disagree on a chart.
 
 mod checkout;
 mod evidence;
@@ -34,7 +34,8 @@ pub struct Resolver<'a> {
     pub synced: &'a Synced,
 }
 
-/// Flux's sources as a build leaves them. They count before those of the index, which are as they are written.
+/// Flux's sources as a build leaves them. They count before those of the index, which are as they
+/// are written.
 #[derive(Default)]
 pub struct BuiltSources(FxHashMap<(String, String), Vec<SharedObject>>);
 
@@ -55,7 +56,8 @@ pub enum Landing {
     Chart(Box<ChartReference>, Result<PathBuf, Unsynced>),
     /// A chart from elsewhere, which the files do not name in full.
     UnnamedChart,
-    /// In another repository or a registry, or not to be told from the files. The text is a clause that says which.
+    /// In another repository or a registry, or not to be told from the files. The text is a clause
+    /// that says which.
     OutOfReach(&'static str),
 }
 
@@ -63,37 +65,71 @@ pub struct Located {
     pub path: PathBuf,
     /// The folder that the source's artifact is made from.
     pub root: PathBuf,
-    /// Whether the path is only the source's root, which every repository has, and nothing else shows that the source
-    /// is this repository.
+    /// Whether the path is only the source's root, which every repository has, and nothing else
+    /// shows that the source is this repository.
     pub is_doubtful: bool,
 }
 
 impl BuiltSources {
     pub fn add(&mut self, objects: impl IntoIterator<Item = SharedObject>) {
-        for source in objects.into_iter().filter(|object| object.group == FLUX_SOURCES) {
-            self.0.entry((source.kind.to_string(), source.name.to_string())).or_default().push(source);
+        for source in objects
+            .into_iter()
+            .filter(|object| object.group == FLUX_SOURCES)
+        {
+            self.0
+                .entry((source.kind.to_string(), source.name.to_string()))
+                .or_default()
+                .push(source);
         }
     }
 
     fn find(&self, wanted: &Reference) -> Option<&SharedObject> {
-        let namesakes = self.0.get(&(wanted.kind.clone(), wanted.name.known()?.to_owned()))?;
-        namesakes.iter().find(|source| source.namespace == wanted.namespace.known().unwrap_or_default())
+        let namesakes = self
+            .0
+            .get(&(wanted.kind.clone(), wanted.name.known()?.to_owned()))?;
+        namesakes
+            .iter()
+            .find(|source| source.namespace == wanted.namespace.known().unwrap_or_default())
     }
 }
 
 impl Route {
     /// Looks for the pointer's source in each of `built` in turn, and then in the index.
-    pub fn new(index: &Index, holder: &SharedObject, pointer: &Pointer, built: &[&BuiltSources]) -> Self {
-        let mut route = Self { holder: holder.clone(), pointer: pointer.clone(), source: None };
+    pub fn new(
+        index: &Index,
+        holder: &SharedObject,
+        pointer: &Pointer,
+        built: &[&BuiltSources],
+    ) -> Self {
+        let mut route = Self {
+            holder: holder.clone(),
+            pointer: pointer.clone(),
+            source: None,
+        };
         route.source = route.find_source(index, built);
-        if let Some((helm_chart, FluxSource { chart: Some(pointer), .. })) = route.source.clone() {
-            route = Self { holder: helm_chart, pointer, source: None };
+        if let Some((
+            helm_chart,
+            FluxSource {
+                chart: Some(pointer),
+                ..
+            },
+        )) = route.source.clone()
+        {
+            route = Self {
+                holder: helm_chart,
+                pointer,
+                source: None,
+            };
             route.source = route.find_source(index, built);
         }
         route
     }
 
-    fn find_source(&self, index: &Index, built: &[&BuiltSources]) -> Option<(SharedObject, FluxSource)> {
+    fn find_source(
+        &self,
+        index: &Index,
+        built: &[&BuiltSources],
+    ) -> Option<(SharedObject, FluxSource)> {
         let wanted = self.pointer.source_object()?;
         let found = built.iter().find_map(|sources| sources.find(wanted));
         let found = found.or_else(|| index.gitops.source(&self.holder, wanted))?;
@@ -105,20 +141,27 @@ impl Route {
         match &self.pointer.source {
             SourceRef::Object(reference) => SourceKind::named(&reference.kind),
             SourceRef::Url(_) if self.pointer.is_chart => SourceKind::HelmRepository,
-            SourceRef::Url(url) if url.known().is_some_and(|url| url.starts_with("oci://")) => SourceKind::Oci,
+            SourceRef::Url(url) if url.known().is_some_and(|url| url.starts_with("oci://")) => {
+                SourceKind::Oci
+            }
             SourceRef::Url(_) => SourceKind::Git,
         }
     }
 
-    /// True if the route asks for the default branch, or for a usual name of it. Another branch may have other folders.
+    /// True if the route asks for the default branch, or for a usual name of it. Another branch may
+    /// have other folders.
     pub fn is_of_main_branch(&self) -> bool {
         let revision = match (&self.pointer.source, &self.source) {
             (SourceRef::Url(_), _) => Some(&self.pointer.version),
             (SourceRef::Object(_), Some((_, source))) => source.revision.as_ref(),
             (SourceRef::Object(_), None) => None,
         };
-        let Some(revision) = revision else { return true };
-        let name = revision.known().map(|name| name.trim_start_matches("refs/heads/"));
+        let Some(revision) = revision else {
+            return true;
+        };
+        let name = revision
+            .known()
+            .map(|name| name.trim_start_matches("refs/heads/"));
         matches!(name, Some("" | "HEAD" | "main" | "master" | "latest"))
     }
 }
@@ -141,14 +184,24 @@ impl Resolver<'_> {
         };
         let (balance, root_of_others) = self.evidence.of_source(route);
         if let Some(found) = self.evidence.locate(route, self.index, self.files) {
-            let is_doubtful = found.path == found.root && likeness != Likeness::Same && balance <= 0;
-            return Landing::Folders(vec![Located { is_doubtful, ..found }]);
+            let is_doubtful =
+                found.path == found.root && likeness != Likeness::Same && balance <= 0;
+            return Landing::Folders(vec![Located {
+                is_doubtful,
+                ..found
+            }]);
         }
         let file = self.files.absolute(&route.holder.source.path);
-        let root = match (self.evidence.root_of_copies(route, self.index, self.files), root_of_others) {
+        let root = match (
+            self.evidence.root_of_copies(route, self.index, self.files),
+            root_of_others,
+        ) {
             (Some(root), _) => Some(root),
-            // `balance` already counts this missing path as -1, so zero still means that another path was found here.
-            (_, Some(root)) if balance > 0 || balance == 0 && likeness == Likeness::Likely => Some(root),
+            // `balance` already counts this missing path as -1, so zero still means that another
+            // path was found here.
+            (_, Some(root)) if balance > 0 || balance == 0 && likeness == Likeness::Likely => {
+                Some(root)
+            }
             _ if likeness == Likeness::Same => git::repository_root(&file).map(Path::to_owned),
             _ => None,
         };
@@ -160,9 +213,15 @@ impl Resolver<'_> {
     }
 
     fn elsewhere(&self, route: &Route) -> Landing {
-        let Route { holder, pointer, source } = route;
+        let Route {
+            holder,
+            pointer,
+            source,
+        } = route;
         let chart = match source {
-            Some((_, source)) if pointer.is_chart => ChartReference::in_flux_source(pointer, source),
+            Some((_, source)) if pointer.is_chart => {
+                ChartReference::in_flux_source(pointer, source)
+            }
             _ => ChartReference::at_url(pointer),
         };
         match chart {
@@ -175,7 +234,8 @@ impl Resolver<'_> {
         }
     }
 
-    /// Where only a cluster knows a part of the path, such as its own name, each folder that fits is meant for some cluster.
+    /// Where only a cluster knows a part of the path, such as its own name, each folder that fits
+    /// is meant for some cluster.
     fn matching_folders(&self, route: &Route, pattern: &str) -> Landing {
         let pattern = path_text(&in_repository(pattern)).into_owned();
         let glob = match GlobBuilder::new(&pattern).literal_separator(true).build() {
@@ -186,8 +246,15 @@ impl Resolver<'_> {
         let root = git::repository_root(&file).unwrap_or(&self.index.root);
         let mut folders = Vec::new();
         for (path, _) in self.index.below(root) {
-            if path.strip_prefix(root).is_ok_and(|below| glob.is_match(below)) {
-                folders.push(Located { path: path.to_owned(), root: root.to_owned(), is_doubtful: false });
+            if path
+                .strip_prefix(root)
+                .is_ok_and(|below| glob.is_match(below))
+            {
+                folders.push(Located {
+                    path: path.to_owned(),
+                    root: root.to_owned(),
+                    is_doubtful: false,
+                });
             }
         }
         Landing::Folders(folders)
@@ -196,8 +263,16 @@ impl Resolver<'_> {
     /// What keeps files out of the artifact of the route's Flux source, which is made from `root`.
     pub fn ignore_patterns(&self, route: &Route, root: &Path) -> IgnorePatterns {
         let mut patterns = IgnorePatterns::default();
-        let is_git = route.pointer.source_object().is_some() && route.source_kind() == SourceKind::Git;
-        if let Some((object, FluxSource { ignore: Some((text, key)), .. })) = &route.source {
+        let is_git =
+            route.pointer.source_object().is_some() && route.source_kind() == SourceKind::Git;
+        if let Some((
+            object,
+            FluxSource {
+                ignore: Some((text, key)),
+                ..
+            },
+        )) = &route.source
+        {
             patterns.of_source = Some(text.clone());
             if is_git && has_pattern(text) {
                 patterns.first_pattern = Some(object.at(*key));
@@ -205,9 +280,17 @@ impl Resolver<'_> {
         }
         if is_git
             && patterns.first_pattern.is_none()
-            && let Some(file) = self.index.sourceignores.iter().find(|file| file.starts_with(root))
+            && let Some(file) = self
+                .index
+                .sourceignores
+                .iter()
+                .find(|file| file.starts_with(root))
         {
-            patterns.first_pattern = self.files.source(&self.index.spelling.show(file)).ok().map(|it| it.whole());
+            patterns.first_pattern = self
+                .files
+                .source(&self.index.spelling.show(file))
+                .ok()
+                .map(|it| it.whole());
         }
         patterns
     }

@@ -22,7 +22,12 @@ pub fn collect(source: &Arc<Source>, documents: &[Document], ignores: &mut Ignor
         let span = Span::new(whole.start(), whole.end());
         let verb = &found[3];
         let line = source.line_index(span.start);
-        let before = source.slice(Span { start: source.line_span(line).start, end: span.start }).trim();
+        let before = source
+            .slice(Span {
+                start: source.line_span(line).start,
+                end: span.start,
+            })
+            .trim();
         if before.starts_with('#') || scalars.around(span.start).is_some() {
             continue;
         }
@@ -61,8 +66,18 @@ pub fn edit(diagnostic: &Diagnostic) -> Option<Edit> {
         line = source.line_span(source.line_index(scalar.start));
     }
     let indent = " ".repeat(indent(source.slice(line)));
-    let text = format!("{indent}# kubeorder: ignore[{}]{}", diagnostic.rule, source.newline());
-    Some(Edit { span: Span { start: line.start, end: line.start }, text })
+    let text = format!(
+        "{indent}# kubeorder: ignore[{}]{}",
+        diagnostic.rule,
+        source.newline()
+    );
+    Some(Edit {
+        span: Span {
+            start: line.start,
+            end: line.start,
+        },
+        text,
+    })
 }
 
 /// The spans in which a `#` is text, in order.
@@ -71,7 +86,10 @@ struct Scalars(Vec<Span>);
 impl Scalars {
     fn of(source: &Source, documents: &[Document]) -> Self {
         let mut spans = Vec::new();
-        for root in documents.iter().filter_map(|document| document.root.as_ref().ok()) {
+        for root in documents
+            .iter()
+            .filter_map(|document| document.root.as_ref().ok())
+        {
             root.walk(&mut |node| {
                 spans.extend(node.entries().iter().map(|entry| entry.key_span));
                 if node.as_str().is_some() {
@@ -83,7 +101,8 @@ impl Scalars {
         // A comment may follow the `|` or `>` that opens a block.
         for span in &mut spans {
             if source.slice(*span).starts_with(['|', '>']) {
-                span.start = (source.line_span(source.line_index(span.start)).end - 1).min(span.end);
+                span.start =
+                    (source.line_span(source.line_index(span.start)).end - 1).min(span.end);
             }
         }
         Self(spans)
@@ -91,7 +110,10 @@ impl Scalars {
 
     /// The scalar that starts before `offset` and ends after it.
     fn around(&self, offset: u32) -> Option<Span> {
-        self.0[..self.0.partition_point(|span| span.start < offset)].last().copied().filter(|span| offset < span.end)
+        self.0[..self.0.partition_point(|span| span.start < offset)]
+            .last()
+            .copied()
+            .filter(|span| offset < span.end)
     }
 }
 
@@ -103,7 +125,8 @@ fn is_item(line: &str) -> bool {
     line.trim_start().starts_with("- ") || line.trim() == "-"
 }
 
-/// Whether `line` goes on with the block that `parent` opens. The items of a list may stand level with its key.
+/// Whether `line` goes on with the block that `parent` opens. The items of a list may stand level
+/// with its key.
 fn is_nested(line: &str, parent: &str) -> bool {
     !is_content(line)
         || indent(line) > indent(parent)
@@ -112,21 +135,31 @@ fn is_nested(line: &str, parent: &str) -> bool {
 
 /// What a comment on line `index` covers, and whether it heads the file.
 ///
-/// That is its line, or else the next, with all that is nested under it. Above a document, it is the document.
+/// That is its line, or else the next, with all that is nested under it. Above a document, it is
+/// the document.
 fn scope(source: &Source, index: usize, is_trailing: bool) -> (Span, bool) {
-    let first = (index..source.line_count()).find(|&index| is_content(line_text(source, index))).unwrap_or(index);
+    let first = (index..source.line_count())
+        .find(|&index| is_content(line_text(source, index)))
+        .unwrap_or(index);
     let mut above = (0..first).map(|index| line_text(source, index));
-    let mut above_in_document = above.clone().rev().take_while(|line| !line.starts_with("---"));
+    let mut above_in_document = above
+        .clone()
+        .rev()
+        .take_while(|line| !line.starts_with("---"));
     let heads_document = !is_trailing && !above_in_document.any(is_content);
     let mut end = first + 1;
     while end < source.line_count() {
         let line = line_text(source, end);
-        if line.starts_with("---") || !heads_document && !is_nested(line, line_text(source, first)) {
+        if line.starts_with("---") || !heads_document && !is_nested(line, line_text(source, first))
+        {
             break;
         }
         end += 1;
     }
-    let span = Span { start: source.line_span(index).start, end: source.line_span(end).start };
+    let span = Span {
+        start: source.line_span(index).start,
+        end: source.line_span(end).start,
+    };
     (span, heads_document && !above.any(is_content))
 }
 
@@ -141,7 +174,10 @@ mod tests {
 
     /// Whether a finding at `HERE` is silenced. `@` stands for the comment.
     fn is_silenced(text: &str) -> bool {
-        let source = Arc::new(Source::new("a.yaml", text.replace('@', "# kubeorder: ignore[schema]")));
+        let source = Arc::new(Source::new(
+            "a.yaml",
+            text.replace('@', "# kubeorder: ignore[schema]"),
+        ));
         let at = source.text.find("HERE").unwrap();
         Ignores::of(&source).silence(Rule::Schema, &source.at(Span::new(at, at + 4)))
     }
@@ -180,16 +216,23 @@ mod tests {
 
     #[test]
     fn the_edit_silences_the_finding_and_keeps_the_data() {
-        for text in
-            ["HERE: 1\n", "a:\n  - b: HERE\r\n", "a: |\n  one\n  HERE\n", "a: 'one\n  HERE'\n", "a: |\n  x\nb: HERE"]
-        {
+        for text in [
+            "HERE: 1\n",
+            "a:\n  - b: HERE\r\n",
+            "a: |\n  one\n  HERE\n",
+            "a: 'one\n  HERE'\n",
+            "a: |\n  x\nb: HERE",
+        ] {
             let at = text.find("HERE").unwrap();
             let place = Arc::new(Source::new("a.yaml", text)).at(Span::new(at, at + 4));
             let edit = edit(&Diagnostic::new(Rule::Schema, Severity::Error, place, "")).unwrap();
             let mut edited = text.to_owned();
             edited.replace_range(edit.span.range(), &edit.text);
             assert!(is_silenced(&edited), "{edited}");
-            assert_eq!(yaml::roots(&edited).next().unwrap(), yaml::roots(text).next().unwrap());
+            assert_eq!(
+                yaml::roots(&edited).next().unwrap(),
+                yaml::roots(text).next().unwrap()
+            );
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Asks the `git` program how it treats a path, which need not exist.
 //!
-//! The planner tries names one at a time, so `check-ignore` and `check-attr` stay running and answer over pipes.
+//! The planner tries names one at a time, so `check-ignore` and `check-attr` stay running and
+//! answer over pipes.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
@@ -10,9 +11,19 @@ use rustc_hash::FxHashSet;
 
 use crate::system::git::Git;
 
-/// The attributes that change what git stores, shows or exports. git-crypt and LFS work through `filter`.
-pub const ATTRIBUTES: [&str; 9] =
-    ["filter", "diff", "merge", "text", "eol", "working-tree-encoding", "ident", "export-ignore", "export-subst"];
+/// The attributes that change what git stores, shows or exports. git-crypt and LFS work through
+/// `filter`.
+pub const ATTRIBUTES: [&str; 9] = [
+    "filter",
+    "diff",
+    "merge",
+    "text",
+    "eol",
+    "working-tree-encoding",
+    "ident",
+    "export-ignore",
+    "export-subst",
+];
 
 /// One repository. Paths are relative to its root.
 pub struct GitRules {
@@ -26,15 +37,29 @@ impl GitRules {
         let git = Git::new(root);
         let tracked = git.bytes(&["ls-files", "-z"])?;
         // Without `--no-index`, git searches its whole index for every path.
-        let check_ignore = ["check-ignore", "--stdin", "-z", "--no-index", "--verbose", "--non-matching"];
+        let check_ignore = [
+            "check-ignore",
+            "--stdin",
+            "-z",
+            "--no-index",
+            "--verbose",
+            "--non-matching",
+        ];
         Ok(Self {
-            tracked: tracked.split(|&byte| byte == 0).map(<[u8]>::to_vec).collect(),
+            tracked: tracked
+                .split(|&byte| byte == 0)
+                .map(<[u8]>::to_vec)
+                .collect(),
             check_ignore: Batch::start(&mut git.command(&check_ignore))?,
-            check_attr: Batch::start(git.command(&["check-attr", "--stdin", "-z"]).args(ATTRIBUTES))?,
+            check_attr: Batch::start(
+                git.command(&["check-attr", "--stdin", "-z"])
+                    .args(ATTRIBUTES),
+            )?,
         })
     }
 
-    /// Whether `git add -A` would leave the file out. It takes a tracked file whatever the patterns say.
+    /// Whether `git add -A` would leave the file out. It takes a tracked file whatever the patterns
+    /// say.
     pub fn ignores(&mut self, path: &Path) -> io::Result<bool> {
         let name = name_in_git(path);
         if self.tracked.contains(&name) {
@@ -48,12 +73,22 @@ impl GitRules {
     /// The value of each of [`ATTRIBUTES`].
     pub fn attributes(&mut self, path: &Path) -> io::Result<Vec<Vec<u8>>> {
         self.check_attr.ask(&name_in_git(path))?;
-        ATTRIBUTES.iter().map(|_| self.check_attr.record().map(|[_path, _attribute, value]| value)).collect()
+        ATTRIBUTES
+            .iter()
+            .map(|_| {
+                self.check_attr
+                    .record()
+                    .map(|[_path, _attribute, value]| value)
+            })
+            .collect()
     }
 }
 
 fn name_in_git(path: &Path) -> Vec<u8> {
-    path.iter().map(std::ffi::OsStr::as_encoded_bytes).collect::<Vec<_>>().join(&b'/')
+    path.iter()
+        .map(std::ffi::OsStr::as_encoded_bytes)
+        .collect::<Vec<_>>()
+        .join(&b'/')
 }
 
 /// A git command that reads paths, and answers each with fields that end in NUL.
@@ -65,9 +100,21 @@ struct Batch {
 
 impl Batch {
     fn start(command: &mut Command) -> io::Result<Self> {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let (questions, answers) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        Ok(Self { child, questions, answers: BufReader::new(answers) })
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let (questions, answers) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .expect("both are piped");
+        Ok(Self {
+            child,
+            questions,
+            answers: BufReader::new(answers),
+        })
     }
 
     fn ask(&mut self, name: &[u8]) -> io::Result<()> {

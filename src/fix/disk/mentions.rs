@@ -32,22 +32,41 @@ struct Renamed {
 pub fn mentions(worktree: &Worktree, changes: &[Change]) -> Vec<Mention> {
     let mut renamed: FxHashMap<&str, Vec<Renamed>> = FxHashMap::default();
     for change in changes {
-        if let Action::Rename { from, is_folder, .. } = &change.action {
+        if let Action::Rename {
+            from, is_folder, ..
+        } = &change.action
+        {
             let folder = folder_of(&real(from)).to_owned();
-            renamed.entry(file_name(from)).or_default().push(Renamed { folder, is_folder: *is_folder });
+            renamed.entry(file_name(from)).or_default().push(Renamed {
+                folder,
+                is_folder: *is_folder,
+            });
         }
     }
-    let mut roots: Vec<&Path> =
-        renamed.values().flatten().map(|renamed| worktree.root_above(&renamed.folder)).collect();
+    let mut roots: Vec<&Path> = renamed
+        .values()
+        .flatten()
+        .map(|renamed| worktree.root_above(&renamed.folder))
+        .collect();
     roots.sort();
     roots.dedup_by(|inner, outer| inner.starts_with(*outer));
     let names: Vec<&str> = renamed.keys().copied().collect();
-    let Ok(searcher) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&names) else {
+    let Ok(searcher) = AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(&names)
+    else {
         return Vec::new();
     };
     let files: Vec<PathBuf> = roots.into_iter().flat_map(paths_below).collect();
-    let search = MentionSearch { searcher, names, renamed };
-    let mut found: Vec<Mention> = files.par_iter().flat_map_iter(|path| search.in_file(path)).collect();
+    let search = MentionSearch {
+        searcher,
+        names,
+        renamed,
+    };
+    let mut found: Vec<Mention> = files
+        .par_iter()
+        .flat_map_iter(|path| search.in_file(path))
+        .collect();
     found.sort();
     found.dedup();
     found
@@ -55,7 +74,10 @@ pub fn mentions(worktree: &Worktree, changes: &[Change]) -> Vec<Mention> {
 
 /// Every path below `root` that is not ignored, hidden ones included.
 fn paths_below(root: &Path) -> impl Iterator<Item = PathBuf> {
-    let walk = ignore::WalkBuilder::new(root).hidden(false).filter_entry(|entry| entry.file_name() != ".git").build();
+    let walk = ignore::WalkBuilder::new(root)
+        .hidden(false)
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .build();
     walk.flatten().map(ignore::DirEntry::into_path)
 }
 
@@ -75,11 +97,18 @@ impl MentionSearch<'_> {
         for hit in self.searcher.find_iter(&text) {
             let name = self.names[hit.pattern()];
             let (before, after) = (&text[..hit.start()], &text[hit.end()..]);
-            if self.renamed[name].iter().any(|renamed| is_meant(renamed, name, path, before, after)) {
+            if self.renamed[name]
+                .iter()
+                .any(|renamed| is_meant(renamed, name, path, before, after))
+            {
                 line += text[counted..hit.start()].matches('\n').count();
                 counted = hit.start();
                 let line = if is_link { None } else { Some(line) };
-                found.push(Mention { path: path.to_owned(), line, name: name.to_owned() });
+                found.push(Mention {
+                    path: path.to_owned(),
+                    line,
+                    name: name.to_owned(),
+                });
             }
         }
         found
@@ -108,15 +137,23 @@ fn is_word(character: char) -> bool {
 
 /// Whether the name, between these two texts in `file`, may stand for what was renamed.
 fn is_meant(renamed: &Renamed, name: &str, file: &Path, before: &str, after: &str) -> bool {
-    if before.ends_with(|c| is_word(c) || c == '.') || after.strip_prefix('.').unwrap_or(after).starts_with(is_word) {
+    if before.ends_with(|c| is_word(c) || c == '.')
+        || after
+            .strip_prefix('.')
+            .unwrap_or(after)
+            .starts_with(is_word)
+    {
         return false;
     }
     let Some(above) = before.strip_suffix(['/', '\\']) else {
-        // A folder's name alone is just a word, and a neighbour of the same name is the likelier meaning.
+        // A folder's name alone is just a word, and a neighbour of the same name is the likelier
+        // meaning.
         let has_namesake = folder_of(file) != renamed.folder && file.with_file_name(name).exists();
         let is_alone = before.ends_with("-f ") || before.ends_with("- ") || before.is_empty();
         return !has_namesake && (!renamed.is_folder || after.starts_with('/') || is_alone);
     };
     let (start, parent) = above.split_at(above.trim_end_matches(|c| is_word(c) || c == '.').len());
-    matches!(parent, "" | "." | "..") || start.ends_with('$') || parent == file_name(&renamed.folder)
+    matches!(parent, "" | "." | "..")
+        || start.ends_with('$')
+        || parent == file_name(&renamed.folder)
 }

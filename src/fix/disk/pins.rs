@@ -37,26 +37,34 @@ impl Pins {
         }
     }
 
-    /// What the symbolic links and the kustomizations below `root` refer to, whether git ignores them or not.
-    /// None if the tree has more than `max_entries`.
+    /// What the symbolic links and the kustomizations below `root` refer to, whether git ignores
+    /// them or not. None if the tree has more than `max_entries`.
     pub fn of_references_below(root: &Path, max_entries: usize) -> Option<Self> {
         let mut pins = Self::default();
         let mut folders = vec![root.to_owned()];
         let mut seen = 0;
         while let Some(folder) = folders.pop() {
-            let Ok(listing) = folder.read_dir() else { continue };
+            let Ok(listing) = folder.read_dir() else {
+                continue;
+            };
             let mut entries: Vec<DirEntry> = listing.flatten().collect();
             seen += entries.len();
             if seen > max_entries {
                 return None;
             }
             // The tag marks a folder that a tool fills, such as a build's output.
-            if folder != root && entries.iter().any(|entry| entry.file_name() == "CACHEDIR.TAG") {
+            if folder != root
+                && entries
+                    .iter()
+                    .any(|entry| entry.file_name() == "CACHEDIR.TAG")
+            {
                 continue;
             }
             entries.sort_by_cached_key(DirEntry::file_name);
             for entry in entries {
-                let Ok(kind) = entry.file_type() else { continue };
+                let Ok(kind) = entry.file_type() else {
+                    continue;
+                };
                 let path = entry.path();
                 if kind.is_dir() && !matches!(file_name(&path), ".git" | "node_modules") {
                     folders.push(path);
@@ -75,12 +83,18 @@ impl Pins {
 
     fn add_link(&mut self, link: &Path) {
         if let Ok(target) = fs::read_link(link) {
-            self.add_reference(folder_of(link), &target, &Obstacle::LinkTarget(from_here(link)));
+            self.add_reference(
+                folder_of(link),
+                &target,
+                &Obstacle::LinkTarget(from_here(link)),
+            );
         }
     }
 
     fn add_kustomization(&mut self, file: &Path) {
-        let Ok(source) = Files::default().source(file) else { return };
+        let Ok(source) = Files::default().source(file) else {
+            return;
+        };
         let reason = Obstacle::ListedInKustomization(from_here(file));
         for root in yaml::roots(&source.text) {
             for listed in kustomization::listed_in(&root) {
@@ -89,7 +103,8 @@ impl Pins {
         }
     }
 
-    /// Pins only the names that the reference spells out. So a link to a file beside it lets their folder be renamed.
+    /// Pins only the names that the reference spells out. So a link to a file beside it lets their
+    /// folder be renamed.
     fn add_reference(&mut self, folder: &Path, reference: &Path, reason: &Obstacle) {
         let mut reached = folder.to_owned();
         for part in reference.components() {

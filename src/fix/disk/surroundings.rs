@@ -35,11 +35,22 @@ pub struct AroundSet<'a> {
 
 impl<'a> Disk<'a> {
     pub fn new(worktree: &'a Worktree, project: &'a Project, accepted: Vec<PathBuf>) -> Self {
-        Self { worktree, project, accepted, named: OnceLock::new() }
+        Self {
+            worktree,
+            project,
+            accepted,
+            named: OnceLock::new(),
+        }
     }
 
     pub fn around(&'a self, set: &'a Set) -> AroundSet<'a> {
-        AroundSet { disk: self, set, named: OnceLock::new(), shared: OnceLock::new(), references: OnceLock::new() }
+        AroundSet {
+            disk: self,
+            set,
+            named: OnceLock::new(),
+            shared: OnceLock::new(),
+            references: OnceLock::new(),
+        }
     }
 
     /// The names that `fix` would pick for the findings that are `shown` in the set.
@@ -63,38 +74,57 @@ impl<'a> Disk<'a> {
         } else if !policy.overrides_of(old).eq(policy.overrides_of(new)) {
             Some(Difference::Overrides)
         } else {
-            self.worktree.treatment(old)?.difference_to(&*self.worktree.treatment(new)?)
+            self.worktree
+                .treatment(old)?
+                .difference_to(&*self.worktree.treatment(new)?)
         };
         match difference {
-            Some(difference) => Err(Obstacle::ChangesTreatment { new: new.to_owned(), difference }),
+            Some(difference) => Err(Obstacle::ChangesTreatment {
+                new: new.to_owned(),
+                difference,
+            }),
             None => Ok(()),
         }
     }
 }
 
 impl AroundSet<'_> {
-    /// Refuses if a flag, the config, the baseline, a link or a kustomization refers to the file or folder.
+    /// Refuses if a flag, the config, the baseline, a link or a kustomization refers to the file or
+    /// folder.
     fn require_unreferenced(&self, entry: &Path) -> Result<(), Obstacle> {
         let own = self.named.get_or_init(|| {
             let mut pins = Pins::default();
             pins.add(&self.set.paths, &Obstacle::HoldsPath);
-            pins.add(self.set.existing_files().map(|file| &file.source.path), &Obstacle::Existing);
+            pins.add(
+                self.set.existing_files().map(|file| &file.source.path),
+                &Obstacle::Existing,
+            );
             pins
         });
         let entry = real(entry);
-        let mut all = [own, self.disk.named()].into_iter().chain(self.references()?.iter().map(Arc::as_ref));
-        all.find_map(|pins| pins.get(&entry).cloned()).map_or(Ok(()), Err)
+        let mut all = [own, self.disk.named()]
+            .into_iter()
+            .chain(self.references()?.iter().map(Arc::as_ref));
+        all.find_map(|pins| pins.get(&entry).cloned())
+            .map_or(Ok(()), Err)
     }
 
     fn references(&self) -> Result<&[Arc<Pins>], Obstacle> {
-        self.references.get_or_init(|| self.search_references()).as_deref().map_err(Obstacle::clone)
+        self.references
+            .get_or_init(|| self.search_references())
+            .as_deref()
+            .map_err(Obstacle::clone)
     }
 
     /// What the links and kustomizations around each of the set's PATHs refer to.
     fn search_references(&self) -> Result<Vec<Arc<Pins>>, Obstacle> {
         let mut references = Vec::new();
         for path in &self.set.paths {
-            let folder = if path.is_file() { folder_of(path) } else { path };
+            let folder = if path.is_file() {
+                folder_of(path)
+            } else {
+                path
+            };
             references.push(self.disk.worktree.references_around(&real_folder(folder))?);
         }
         references.dedup_by(|a, b| Arc::ptr_eq(a, b));
@@ -117,8 +147,12 @@ impl Surroundings for AroundSet<'_> {
             return true;
         }
         // A link that dangles today would start to lead to the new file.
-        let Ok(references) = self.references() else { return false };
-        references.iter().any(|pins| pins.get(&real(path)).is_some())
+        let Ok(references) = self.references() else {
+            return false;
+        };
+        references
+            .iter()
+            .any(|pins| pins.get(&real(path)).is_some())
     }
 
     fn may_edit(&self, file: &Path) -> Result<(), Obstacle> {
@@ -126,25 +160,40 @@ impl Surroundings for AroundSet<'_> {
         refuse_if(metadata.is_symlink(), Obstacle::SymbolicLink)?;
         refuse_if(!metadata.is_file(), Obstacle::NotRegular)?;
         refuse_if(is_read_only(file), Obstacle::ReadOnly)?;
-        // An edit replaces the file with a new one, so it writes to the folder, and parts the file from its links.
+        // An edit replaces the file with a new one, so it writes to the folder, and parts the file
+        // from its links.
         refuse_if(is_read_only(folder_of(file)), Obstacle::InReadOnlyFolder)?;
         refuse_if(has_other_hard_links(&metadata), Obstacle::HardLinked)
     }
 
-    /// A set that reads the whole folder gets the new file too. Whatever names the old file would lose the objects.
+    /// A set that reads the whole folder gets the new file too. Whatever names the old file would
+    /// lose the objects.
     fn may_split(&self, file: &Path) -> Result<(), Obstacle> {
         self.require_unreferenced(file)
     }
 
     fn may_rename(&self, entry: &Path, folder: &Path) -> Result<(), Obstacle> {
-        let mut folders_left = entry.ancestors().skip(1).take_while(|above| *above != folder).peekable();
-        refuse_if(entry.is_symlink() && folders_left.peek().is_some(), Obstacle::SymbolicLinkStaysInFolder)?;
-        refuse_if(is_read_only(folder_of(entry)) || is_read_only(folder), Obstacle::InReadOnlyFolder)?;
+        let mut folders_left = entry
+            .ancestors()
+            .skip(1)
+            .take_while(|above| *above != folder)
+            .peekable();
+        refuse_if(
+            entry.is_symlink() && folders_left.peek().is_some(),
+            Obstacle::SymbolicLinkStaysInFolder,
+        )?;
+        refuse_if(
+            is_read_only(folder_of(entry)) || is_read_only(folder),
+            Obstacle::InReadOnlyFolder,
+        )?;
         refuse_if(entry.is_dir() && is_read_only(entry), Obstacle::ReadOnly)?;
         self.require_unreferenced(entry)?;
         self.require_unshared(entry)?;
         // Whatever refers to a folder would lose a file that moves up out of it.
-        refuse_if(folders_left.any(|left| self.require_unreferenced(left).is_err()), Obstacle::Shared)
+        refuse_if(
+            folders_left.any(|left| self.require_unreferenced(left).is_err()),
+            Obstacle::Shared,
+        )
     }
 
     fn is_treated_alike(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
@@ -152,30 +201,46 @@ impl Surroundings for AroundSet<'_> {
             return self.disk.check_file_rename_is_neutral(old, new);
         }
         // Every file in a folder gets a new path, be it a manifest or a private key.
-        for entry in ignore::WalkBuilder::new(old).standard_filters(false).build().flatten() {
+        for entry in ignore::WalkBuilder::new(old)
+            .standard_filters(false)
+            .build()
+            .flatten()
+        {
             // A submodule is registered under its path.
             refuse_if(entry.file_name() == ".git", Obstacle::HoldsRepository)?;
             if let Ok(below) = entry.path().strip_prefix(old)
                 && entry.file_type().is_some_and(|kind| !kind.is_dir())
             {
-                let verdict = self.disk.check_file_rename_is_neutral(entry.path(), &new.join(below));
-                verdict.map_err(|obstacle| Obstacle::Holds { file: below.to_owned(), obstacle: Box::new(obstacle) })?;
+                let verdict = self
+                    .disk
+                    .check_file_rename_is_neutral(entry.path(), &new.join(below));
+                verdict.map_err(|obstacle| Obstacle::Holds {
+                    file: below.to_owned(),
+                    obstacle: Box::new(obstacle),
+                })?;
             }
         }
         Ok(())
     }
 
     fn may_create(&self, neighbour: &Path, new: &Path) -> Result<(), Obstacle> {
-        refuse_if(is_read_only(folder_of(neighbour)), Obstacle::InReadOnlyFolder)?;
+        refuse_if(
+            is_read_only(folder_of(neighbour)),
+            Obstacle::InReadOnlyFolder,
+        )?;
         let worktree = self.disk.worktree;
         let difference = if self.disk.project.policy.excludes(new) {
             Difference::Exclude
-        } else if worktree.treatment(new)?.is_ignored && !worktree.treatment(neighbour)?.is_ignored {
+        } else if worktree.treatment(new)?.is_ignored && !worktree.treatment(neighbour)?.is_ignored
+        {
             Difference::BecomesIgnored
         } else {
             return Ok(());
         };
-        Err(Obstacle::ChangesTreatment { new: new.to_owned(), difference })
+        Err(Obstacle::ChangesTreatment {
+            new: new.to_owned(),
+            difference,
+        })
     }
 }
 
@@ -187,7 +252,9 @@ fn is_read_only(path: &Path) -> bool {
         return true;
     }
     // On Windows, the read-only flag of a folder does not protect it.
-    fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly() && (cfg!(unix) || metadata.is_file()))
+    fs::metadata(path).is_ok_and(|metadata| {
+        metadata.permissions().readonly() && (cfg!(unix) || metadata.is_file())
+    })
 }
 
 #[cfg(unix)]

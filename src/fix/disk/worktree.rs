@@ -1,4 +1,5 @@
-//! What `fix` learns from the disk and from git. Each fact is looked up when it is first needed, and then kept.
+//! What `fix` learns from the disk and from git. Each fact is looked up when it is first needed,
+//! and then kept.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -72,13 +73,16 @@ impl Worktree {
 
     /// For the names in a finding's help, which are not worth a long search.
     pub fn for_advice(here: &Path) -> Self {
-        Self { max_entries: 100_000, ..Self::new(here) }
+        Self {
+            max_entries: 100_000,
+            ..Self::new(here)
+        }
     }
 
     /// The tree in which to look for what refers to the files of a real `folder`.
     ///
-    /// It is the user's repository, which also covers a submodule, or else the repository of the folder. Outside
-    /// any, it is the folder that the user works in, or else the folder itself.
+    /// It is the user's repository, which also covers a submodule, or else the repository of the
+    /// folder. Outside any, it is the folder that the user works in, or else the folder itself.
     pub fn root_above<'a>(&'a self, folder: &'a Path) -> &'a Path {
         if let Some(root) = repository_root(&self.here)
             && is_tree_around(root, folder)
@@ -115,12 +119,20 @@ impl Worktree {
     fn look_up_treatment(&self, file: &Path) -> Result<PathTreatment, Obstacle> {
         let file = real(file);
         let sops_rules = lock(&self.sops).covering(&file);
-        let Some(root) = file.ancestors().skip(1).find(|folder| is_repository(folder)) else {
-            return Ok(PathTreatment { sops_rules, ..PathTreatment::default() });
+        let Some(root) = file
+            .ancestors()
+            .skip(1)
+            .find(|folder| is_repository(folder))
+        else {
+            return Ok(PathTreatment {
+                sops_rules,
+                ..PathTreatment::default()
+            });
         };
         let mut gits = lock(&self.gits);
-        let git =
-            gits.entry(root.to_owned()).or_insert_with(|| GitRules::open(root).map_err(|error| git_failed(&error)));
+        let git = gits
+            .entry(root.to_owned())
+            .or_insert_with(|| GitRules::open(root).map_err(|error| git_failed(&error)));
         let git = git.as_mut().map_err(|failure| failure.clone())?;
         let name = file.strip_prefix(root).unwrap_or(&file);
         Ok(PathTreatment {
@@ -140,7 +152,8 @@ fn git_failed(error: &io::Error) -> Obstacle {
     Obstacle::GitFailed(system::reason(error))
 }
 
-/// In a linked worktree or a submodule, `.git` is a file. Git passes over a `.git` folder that has no `HEAD`.
+/// In a linked worktree or a submodule, `.git` is a file. Git passes over a `.git` folder that has
+/// no `HEAD`.
 fn is_repository(folder: &Path) -> bool {
     folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
 }

@@ -28,12 +28,19 @@ pub struct WriteError {
 
 impl WriteError {
     fn new(change: &Change, error: &io::Error, made: usize) -> Self {
-        Self { path: change.action.path().to_owned(), reason: system::reason(error), made }
+        Self {
+            path: change.action.path().to_owned(),
+            reason: system::reason(error),
+            made,
+        }
     }
 }
 
 pub fn write(changes: &[Change]) -> Result<(), WriteError> {
-    DiskWriter { before_operation: &mut || Ok(()) }.write(changes)
+    DiskWriter {
+        before_operation: &mut || Ok(()),
+    }
+    .write(changes)
 }
 
 struct DiskWriter<'a> {
@@ -45,21 +52,27 @@ impl DiskWriter<'_> {
     fn write(&mut self, changes: &[Change]) -> Result<(), WriteError> {
         let mut staged = Vec::new();
         for change in changes {
-            staged.push(self.prepare(&change.action).map_err(|error| WriteError::new(change, &error, 0))?);
+            staged.push(
+                self.prepare(&change.action)
+                    .map_err(|error| WriteError::new(change, &error, 0))?,
+            );
         }
         let mut staged = staged.into_iter();
         for (done, change) in changes.iter().enumerate() {
             let mut made = done;
-            let result = self.commit(&change.action, staged.next().flatten()).and_then(|()| {
-                made += 1;
-                // A new file must be on the disk before the old one gives up its documents.
-                match &change.action {
-                    Action::Create { new, .. } => self.sync_folder(&new.path),
-                    _ => Ok(()),
-                }
-            });
+            let result = self
+                .commit(&change.action, staged.next().flatten())
+                .and_then(|()| {
+                    made += 1;
+                    // A new file must be on the disk before the old one gives up its documents.
+                    match &change.action {
+                        Action::Create { new, .. } => self.sync_folder(&new.path),
+                        _ => Ok(()),
+                    }
+                });
             if let Err(error) = result {
-                // On a full disk, writing the old texts back may need the space of the temporary files.
+                // On a full disk, writing the old texts back may need the space of the temporary
+                // files.
                 drop(staged);
                 while made > 0 && self.undo(&changes[made - 1].action).is_ok() {
                     made -= 1;
@@ -103,14 +116,18 @@ impl DiskWriter<'_> {
         }
     }
 
-    /// Writes the text beside its place, with the mode and, where that is allowed, the owner of `like`.
+    /// Writes the text beside its place, with the mode and, where that is allowed, the owner of
+    /// `like`.
     fn stage(&mut self, source: &Source, like: &Path) -> io::Result<TempPath> {
         (self.before_operation)()?;
         let model = fs::metadata(like)?;
-        let mut file =
-            tempfile::Builder::new().prefix(".kubeorder-").suffix(".tmp").tempfile_in(folder_of(&source.path))?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".kubeorder-")
+            .suffix(".tmp")
+            .tempfile_in(folder_of(&source.path))?;
         (self.before_operation)()?;
-        file.as_file_mut().write_all(&source.encoding.encode(&source.text))?;
+        file.as_file_mut()
+            .write_all(&source.encoding.encode(&source.text))?;
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};
@@ -127,7 +144,11 @@ impl DiskWriter<'_> {
         (self.before_operation)()?;
         let is_same = fs::symlink_metadata(&source.path)?.is_file()
             && fs::read(&source.path)? == source.encoding.encode(&source.text);
-        if is_same { Ok(()) } else { Err(io::Error::other("it has changed since it was read")) }
+        if is_same {
+            Ok(())
+        } else {
+            Err(io::Error::other("it has changed since it was read"))
+        }
     }
 
     fn replace(&mut self, old: &Source, staged: TempPath) -> io::Result<()> {
@@ -139,7 +160,9 @@ impl DiskWriter<'_> {
     fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         (self.before_operation)()?;
         rename_new(from, to).map_err(|error| match error.kind() {
-            io::ErrorKind::AlreadyExists => io::Error::other(format!("there is now a file {}", to.display())),
+            io::ErrorKind::AlreadyExists => {
+                io::Error::other(format!("there is now a file {}", to.display()))
+            }
             _ => error,
         })
     }
@@ -149,7 +172,9 @@ impl DiskWriter<'_> {
         use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
         (self.before_operation)()?;
         match fs::File::open(folder_of(file)).and_then(|folder| folder.sync_all()) {
-            Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
+            Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+                Ok(())
+            }
             result => result,
         }
     }
@@ -167,7 +192,11 @@ fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
         }
     }
     // Without an atomic way, a file that appears between the check and the rename is overwritten.
-    if fs::symlink_metadata(to).is_ok() { Err(io::ErrorKind::AlreadyExists.into()) } else { fs::rename(from, to) }
+    if fs::symlink_metadata(to).is_ok() {
+        Err(io::ErrorKind::AlreadyExists.into())
+    } else {
+        fs::rename(from, to)
+    }
 }
 
 #[cfg(test)]
@@ -181,7 +210,11 @@ mod tests {
 
     fn files(root: &Path) -> FileTexts {
         let mut files = FileTexts::new();
-        for entry in ignore::WalkBuilder::new(root).standard_filters(false).build().flatten() {
+        for entry in ignore::WalkBuilder::new(root)
+            .standard_filters(false)
+            .build()
+            .flatten()
+        {
             if let Ok(text) = fs::read_to_string(entry.path()) {
                 let name = crate::base::paths::path_text(entry.path().strip_prefix(root).unwrap());
                 files.insert(name.into_owned(), text);
@@ -199,22 +232,54 @@ mod tests {
         fs::write(at("d/a"), "xy").unwrap();
         fs::write(at("b"), "wz").unwrap();
         let actions = [
-            Action::Create { new: source("d/0", "x"), like: at("d/a") },
-            Action::Edit { old: source("d/a", "xy"), new: source("d/a", "y") },
-            Action::Edit { old: source("b", "wz"), new: source("b", "zw") },
-            Action::Rename { from: at("d/a"), to: at("d/c"), is_folder: false },
-            Action::Rename { from: at("d"), to: at("e"), is_folder: true },
+            Action::Create {
+                new: source("d/0", "x"),
+                like: at("d/a"),
+            },
+            Action::Edit {
+                old: source("d/a", "xy"),
+                new: source("d/a", "y"),
+            },
+            Action::Edit {
+                old: source("b", "wz"),
+                new: source("b", "zw"),
+            },
+            Action::Rename {
+                from: at("d/a"),
+                to: at("d/c"),
+                is_folder: false,
+            },
+            Action::Rename {
+                from: at("d"),
+                to: at("e"),
+                is_folder: true,
+            },
         ];
-        (folder, actions.map(|action| Change { action, reasons: Vec::new() }).into())
+        (
+            folder,
+            actions
+                .map(|action| Change {
+                    action,
+                    reasons: Vec::new(),
+                })
+                .into(),
+        )
     }
 
     fn assert_nothing_lost(files: &FileTexts) {
-        let texts: Vec<&str> =
-            files.iter().filter(|(name, _)| !name.ends_with(".tmp")).map(|(_, text)| text.as_str()).collect();
-        assert!("wxyz".chars().all(|object| texts.concat().contains(object)), "{files:?}");
+        let texts: Vec<&str> = files
+            .iter()
+            .filter(|(name, _)| !name.ends_with(".tmp"))
+            .map(|(_, text)| text.as_str())
+            .collect();
+        assert!(
+            "wxyz".chars().all(|object| texts.concat().contains(object)),
+            "{files:?}"
+        );
     }
 
-    /// Fails the operations that `fails` picks. Each moment between two is a place where the process may be killed.
+    /// Fails the operations that `fails` picks. Each moment between two is a place where the
+    /// process may be killed.
     fn run(fails: impl Fn(usize) -> bool) -> (FileTexts, Result<(), WriteError>, FileTexts) {
         let (folder, changes) = scene();
         let mut count = 0;
@@ -222,7 +287,11 @@ mod tests {
         let before_operation = &mut || {
             assert_nothing_lost(&files(folder.path()));
             count += 1;
-            if fails(count) { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+            if fails(count) {
+                Err(io::ErrorKind::StorageFull.into())
+            } else {
+                Ok(())
+            }
         };
         let result = DiskWriter { before_operation }.write(&changes);
         (before, result, files(folder.path()))
@@ -234,33 +303,52 @@ mod tests {
             let (before, result, after) = run(|count| count == operation);
             let Err(error) = result else {
                 assert!(operation > 15);
-                assert_eq!(after, [("b", "zw"), ("e/0", "x"), ("e/c", "y")].map(|(a, b)| (a.into(), b.into())).into());
+                assert_eq!(
+                    after,
+                    [("b", "zw"), ("e/0", "x"), ("e/c", "y")]
+                        .map(|(a, b)| (a.into(), b.into()))
+                        .into()
+                );
                 break;
             };
-            assert!(error.to_string().ends_with("nothing was changed"), "{error}");
+            assert!(
+                error.to_string().ends_with("nothing was changed"),
+                "{error}"
+            );
             assert_eq!(before, after, "operation {operation}");
         }
     }
 
     #[test]
     fn a_second_failure_while_taking_back_loses_nothing() {
-        for (first, second) in (9..18).flat_map(|first| (first + 1..first + 17).map(move |second| (first, second))) {
+        for (first, second) in
+            (9..18).flat_map(|first| (first + 1..first + 17).map(move |second| (first, second)))
+        {
             let (before, result, after) = run(|count| count == first || count == second);
             assert_nothing_lost(&after);
-            assert!(after.keys().all(|name| !name.ends_with(".tmp")), "{after:?}");
+            assert!(
+                after.keys().all(|name| !name.ends_with(".tmp")),
+                "{after:?}"
+            );
             assert!(result.unwrap_err().made > 0 || before == after);
         }
     }
 
     #[test]
     fn what_came_since_the_files_were_read_is_kept() {
-        for (name, reason) in
-            [("b", "has changed"), ("d/0", "there is now"), ("d/c", "there is now"), ("e", "there is now")]
-        {
+        for (name, reason) in [
+            ("b", "has changed"),
+            ("d/0", "there is now"),
+            ("d/c", "there is now"),
+            ("e", "there is now"),
+        ] {
             let (folder, changes) = scene();
             fs::write(folder.path().join(name), "someone's work").unwrap();
             let before = files(folder.path());
-            assert!(write(&changes).unwrap_err().to_string().contains(reason), "{name}");
+            assert!(
+                write(&changes).unwrap_err().to_string().contains(reason),
+                "{name}"
+            );
             assert_eq!(files(folder.path()), before);
         }
     }

@@ -54,7 +54,10 @@ pub struct ArrangeFailure {
 
 impl From<String> for ArrangeFailure {
     fn from(reason: String) -> Self {
-        Self { reason, blocked: FxHashMap::default() }
+        Self {
+            reason,
+            blocked: FxHashMap::default(),
+        }
     }
 }
 
@@ -64,16 +67,34 @@ pub fn arrange<'d>(
     graph: &ObjectGraph,
     edges: &[ObjectEdge],
 ) -> Result<SetDraft<'d>, ArrangeFailure> {
-    let mut arranger = Arranger { before, graph, draft: before.clone(), split_off: FxHashMap::default() };
-    let group = |file: usize| if graph.is_release { 0 } else { before.files[file].input.argument };
+    let mut arranger = Arranger {
+        before,
+        graph,
+        draft: before.clone(),
+        split_off: FxHashMap::default(),
+    };
+    let group = |file: usize| {
+        if graph.is_release {
+            0
+        } else {
+            before.files[file].input.argument
+        }
+    };
     let mut within: FxHashMap<usize, Vec<ObjectEdge>> = FxHashMap::default();
     for &(first, then) in edges {
         if group(graph.nodes[first].file) == group(graph.nodes[then].file) {
-            within.entry(group(graph.nodes[first].file)).or_default().push((first, then));
+            within
+                .entry(group(graph.nodes[first].file))
+                .or_default()
+                .push((first, then));
         }
     }
     for files in graph.files.chunk_by(|&a, &b| group(a) == group(b)) {
-        arranger.folder(files, &within.remove(&group(files[0])).unwrap_or_default(), 1)?;
+        arranger.folder(
+            files,
+            &within.remove(&group(files[0])).unwrap_or_default(),
+            1,
+        )?;
     }
     arranger.write_files(edges)?;
     Ok(arranger.draft)
@@ -81,32 +102,64 @@ pub fn arrange<'d>(
 
 impl<'a> FolderLevel<'a> {
     fn new(draft: &'a SetDraft, files: &[usize], lifted: &FxHashSet<usize>, depth: usize) -> Self {
-        let (lifted, staying): (Vec<usize>, Vec<usize>) = files.iter().partition(|file| lifted.contains(file));
-        let staying = staying.chunk_by(|&a, &b| draft.files[a].entry(depth) == draft.files[b].entry(depth));
+        let (lifted, staying): (Vec<usize>, Vec<usize>) =
+            files.iter().partition(|file| lifted.contains(file));
+        let staying =
+            staying.chunk_by(|&a, &b| draft.files[a].entry(depth) == draft.files[b].entry(depth));
         let mut units = Vec::new();
         for files in staying {
             let first = &draft.files[files[0]];
             let entry = first.entry(depth);
-            let shape = if entry == first.home { UnitShape::File } else { UnitShape::Folder };
-            units.push(Unit { entry, shape, files: files.to_vec() });
+            let shape = if entry == first.home {
+                UnitShape::File
+            } else {
+                UnitShape::Folder
+            };
+            units.push(Unit {
+                entry,
+                shape,
+                files: files.to_vec(),
+            });
         }
         for file in lifted {
-            units.push(Unit { entry: &draft.files[file].home, shape: UnitShape::Lifted, files: vec![file] });
+            units.push(Unit {
+                entry: &draft.files[file].home,
+                shape: UnitShape::Lifted,
+                files: vec![file],
+            });
         }
-        let of_file =
-            (0..).zip(&units).flat_map(|(index, unit)| unit.files.iter().map(move |&file| (file, index))).collect();
-        Self { depth, units, of_file, of_split_node: BTreeMap::new() }
+        let of_file = (0..)
+            .zip(&units)
+            .flat_map(|(index, unit)| unit.files.iter().map(move |&file| (file, index)))
+            .collect();
+        Self {
+            depth,
+            units,
+            of_file,
+            of_split_node: BTreeMap::new(),
+        }
     }
 
     fn unit_of(&self, graph: &ObjectGraph, node: NodeId) -> usize {
-        self.of_split_node.get(&node).copied().unwrap_or_else(|| self.of_file[&graph.nodes[node].file])
+        self.of_split_node
+            .get(&node)
+            .copied()
+            .unwrap_or_else(|| self.of_file[&graph.nodes[node].file])
     }
 
-    /// The edge to give as the reason for a move, by the unit and by whether it moves earlier. An edge that does
-    /// not hold yet is preferred.
-    pub fn causes(&self, graph: &ObjectGraph, edges: &[ObjectEdge]) -> FxHashMap<(usize, bool), ObjectEdge> {
+    /// The edge to give as the reason for a move, by the unit and by whether it moves earlier. An
+    /// edge that does not hold yet is preferred.
+    pub fn causes(
+        &self,
+        graph: &ObjectGraph,
+        edges: &[ObjectEdge],
+    ) -> FxHashMap<(usize, bool), ObjectEdge> {
         let mut causes = FxHashMap::default();
-        for &edge in edges.iter().filter(|&&edge| !graph.holds(edge)).chain(edges) {
+        for &edge in edges
+            .iter()
+            .filter(|&&edge| !graph.holds(edge))
+            .chain(edges)
+        {
             let (first, then) = self.ends(graph, edge);
             if first != then {
                 causes.entry((first, true)).or_insert(edge);
@@ -128,7 +181,12 @@ impl<'a> Arranger<'a, '_> {
         &self.before.files[node.file].input.file.objects[node.index]
     }
 
-    fn folder(&mut self, files: &[usize], edges: &[ObjectEdge], depth: usize) -> Result<(), ArrangeFailure> {
+    fn folder(
+        &mut self,
+        files: &[usize],
+        edges: &[ObjectEdge],
+        depth: usize,
+    ) -> Result<(), ArrangeFailure> {
         let graph = self.graph;
         if edges.iter().all(|&edge| graph.holds(edge)) {
             return Ok(());
@@ -153,13 +211,20 @@ impl<'a> Arranger<'a, '_> {
     }
 
     /// Lifts files out of each folder that is on a cycle.
-    fn break_folder_cycles(&self, files: &[usize], edges: &[ObjectEdge], depth: usize) -> FolderLevel<'a> {
+    fn break_folder_cycles(
+        &self,
+        files: &[usize],
+        edges: &[ObjectEdge],
+        depth: usize,
+    ) -> FolderLevel<'a> {
         let graph = self.graph;
         let mut lifted = FxHashSet::default();
         loop {
             let level = FolderLevel::new(self.before, files, &lifted, depth);
-            let components =
-                split::strong_components(level.units.len(), edges.iter().map(|&edge| level.ends(graph, edge)));
+            let components = split::strong_components(
+                level.units.len(),
+                edges.iter().map(|&edge| level.ends(graph, edge)),
+            );
             let mut holding = Vec::new();
             let mut broken = Vec::new();
             for &edge in edges {
@@ -177,7 +242,11 @@ impl<'a> Arranger<'a, '_> {
             if holding.is_empty() && broken.is_empty() {
                 return level;
             }
-            lifted.extend(if broken.is_empty() { holding } else { broken }.iter().map(|edge| graph.nodes[edge.0].file));
+            lifted.extend(
+                if broken.is_empty() { holding } else { broken }
+                    .iter()
+                    .map(|edge| graph.nodes[edge.0].file),
+            );
         }
     }
 
@@ -195,14 +264,24 @@ impl<'a> Arranger<'a, '_> {
                 return;
             }
             for (unit, nodes) in pieces {
-                level.of_split_node.extend(nodes.iter().map(|&node| (node, level.units.len())));
+                level
+                    .of_split_node
+                    .extend(nodes.iter().map(|&node| (node, level.units.len())));
                 let Unit { entry, files, .. } = &level.units[unit];
-                level.units.push(Unit { entry, shape: UnitShape::Piece, files: files.clone() });
+                level.units.push(Unit {
+                    entry,
+                    shape: UnitShape::Piece,
+                    files: files.clone(),
+                });
             }
         }
     }
 
     pub fn reason(&self, (first, then): ObjectEdge) -> String {
-        format!("{} must come before {}", title(self.object(first)), title(self.object(then)))
+        format!(
+            "{} must come before {}",
+            title(self.object(first)),
+            title(self.object(then))
+        )
     }
 }

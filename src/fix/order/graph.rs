@@ -13,7 +13,8 @@ use crate::set::Applier;
 /// An index into [`ObjectGraph::nodes`].
 pub type NodeId = usize;
 
-/// Each copy of an object is compared with at most this many earlier copies, which keeps the work linear.
+/// Each copy of an object is compared with at most this many earlier copies, which keeps the work
+/// linear.
 const MAX_VARIANTS: usize = 16;
 
 pub struct ObjectGraph {
@@ -40,7 +41,11 @@ pub struct ObjectNode {
 impl ObjectGraph {
     pub fn new(model: &Model, draft: &SetDraft, indices: &FxHashMap<PathBuf, usize>) -> Self {
         let plan = model.plan;
-        let files: Vec<usize> = plan.inputs.iter().map(|input| indices[input.path()]).collect();
+        let files: Vec<usize> = plan
+            .inputs
+            .iter()
+            .map(|input| indices[input.path()])
+            .collect();
         let mut nodes = Vec::new();
         for &file in &files {
             for (index, &id) in draft.files[file].ids.iter().enumerate() {
@@ -50,7 +55,10 @@ impl ObjectGraph {
         let objects = plan.inputs.iter().flat_map(|input| &input.file.objects);
         let by_address: FxHashMap<_, NodeId> = objects.map(std::ptr::from_ref).zip(0..).collect();
         let pair = |(first, then): (MemberId, MemberId)| {
-            (by_address[&std::ptr::from_ref(plan.object(first))], by_address[&std::ptr::from_ref(plan.object(then))])
+            (
+                by_address[&std::ptr::from_ref(plan.object(first))],
+                by_address[&std::ptr::from_ref(plan.object(then))],
+            )
         };
 
         let apart = model
@@ -66,12 +74,18 @@ impl ObjectGraph {
             files,
             nodes,
         };
-        let needs = model.links().filter_map(|link| Some((link.member()?.0, gate(model, &link)?)));
-        let waits = plan
-            .install()
-            .steps()
-            .flat_map(|(_, step)| step.awaits.iter().filter_map(|&awaited| Some((awaited, *step.members.first()?))));
-        let edges = needs.chain(waits).map(pair).chain(graph.duplicates.iter().copied());
+        let needs = model
+            .links()
+            .filter_map(|link| Some((link.member()?.0, gate(model, &link)?)));
+        let waits = plan.install().steps().flat_map(|(_, step)| {
+            step.awaits
+                .iter()
+                .filter_map(|&awaited| Some((awaited, *step.members.first()?)))
+        });
+        let edges = needs
+            .chain(waits)
+            .map(pair)
+            .chain(graph.duplicates.iter().copied());
         graph.kept = edges.filter(|&edge| graph.holds(edge)).collect();
         graph
     }
@@ -85,27 +99,47 @@ impl ObjectGraph {
     }
 
     pub fn holds(&self, (first, then): (NodeId, NodeId)) -> bool {
-        first < then && (self.nodes[first].file != self.nodes[then].file || !self.needs_two_files((first, then)))
+        first < then
+            && (self.nodes[first].file != self.nodes[then].file
+                || !self.needs_two_files((first, then)))
     }
 
     /// The nodes that this graph has for the two objects of an edge of `other`.
-    pub fn translate(&self, other: &ObjectGraph, (first, then): (NodeId, NodeId)) -> Option<(NodeId, NodeId)> {
-        self.node(other.nodes[first].id).zip(self.node(other.nodes[then].id))
+    pub fn translate(
+        &self,
+        other: &ObjectGraph,
+        (first, then): (NodeId, NodeId),
+    ) -> Option<(NodeId, NodeId)> {
+        self.node(other.nodes[first].id)
+            .zip(self.node(other.nodes[then].id))
     }
 
     pub fn keeps_duplicates_of(&self, other: &ObjectGraph) -> bool {
-        other.duplicates.iter().filter_map(|&edge| self.translate(other, edge)).all(|(first, then)| first < then)
+        other
+            .duplicates
+            .iter()
+            .filter_map(|&edge| self.translate(other, edge))
+            .all(|(first, then)| first < then)
     }
 }
 
-/// Whether the link is for a kind that the applier looks up before it sends any object of the consumer's step.
+/// Whether the link is for a kind that the applier looks up before it sends any object of the
+/// consumer's step.
 fn is_looked_up_early(model: &Model, link: &Link) -> bool {
     let install = model.plan.install();
-    link.need.when == When::Lookup && install.step(install.place(link.consumer)).kinds_resolved_at.is_some()
+    link.need.when == When::Lookup
+        && install
+            .step(install.place(link.consumer))
+            .kinds_resolved_at
+            .is_some()
 }
 
 fn stops_on_refused_pods(model: &Model, workload: MemberId) -> bool {
-    model.plan.schedules().any(|schedule| schedule.step(schedule.place(workload)).stops_on_refused_pods)
+    model.plan.schedules().any(|schedule| {
+        schedule
+            .step(schedule.place(workload))
+            .stops_on_refused_pods
+    })
 }
 
 /// The member that the provider has to precede. None where a late provider simply heals.
@@ -127,7 +161,11 @@ fn duplicates(model: &Model) -> Vec<(MemberId, MemberId)> {
     let mut copies: FxHashMap<_, Vec<MemberId>> = FxHashMap::default();
     for id in (0..members.len()).filter(|&id| !model.object(id).name.is_empty()) {
         let earlier = copies.entry(model.key(id)).or_default();
-        let overwritten = earlier.iter().rev().take(MAX_VARIANTS).filter(|&&other| model.plan.coexist(other, id));
+        let overwritten = earlier
+            .iter()
+            .rev()
+            .take(MAX_VARIANTS)
+            .filter(|&&other| model.plan.coexist(other, id));
         pairs.extend(overwritten.map(|&other| (other, id)));
         earlier.push(id);
     }

@@ -1,7 +1,7 @@
 //! Picks few items of a sequence to move, so that the rest can stay where they are.
 //!
-//! Finding the smallest choice would take a matching over all pairs. Instead, this makes four greedy choices in
-//! near-linear time, and takes the cheapest.
+//! Finding the smallest choice would take a matching over all pairs. Instead, this makes four
+//! greedy choices in near-linear time, and takes the cheapest.
 
 use std::collections::BinaryHeap;
 
@@ -11,7 +11,8 @@ pub struct Sequence {
     pub before: Vec<Vec<usize>>,
     /// For each item, those that must follow it.
     pub after: Vec<Vec<usize>>,
-    /// A topological order. An item that is out of place comes just before the first one that needs it.
+    /// A topological order. An item that is out of place comes just before the first one that needs
+    /// it.
     pub order: Vec<usize>,
 }
 
@@ -19,7 +20,8 @@ pub struct Sequence {
 pub struct SequenceItem {
     /// The cost of moving it. Zero for one that has no position yet.
     pub cost: u64,
-    /// Whether it belongs at the end, as a webhook does. At equal cost, such an item is the one that moves.
+    /// Whether it belongs at the end, as a webhook does. At equal cost, such an item is the one
+    /// that moves.
     pub goes_last: bool,
 }
 
@@ -35,7 +37,8 @@ impl Sequence {
             after[first].push(then);
         }
         let mut followers: Vec<usize> = after.iter().map(Vec::len).collect();
-        let mut ready: BinaryHeap<usize> = (0..count).filter(|&item| followers[item] == 0).collect();
+        let mut ready: BinaryHeap<usize> =
+            (0..count).filter(|&item| followers[item] == 0).collect();
         let mut order = Vec::with_capacity(count);
         while let Some(item) = ready.pop() {
             order.push(item);
@@ -47,7 +50,11 @@ impl Sequence {
             }
         }
         order.reverse();
-        Self { before, after, order }
+        Self {
+            before,
+            after,
+            order,
+        }
     }
 
     /// For each item, whether it moves.
@@ -61,13 +68,19 @@ impl Sequence {
             self.move_later(new),
         ];
         let choices = choices.map(|moves| self.drop_needless(items, moves));
-        choices.into_iter().min_by_key(|moves| total_cost(items, moves)).unwrap_or_default()
+        choices
+            .into_iter()
+            .min_by_key(|moves| total_cost(items, moves))
+            .unwrap_or_default()
     }
 
-    /// Moves one of each pair that is the wrong way round: first those that are in the most such pairs.
+    /// Moves one of each pair that is the wrong way round: first those that are in the most such
+    /// pairs.
     fn cover(&self, items: &[SequenceItem], mut moves: Vec<bool>) -> Vec<bool> {
-        let mut queue: BinaryHeap<_> =
-            (0..items.len()).filter(|&item| !moves[item]).map(|item| self.rank(items, &moves, item)).collect();
+        let mut queue: BinaryHeap<_> = (0..items.len())
+            .filter(|&item| !moves[item])
+            .map(|item| self.rank(items, &moves, item))
+            .collect();
         while let Some(known @ (1.., _, item)) = queue.pop() {
             let present = self.rank(items, &moves, item);
             if present == known {
@@ -79,19 +92,31 @@ impl Sequence {
         moves
     }
 
-    /// How good a move the item is: first by how many unmoved items are on the wrong side of it, for its cost.
+    /// How good a move the item is: first by how many unmoved items are on the wrong side of it,
+    /// for its cost.
     fn rank(&self, items: &[SequenceItem], moves: &[bool], item: usize) -> (u64, bool, usize) {
         let too_late = self.before[item].iter().filter(|&&other| other > item);
         let too_early = self.after[item].iter().filter(|&&other| other < item);
-        let count = too_late.chain(too_early).filter(|&&other| !moves[other]).count() as u64;
-        ((count << 32) / items[item].cost.max(1), items[item].goes_last, item)
+        let count = too_late
+            .chain(too_early)
+            .filter(|&&other| !moves[other])
+            .count() as u64;
+        (
+            (count << 32) / items[item].cost.max(1),
+            items[item].goes_last,
+            item,
+        )
     }
 
     /// Also moves each item that has to get ahead of one that stays.
     fn move_earlier(&self, mut moves: Vec<bool>) -> Vec<bool> {
         let mut limits = vec![usize::MAX; moves.len()];
         for &item in self.order.iter().rev() {
-            let limit = self.after[item].iter().map(|&later| limits[later]).min().unwrap_or(usize::MAX);
+            let limit = self.after[item]
+                .iter()
+                .map(|&later| limits[later])
+                .min()
+                .unwrap_or(usize::MAX);
             moves[item] |= limit < item;
             limits[item] = if moves[item] { limit } else { item };
         }
@@ -107,17 +132,25 @@ impl Sequence {
     fn drop_needless(&self, items: &[SequenceItem], moves: Vec<bool>) -> Vec<bool> {
         let ceilings = self.ceilings(&moves);
         self.sweep(moves, |item, moves, floor| {
-            let is_misplaced = floor > Some(item) || ceilings[item].is_some_and(|ceiling| ceiling < item);
+            let is_misplaced =
+                floor > Some(item) || ceilings[item].is_some_and(|ceiling| ceiling < item);
             moves && (items[item].cost == 0 || is_misplaced)
         })
     }
 
-    /// Decides for each item in turn whether it moves. `decide` gets the item, the decision so far, and the item's
-    /// floor: the last unmoved item that must precede it.
-    fn sweep(&self, mut moves: Vec<bool>, decide: impl Fn(usize, bool, Option<usize>) -> bool) -> Vec<bool> {
+    /// Decides for each item in turn whether it moves. `decide` gets the item, the decision so far,
+    /// and the item's floor: the last unmoved item that must precede it.
+    fn sweep(
+        &self,
+        mut moves: Vec<bool>,
+        decide: impl Fn(usize, bool, Option<usize>) -> bool,
+    ) -> Vec<bool> {
         let mut floors: Vec<Option<usize>> = vec![None; moves.len()];
         for &item in &self.order {
-            let floor = self.before[item].iter().filter_map(|&earlier| floors[earlier]).max();
+            let floor = self.before[item]
+                .iter()
+                .filter_map(|&earlier| floors[earlier])
+                .max();
             moves[item] = decide(item, moves[item], floor);
             floors[item] = if moves[item] { floor } else { Some(item) };
         }
@@ -130,7 +163,13 @@ impl Sequence {
         for &item in self.order.iter().rev() {
             ceilings[item] = self.after[item]
                 .iter()
-                .filter_map(|&later| if moves[later] { ceilings[later] } else { Some(later) })
+                .filter_map(|&later| {
+                    if moves[later] {
+                        ceilings[later]
+                    } else {
+                        Some(later)
+                    }
+                })
                 .min();
         }
         ceilings
@@ -152,7 +191,11 @@ impl Sequence {
 }
 
 fn total_cost(items: &[SequenceItem], moves: &[bool]) -> u64 {
-    items.iter().zip(moves).map(|(item, moves)| item.cost * u64::from(*moves)).sum()
+    items
+        .iter()
+        .zip(moves)
+        .map(|(item, moves)| item.cost * u64::from(*moves))
+        .sum()
 }
 
 #[cfg(test)]
@@ -160,8 +203,13 @@ mod tests {
     use super::*;
 
     fn moved(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
-        let moves = Sequence::new(count, edges.iter().copied())
-            .choose(&vec![SequenceItem { cost: 1, goes_last: false }; count]);
+        let moves = Sequence::new(count, edges.iter().copied()).choose(&vec![
+            SequenceItem {
+                cost: 1,
+                goes_last: false
+            };
+            count
+        ]);
         (0..count).filter(|&item| moves[item]).collect()
     }
 

@@ -17,11 +17,12 @@ use crate::set::naming::{Indexed, PayloadName};
 /// The cost of moving an entry that may not be renamed, or for which no name was found.
 const IMMOVABLE: u64 = 1 << 24;
 
-/// How often the entries to move are chosen again, after some of them turned out to have no suitable name.
+/// How often the entries to move are chosen again, after some of them turned out to have no
+/// suitable name.
 const MAX_CHOICES: usize = 4;
 
-/// Vetting a name takes a question to git. A pattern that rules out this many names that differ only in their digits
-/// most likely rules out the rest of them too.
+/// Vetting a name takes a question to git. A pattern that rules out this many names that differ
+/// only in their digits most likely rules out the rest of them too.
 const MAX_REFUSALS_PER_FORM: usize = 3;
 
 /// A new name for a unit.
@@ -56,22 +57,37 @@ type Pieces = FxHashMap<usize, Vec<NodeId>>;
 
 impl<'a> Arranger<'a, '_> {
     /// Renames and creates entries of the level until they sort as the edges demand.
-    pub fn name_units(&mut self, level: &FolderLevel<'a>, edges: &[ObjectEdge]) -> Result<(), ArrangeFailure> {
-        let sequence = Sequence::new(level.units.len(), edges.iter().map(|&edge| level.ends(self.graph, edge)));
+    pub fn name_units(
+        &mut self,
+        level: &FolderLevel<'a>,
+        edges: &[ObjectEdge],
+    ) -> Result<(), ArrangeFailure> {
+        let sequence = Sequence::new(
+            level.units.len(),
+            edges.iter().map(|&edge| level.ends(self.graph, edge)),
+        );
         let mut pieces = Pieces::default();
         for (&node, &unit) in &level.of_split_node {
             pieces.entry(unit).or_default().push(node);
         }
         let causes = level.causes(self.graph, edges);
-        for UnitMove { unit, home, is_early } in self.choose_moves(level, edges, &sequence, &pieces)? {
-            let cause = causes.get(&(unit, is_early)).or(causes.get(&(unit, !is_early)));
+        for UnitMove {
+            unit,
+            home,
+            is_early,
+        } in self.choose_moves(level, edges, &sequence, &pieces)?
+        {
+            let cause = causes
+                .get(&(unit, is_early))
+                .or(causes.get(&(unit, !is_early)));
             let reason = cause.map(|&edge| self.reason(edge)).unwrap_or_default();
             self.place(&level.units[unit], pieces.get(&unit), home, reason);
         }
         Ok(())
     }
 
-    /// The cheapest moves for which there are names. If an entry cannot move up, those that need it move down.
+    /// The cheapest moves for which there are names. If an entry cannot move up, those that need it
+    /// move down.
     fn choose_moves(
         &self,
         level: &FolderLevel,
@@ -109,12 +125,18 @@ impl<'a> Arranger<'a, '_> {
                 blocked.insert(edge, reason.clone());
             }
         }
-        Err(ArrangeFailure { reason: first_reason.unwrap_or_default(), blocked })
+        Err(ArrangeFailure {
+            reason: first_reason.unwrap_or_default(),
+            blocked,
+        })
     }
 
     /// The folder that a unit of this level is in.
     fn parent(&self, level: &FolderLevel, unit: &Unit) -> &'a Path {
-        self.before.files[unit.files[0]].entry(level.depth).parent().unwrap_or(Path::new(""))
+        self.before.files[unit.files[0]]
+            .entry(level.depth)
+            .parent()
+            .unwrap_or(Path::new(""))
     }
 
     fn items(&self, level: &FolderLevel, sequence: &Sequence) -> Vec<SequenceItem> {
@@ -122,10 +144,11 @@ impl<'a> Arranger<'a, '_> {
         let mut items = Vec::with_capacity(level.units.len());
         for (index, unit) in level.units.iter().enumerate() {
             let mut item = self.item(level, unit);
-            // A provider that left its component would run side by side with the rest of its own consumers.
-            let would_leave = sequence.after[index]
-                .iter()
-                .any(|&then| then < index && self.component_of(&level.units[then]) != self.component_of(unit));
+            // A provider that left its component would run side by side with the rest of its own
+            // consumers.
+            let would_leave = sequence.after[index].iter().any(|&then| {
+                then < index && self.component_of(&level.units[then]) != self.component_of(unit)
+            });
             if self.graph.is_release && item.cost > 0 && would_leave {
                 item.cost += OTHER_COMPONENT;
             }
@@ -141,7 +164,13 @@ impl<'a> Arranger<'a, '_> {
     fn item(&self, level: &FolderLevel, unit: &Unit) -> SequenceItem {
         let cost = match unit.shape {
             UnitShape::Lifted | UnitShape::Piece => 0,
-            _ if self.before.may_rename(unit.files[0], unit.entry, self.parent(level, unit)).is_err() => IMMOVABLE,
+            _ if self
+                .before
+                .may_rename(unit.files[0], unit.entry, self.parent(level, unit))
+                .is_err() =>
+            {
+                IMMOVABLE
+            }
             _ if self.before.advised_name(unit.entry).is_some() => 1,
             UnitShape::File => 2,
             UnitShape::Folder => 3,
@@ -149,7 +178,9 @@ impl<'a> Arranger<'a, '_> {
         let objects = &self.before.files[unit.files[0]].input.file.objects;
         SequenceItem {
             cost,
-            goes_last: objects.iter().any(|object| object.is_cluster_operator() || object.group == ADMISSION),
+            goes_last: objects
+                .iter()
+                .any(|object| object.is_cluster_operator() || object.group == ADMISSION),
         }
     }
 
@@ -162,7 +193,8 @@ impl<'a> Arranger<'a, '_> {
         }
     }
 
-    /// Finds a name for each unit that `moves`, between the names of those that must precede and follow it.
+    /// Finds a name for each unit that `moves`, between the names of those that must precede and
+    /// follow it.
     fn find_names(
         &self,
         level: &FolderLevel,
@@ -173,8 +205,15 @@ impl<'a> Arranger<'a, '_> {
         let units = &level.units;
         let ceilings = sequence.ceilings(moves);
         let chain_lengths = sequence.chain_lengths(moves);
-        let mut names: Vec<String> = units.iter().map(|unit| self.before.name(unit.entry).to_owned()).collect();
-        let mut style = Style::of((0..units.len()).filter(|&unit| !moves[unit]).map(|unit| names[unit].as_str()));
+        let mut names: Vec<String> = units
+            .iter()
+            .map(|unit| self.before.name(unit.entry).to_owned())
+            .collect();
+        let mut style = Style::of(
+            (0..units.len())
+                .filter(|&unit| !moves[unit])
+                .map(|unit| names[unit].as_str()),
+        );
         let mut found = Vec::new();
         let mut stuck = Vec::new();
         let mut taken = FxHashSet::default();
@@ -183,12 +222,22 @@ impl<'a> Arranger<'a, '_> {
             let unit = &units[index];
             let folder = self.parent(level, unit);
             let key = |other: usize| self.sort_key(&units[other], &names[other]);
-            let floor = sequence.before[index].iter().copied().max_by_key(|&other| key(other));
+            let floor = sequence.before[index]
+                .iter()
+                .copied()
+                .max_by_key(|&other| key(other));
             let ceiling = ceilings[index];
-            let bounds = KeyBounds { lowest: floor.map(key), highest: ceiling.map(key) };
-            let own =
-                pieces.get(&index).map_or_else(|| names[index].clone(), |nodes| self.piece_name(&names[index], nodes));
-            if matches!(unit.shape, UnitShape::File | UnitShape::Folder) && bounds.contain(&self.sort_key(unit, &own)) {
+            let bounds = KeyBounds {
+                lowest: floor.map(key),
+                highest: ceiling.map(key),
+            };
+            let own = pieces.get(&index).map_or_else(
+                || names[index].clone(),
+                |nodes| self.piece_name(&names[index], nodes),
+            );
+            if matches!(unit.shape, UnitShape::File | UnitShape::Folder)
+                && bounds.contain(&self.sort_key(unit, &own))
+            {
                 continue;
             }
             let is_early = floor.is_none() || ceiling.is_some_and(|ceiling| ceiling < index);
@@ -208,22 +257,38 @@ impl<'a> Arranger<'a, '_> {
                 candidates.push(own.clone());
             }
             candidates.extend(style.names(&own, gap));
-            let fitting = candidates.into_iter().filter(|name| bounds.contain(&self.sort_key(unit, name)));
-            let free = fitting.map(|name| folder.join(name)).filter(|home| !taken.contains(home));
+            let fitting = candidates
+                .into_iter()
+                .filter(|name| bounds.contain(&self.sort_key(unit, name)));
+            let free = fitting
+                .map(|name| folder.join(name))
+                .filter(|home| !taken.contains(home));
             match self.first_allowed(unit, folder, free) {
                 Ok(home) => {
                     file_name(&home).clone_into(&mut names[index]);
                     style.take(&names[index]);
                     taken.insert(home.clone());
-                    found.push(UnitMove { unit: index, home, is_early });
+                    found.push(UnitMove {
+                        unit: index,
+                        home,
+                        is_early,
+                    });
                 }
-                Err(reason) => stuck.push(Stuck { unit: index, reason }),
+                Err(reason) => stuck.push(Stuck {
+                    unit: index,
+                    reason,
+                }),
             }
         }
-        if stuck.is_empty() { Ok(found) } else { Err(stuck) }
+        if stuck.is_empty() {
+            Ok(found)
+        } else {
+            Err(stuck)
+        }
     }
 
-    /// The first of the paths in `folder` that the unit may take, or else why it may not take the best of them.
+    /// The first of the paths in `folder` that the unit may take, or else why it may not take the
+    /// best of them.
     fn first_allowed(
         &self,
         unit: &Unit,
@@ -240,33 +305,58 @@ impl<'a> Arranger<'a, '_> {
         let mut first_reason = None;
         let mut refusals: FxHashMap<String, usize> = FxHashMap::default();
         for home in homes {
-            let refused = refusals.entry(file_name(&home).replace(|c: char| c.is_ascii_digit(), "0")).or_default();
+            let refused = refusals
+                .entry(file_name(&home).replace(|c: char| c.is_ascii_digit(), "0"))
+                .or_default();
             if *refused == MAX_REFUSALS_PER_FORM || !self.draft.is_free(&home) {
                 continue;
             }
-            let Err(reason) = self.before.check_rename_is_neutral(file, unit.entry, &home) else { return Ok(home) };
+            let Err(reason) = self.before.check_rename_is_neutral(file, unit.entry, &home) else {
+                return Ok(home);
+            };
             first_reason.get_or_insert(reason);
             *refused += 1;
         }
-        Err(first_reason.unwrap_or_else(|| format!("no free name puts {} in its place", unit.entry.display())))
+        Err(first_reason
+            .unwrap_or_else(|| format!("no free name puts {} in its place", unit.entry.display())))
     }
 
-    fn place(&mut self, unit: &Unit, piece: Option<&Vec<NodeId>>, home: PathBuf, mut reason: String) {
+    fn place(
+        &mut self,
+        unit: &Unit,
+        piece: Option<&Vec<NodeId>>,
+        home: PathBuf,
+        mut reason: String,
+    ) {
         let file = unit.files[0];
         if self.graph.is_release && !share_lane(file_name(&home), self.before.name(unit.entry)) {
             reason += ". It is now in another run level or component: review what that means for upgrades";
         }
-        let Some(nodes) = piece else { return self.draft.rename(file, unit.entry, home, reason) };
-        let reason = format!("split off from {}, since {reason}", file_name(self.before.files[file].original_path()));
+        let Some(nodes) = piece else {
+            return self.draft.rename(file, unit.entry, home, reason);
+        };
+        let reason = format!(
+            "split off from {}, since {reason}",
+            file_name(self.before.files[file].original_path())
+        );
         let new = self.draft.split_off(file, home, reason);
         self.split_off.extend(nodes.iter().map(|&node| (node, new)));
     }
 
     /// `shop.yaml` gives `shop-crd.yaml`.
     fn piece_name(&self, whole: &str, nodes: &[NodeId]) -> String {
-        let kind = match nodes.iter().map(|&node| self.object(node)).find(|object| object.is_crd()) {
+        let kind = match nodes
+            .iter()
+            .map(|&node| self.object(node))
+            .find(|object| object.is_crd())
+        {
             Some(_) => "crd".to_owned(),
-            None => self.object(nodes[0]).kind.chars().filter(char::is_ascii_alphanumeric).collect(),
+            None => self
+                .object(nodes[0])
+                .kind
+                .chars()
+                .filter(char::is_ascii_alphanumeric)
+                .collect(),
         };
         let (stem, extension) = whole.rsplit_once('.').unwrap_or((whole, "yaml"));
         format!("{stem}-{}.{extension}", kind.to_lowercase())
@@ -275,6 +365,7 @@ impl<'a> Arranger<'a, '_> {
 
 /// Whether two file names give the same run level and component, or neither gives any.
 fn share_lane(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|name| PayloadName::parse(name).map(|name| (name.level, name.component)));
+    let [one, other] =
+        [one, other].map(|name| PayloadName::parse(name).map(|name| (name.level, name.component)));
     one == other
 }

@@ -1,4 +1,5 @@
-//! The kinds of well-known operators, which `schemas/generate_catalog.py` lists. A new cluster has none of them.
+//! The kinds of well-known operators, which `schemas/generate_catalog.py` lists. A new cluster has
+//! none of them.
 
 use std::sync::LazyLock;
 
@@ -27,15 +28,21 @@ impl CatalogKind {
 /// Sorted by group, then by kind.
 static KINDS: LazyLock<Vec<CatalogKind>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/catalog/kinds.tsv"))
-        .map(|[group, kind, versions, plural, scope, month, age]| CatalogKind {
-            group,
-            kind,
-            versions,
-            plural: if plural.is_empty() { None } else { Some(plural) },
-            scope: Scope::named(scope),
-            month,
-            is_behind: age == "behind",
-        })
+        .map(
+            |[group, kind, versions, plural, scope, month, age]| CatalogKind {
+                group,
+                kind,
+                versions,
+                plural: if plural.is_empty() {
+                    None
+                } else {
+                    Some(plural)
+                },
+                scope: Scope::named(scope),
+                month,
+                is_behind: age == "behind",
+            },
+        )
         .collect()
 });
 
@@ -44,7 +51,10 @@ pub fn kinds() -> &'static [CatalogKind] {
 }
 
 pub fn kind(group: &str, kind: &str) -> Option<&'static CatalogKind> {
-    KINDS.binary_search_by(|known| (known.group, known.kind).cmp(&(group, kind))).ok().map(|index| &KINDS[index])
+    KINDS
+        .binary_search_by(|known| (known.group, known.kind).cmp(&(group, kind)))
+        .ok()
+        .map(|index| &KINDS[index])
 }
 
 #[cfg(test)]
@@ -53,10 +63,13 @@ mod tests {
 
     #[test]
     fn every_kind_is_found_by_its_name() {
-        assert!(
-            kinds().iter().all(|known| kind(known.group, known.kind).is_some_and(|found| std::ptr::eq(found, known)))
+        assert!(kinds().iter().all(|known| {
+            kind(known.group, known.kind).is_some_and(|found| std::ptr::eq(found, known))
+        }));
+        assert_eq!(
+            kind("cert-manager.io", "ClusterIssuer").unwrap().scope,
+            Some(Scope::Cluster)
         );
-        assert_eq!(kind("cert-manager.io", "ClusterIssuer").unwrap().scope, Some(Scope::Cluster));
         assert!(kind("cert-manager.io", "Route").is_none());
     }
 }

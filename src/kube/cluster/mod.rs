@@ -21,9 +21,16 @@ impl Scope {
 }
 
 /// The rows of a table. A `-` stands for an empty cell.
-pub fn rows<const COLUMNS: usize>(table: &'static str) -> impl Iterator<Item = [&'static str; COLUMNS]> {
-    table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| {
-        let mut cells = line.split('\t').map(|cell| if cell == "-" { "" } else { cell });
-        std::array::from_fn(|_| cells.next().unwrap_or_default())
-    })
+pub fn rows<const COLUMNS: usize>(
+    table: &'static str,
+) -> impl Iterator<Item = [&'static str; COLUMNS]> {
+    table
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(|line| {
+            let mut cells = line
+                .split('\t')
+                .map(|cell| if cell == "-" { "" } else { cell });
+            std::array::from_fn(|_| cells.next().unwrap_or_default())
+        })
 }

@@ -24,7 +24,8 @@ pub struct Presence {
     pub arrives: Arrival,
     /// The capability that a cluster must have enabled, or empty.
     pub capability: &'static str,
-    /// The component whose own manifests hold it, by the name of its ClusterOperator. Empty where that is not recorded.
+    /// The component whose own manifests hold it, by the name of its ClusterOperator. Empty where
+    /// that is not recorded.
     pub maker: &'static str,
 }
 
@@ -35,7 +36,11 @@ impl Presence {
             "runtime" => Arrival::Runtime,
             level => Arrival::RunLevel(level),
         };
-        Self { arrives, capability, maker }
+        Self {
+            arrives,
+            capability,
+            maker,
+        }
     }
 }
 
@@ -57,19 +62,50 @@ impl OpenShiftKind {
 
 static KINDS: LazyLock<FxHashMap<(&str, &str), OpenShiftKind>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/openshift/kinds.tsv"))
-        .map(|[group, versions, kind, plural, scope, arrives, capability, maker]| {
-            let scope = Scope::named(scope);
-            let presence = Presence::new(arrives, capability, maker);
-            ((group, kind), OpenShiftKind { group, kind, versions, plural, scope, presence })
-        })
+        .map(
+            |[
+                group,
+                versions,
+                kind,
+                plural,
+                scope,
+                arrives,
+                capability,
+                maker,
+            ]| {
+                let scope = Scope::named(scope);
+                let presence = Presence::new(arrives, capability, maker);
+                (
+                    (group, kind),
+                    OpenShiftKind {
+                        group,
+                        kind,
+                        versions,
+                        plural,
+                        scope,
+                        presence,
+                    },
+                )
+            },
+        )
         .collect()
 });
 
 static OBJECTS: LazyLock<FxHashMap<Key, Presence>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/openshift/objects.tsv"))
-        .map(|[kind, group, namespace, name, arrives, capability, maker]| {
-            (Key { group, kind, namespace, name }, Presence::new(arrives, capability, maker))
-        })
+        .map(
+            |[kind, group, namespace, name, arrives, capability, maker]| {
+                (
+                    Key {
+                        group,
+                        kind,
+                        namespace,
+                        name,
+                    },
+                    Presence::new(arrives, capability, maker),
+                )
+            },
+        )
         .collect()
 });
 
@@ -85,10 +121,15 @@ pub fn kinds() -> impl Iterator<Item = &'static OpenShiftKind> {
 pub fn object(key: Key) -> Option<Presence> {
     let in_every_namespace = matches!(
         (key.group_kind(), key.name),
-        (kind::SERVICE_ACCOUNT, "builder" | "deployer") | (kind::CONFIG_MAP, "openshift-service-ca.crt")
+        (kind::SERVICE_ACCOUNT, "builder" | "deployer")
+            | (kind::CONFIG_MAP, "openshift-service-ca.crt")
     );
     if in_every_namespace {
-        return Some(Presence { arrives: Arrival::Runtime, capability: "", maker: "" });
+        return Some(Presence {
+            arrives: Arrival::Runtime,
+            capability: "",
+            maker: "",
+        });
     }
     OBJECTS.get(&key).copied()
 }
@@ -140,15 +181,24 @@ mod tests {
     #[test]
     fn the_tables_are_whole() {
         assert!(kinds().all(|kind| kind.scope.is_some()));
-        for presence in kinds().map(|kind| kind.presence).chain(OBJECTS.values().copied()) {
+        for presence in kinds()
+            .map(|kind| kind.presence)
+            .chain(OBJECTS.values().copied())
+        {
             if let Arrival::RunLevel(level) = presence.arrives {
                 assert!(level.len() == 2 && level.parse::<u8>().is_ok(), "{level}");
             }
         }
-        assert_eq!(object(Key::of_namespace("openshift-config")).unwrap().arrives, Arrival::Bootstrap);
+        assert_eq!(
+            object(Key::of_namespace("openshift-config"))
+                .unwrap()
+                .arrives,
+            Arrival::Bootstrap
+        );
         for key in objects() {
             assert!(
-                kind(key.group, key.kind).is_some() || !kubernetes::versions(key.group, key.kind).is_empty(),
+                kind(key.group, key.kind).is_some()
+                    || !kubernetes::versions(key.group, key.kind).is_empty(),
                 "{key}"
             );
         }

@@ -1,7 +1,7 @@
 //! Durations. Kubernetes has two grammars for them, and the second extends the first.
 //!
-//! CEL's `duration()` and a CronJob's `@every` take Go's grammar. `format: duration` in a CRD tries Go's grammar
-//! first, and then accepts looser text such as `3 days`.
+//! CEL's `duration()` and a CronJob's `@every` take Go's grammar. `format: duration` in a CRD tries
+//! Go's grammar first, and then accepts looser text such as `3 days`.
 
 use std::sync::LazyLock;
 
@@ -27,7 +27,9 @@ pub fn parse_go(text: &str) -> Option<Duration> {
         total += i128::from(nanoseconds(number, unit)?);
         rest = after;
         if rest.is_empty() {
-            return i64::try_from(if text.starts_with('-') { -total } else { total }).ok().map(Duration::nanoseconds);
+            return i64::try_from(if text.starts_with('-') { -total } else { total })
+                .ok()
+                .map(Duration::nanoseconds);
         }
     }
 }
@@ -38,7 +40,11 @@ fn is_part_of_number(c: char) -> bool {
 
 /// The digits on one side of a decimal point, which may be left out.
 fn digits_or_zero(digits: &str) -> Option<u64> {
-    if digits.is_empty() { Some(0) } else { digits.parse().ok() }
+    if digits.is_empty() {
+        Some(0)
+    } else {
+        digits.parse().ok()
+    }
 }
 
 /// The length of one term of a Go duration, such as `1.5` and `h`.
@@ -50,7 +56,8 @@ fn nanoseconds(number: &str, unit: &str) -> Option<u64> {
     }
     let fraction = &fraction[..fraction.len().min(18)];
     // Go scales the fraction in floating point, and drops what is left of a nanosecond.
-    let part = digits_or_zero(fraction)? as f64 * (unit as f64 / 10_u64.pow(fraction.len() as u32) as f64);
+    let part =
+        digits_or_zero(fraction)? as f64 * (unit as f64 / 10_u64.pow(fraction.len() as u32) as f64);
     #[expect(clippy::cast_sign_loss, reason = "every factor of `part` is unsigned")]
     let part = part as u64;
     digits_or_zero(whole)?.checked_mul(unit)?.checked_add(part)
@@ -58,11 +65,12 @@ fn nanoseconds(number: &str, unit: &str) -> Option<u64> {
 
 /// Follows `ParseDuration` in k8s.io/kube-openapi's `pkg/validation/strfmt/duration.go`.
 ///
-/// What is not a Go duration is searched for whole numbers with a unit, and the rest is ignored. So `-1.5d` is five
-/// days, and `P1D` is one.
+/// What is not a Go duration is searched for whole numbers with a unit, and the rest is ignored. So
+/// `-1.5d` is five days, and `P1D` is one.
 pub fn parse_openapi(text: &str) -> Option<Duration> {
-    static TERM: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"([0-9]+)[\t\n\f\r ]*([A-Za-zµ]+)").expect("the pattern is valid"));
+    static TERM: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"([0-9]+)[\t\n\f\r ]*([A-Za-zµ]+)").expect("the pattern is valid")
+    });
     if let Some(duration) = parse_go(text) {
         return Some(duration);
     }
@@ -71,7 +79,11 @@ pub fn parse_openapi(text: &str) -> Option<Duration> {
         let number: i64 = number.parse().ok()?;
         if let Some(unit) = openapi_unit(&unit.to_lowercase()) {
             // The server does not check this arithmetic for overflow.
-            total = Some(total.unwrap_or(0).wrapping_add(number.wrapping_mul(unit as i64)));
+            total = Some(
+                total
+                    .unwrap_or(0)
+                    .wrapping_add(number.wrapping_mul(unit as i64)),
+            );
         }
     }
     total.map(Duration::nanoseconds)
@@ -109,7 +121,14 @@ fn openapi_unit(name: &str) -> Option<u64> {
         "hr" => Some(HOUR),
         "d" => Some(DAY),
         "w" | "wk" => Some(WEEK),
-        _ => go_unit(name).or_else(|| Some(PREFIXES.iter().find(|(prefix, _)| name.starts_with(prefix))?.1)),
+        _ => go_unit(name).or_else(|| {
+            Some(
+                PREFIXES
+                    .iter()
+                    .find(|(prefix, _)| name.starts_with(prefix))?
+                    .1,
+            )
+        }),
     }
 }
 
@@ -134,7 +153,11 @@ mod tests {
             ("99999999999999999999d", None, None),
         ] {
             assert_eq!(parse_go(text), go_minutes.map(Duration::minutes), "{text}");
-            assert_eq!(parse_openapi(text), openapi_minutes.map(Duration::minutes), "{text}");
+            assert_eq!(
+                parse_openapi(text),
+                openapi_minutes.map(Duration::minutes),
+                "{text}"
+            );
         }
     }
 

@@ -1,4 +1,5 @@
-//! The syntax of the strings that Kubernetes gives a meaning to, read the way its Go code reads them.
+//! The syntax of the strings that Kubernetes gives a meaning to, read the way its Go code reads
+//! them.
 
 pub mod address;
 pub mod duration;

@@ -13,8 +13,8 @@ const MAX_SIZE: usize = 100_000;
 const MAX_COMPILED_BYTES: usize = 32 << 20;
 /// A no-op that is written after each Unicode class. Replacing it restricts the class to ASCII.
 const ANY: &str = r"&&\p{Any}";
-/// The limit for one match. At worst it takes the length of the text times the size of the pattern with repeats
-/// expanded.
+/// The limit for one match. At worst it takes the length of the text times the size of the pattern
+/// with repeats expanded.
 const MAX_STEPS: usize = 200_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,7 +29,8 @@ pub enum PatternError {
 pub struct Re2Pattern {
     translated: String,
     size: usize,
-    /// A repeated Unicode class compiles to megabytes, so ASCII text is matched with the classes cut down to ASCII.
+    /// A repeated Unicode class compiles to megabytes, so ASCII text is matched with the classes
+    /// cut down to ASCII.
     for_ascii: Regex,
     for_unicode: OnceLock<Result<Regex, PatternError>>,
 }
@@ -60,19 +61,30 @@ pub fn compile(pattern: &str) -> Arc<CompiledPattern> {
             return Err(PatternError::TooCostly);
         }
         let for_ascii = build(&translated.replace(ANY, "&&[:ascii:]"))?;
-        Ok(Re2Pattern { translated, size, for_ascii, for_unicode: OnceLock::new() })
+        Ok(Re2Pattern {
+            translated,
+            size,
+            for_ascii,
+            for_unicode: OnceLock::new(),
+        })
     })
 }
 
 fn build(translated: &str) -> Result<Regex, PatternError> {
-    RegexBuilder::new(translated).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
-        regex::Error::CompiledTooBig(_) => PatternError::TooCostly,
-        _ => PatternError::Unsupported,
-    })
+    RegexBuilder::new(translated)
+        .size_limit(MAX_COMPILED_BYTES)
+        .build()
+        .map_err(|error| match error {
+            regex::Error::CompiledTooBig(_) => PatternError::TooCostly,
+            _ => PatternError::Unsupported,
+        })
 }
 
 /// The pattern, if it can be run on `text`.
-pub fn runnable<'a>(compiled: &'a CompiledPattern, text: &str) -> Result<Runnable<'a>, PatternError> {
+pub fn runnable<'a>(
+    compiled: &'a CompiledPattern,
+    text: &str,
+) -> Result<Runnable<'a>, PatternError> {
     let pattern = compiled.as_ref().map_err(PatternError::clone)?;
     let cost = pattern.size.saturating_mul(text.len() + 1);
     if cost > MAX_STEPS {
@@ -81,7 +93,11 @@ pub fn runnable<'a>(compiled: &'a CompiledPattern, text: &str) -> Result<Runnabl
     let regex = if text.is_ascii() || !pattern.translated.contains(ANY) {
         &pattern.for_ascii
     } else {
-        pattern.for_unicode.get_or_init(|| build(&pattern.translated)).as_ref().map_err(PatternError::clone)?
+        pattern
+            .for_unicode
+            .get_or_init(|| build(&pattern.translated))
+            .as_ref()
+            .map_err(PatternError::clone)?
     };
     Ok(Runnable { regex, cost })
 }
@@ -92,8 +108,13 @@ pub fn is_match(compiled: &CompiledPattern, text: &str) -> Result<bool, PatternE
 
 /// Returns the pattern in the syntax of the `regex` crate, and its size with repeats expanded.
 pub fn translate(pattern: &str) -> Result<(String, usize), PatternError> {
-    let mut translator =
-        Translator { rest: pattern, output: String::new(), open: Vec::new(), size: 0, last: Last::Nothing };
+    let mut translator = Translator {
+        rest: pattern,
+        output: String::new(),
+        open: Vec::new(),
+        size: 0,
+        last: Last::Nothing,
+    };
     while let Some(next) = translator.next() {
         translator.token(next)?;
     }
@@ -133,7 +154,9 @@ impl Translator<'_> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
+        let Some(rest) = self.rest.strip_prefix(prefix) else {
+            return false;
+        };
         self.rest = rest;
         true
     }
@@ -154,9 +177,14 @@ impl Translator<'_> {
         match first {
             '(' => self.group()?,
             ')' => {
-                let start = self.open.pop().ok_or(PatternError::Invalid("a ) closes no group"))?;
+                let start = self
+                    .open
+                    .pop()
+                    .ok_or(PatternError::Invalid("a ) closes no group"))?;
                 self.output.push(')');
-                self.last = Last::Atom { size: self.size - start };
+                self.last = Last::Atom {
+                    size: self.size - start,
+                };
             }
             '|' => {
                 self.output.push('|');
@@ -177,7 +205,10 @@ impl Translator<'_> {
 
     fn group(&mut self) -> Result<(), PatternError> {
         let mut flags = String::new();
-        if ["?=", "?!", "?<=", "?<!"].iter().any(|opening| self.rest.starts_with(opening)) {
+        if ["?=", "?!", "?<=", "?<!"]
+            .iter()
+            .any(|opening| self.rest.starts_with(opening))
+        {
             return Err(PatternError::Invalid("there is no lookahead or lookbehind"));
         } else if self.eat("?P<") || self.eat("?<") {
             if !self.until(">").is_some_and(|name| is_made_of(&name, b"_")) {
@@ -188,7 +219,10 @@ impl Translator<'_> {
                 match self.next() {
                     Some(flag @ ('i' | 'm' | 's' | 'U' | '-')) => flags.push(flag),
                     Some(')') if flags.is_empty() => return Ok(()),
-                    Some(')') => return write!(self.output, "(?{flags})").map_err(|_| PatternError::Unsupported),
+                    Some(')') => {
+                        return write!(self.output, "(?{flags})")
+                            .map_err(|_| PatternError::Unsupported);
+                    }
                     _ => return Err(PatternError::Invalid("the only flags are i, m, s and U")),
                 }
             }
@@ -205,7 +239,9 @@ impl Translator<'_> {
             Last::Nothing => return Err(PatternError::Invalid("a repeat has nothing before it")),
             Last::Repeat => return Err(PatternError::Invalid("a repeat follows a repeat")),
         };
-        self.size = self.size.saturating_add(size.saturating_mul(times.saturating_sub(1) as usize));
+        self.size = self
+            .size
+            .saturating_add(size.saturating_mul(times.saturating_sub(1) as usize));
         self.output.push_str(operator);
         if self.eat("?") {
             self.output.push('?');
@@ -216,12 +252,24 @@ impl Translator<'_> {
 
     /// Braces that do not hold a count are plain text.
     fn braces(&mut self) -> Result<(), PatternError> {
-        let (inside, after) = self.rest.split_at(self.rest.find(|c| !matches!(c, '0'..='9' | ',')).unwrap_or(0));
-        let bounds = if after.starts_with('}') { repeat_bounds(inside) } else { None };
+        let (inside, after) = self.rest.split_at(
+            self.rest
+                .find(|c| !matches!(c, '0'..='9' | ','))
+                .unwrap_or(0),
+        );
+        let bounds = if after.starts_with('}') {
+            repeat_bounds(inside)
+        } else {
+            None
+        };
         match bounds {
             None => self.atom(Atom::Literal('{')),
-            Some((_, most)) if most > MAX_REPEAT => return Err(PatternError::Invalid("a repeat count is over 1000")),
-            Some((least, most)) if least > most => return Err(PatternError::Invalid("a repeat's bounds are reversed")),
+            Some((_, most)) if most > MAX_REPEAT => {
+                return Err(PatternError::Invalid("a repeat count is over 1000"));
+            }
+            Some((least, most)) if least > most => {
+                return Err(PatternError::Invalid("a repeat's bounds are reversed"));
+            }
             Some((_, most)) => {
                 self.rest = &after[1..];
                 self.repeat(&format!("{{{inside}}}"), most)?;
@@ -231,11 +279,18 @@ impl Translator<'_> {
     }
 
     fn escape_outside_class(&mut self) -> Result<(), PatternError> {
-        let anchors = [("A", r"\A"), ("z", r"\z"), ("b", r"(?-u:\b)"), ("B", r"(?-u:\B)")];
+        let anchors = [
+            ("A", r"\A"),
+            ("z", r"\z"),
+            ("b", r"(?-u:\b)"),
+            ("B", r"(?-u:\B)"),
+        ];
         if let Some((_, anchor)) = anchors.into_iter().find(|(letter, _)| self.eat(letter)) {
             self.atom(anchor);
         } else if self.eat("Q") {
-            let text = self.until(r"\E").unwrap_or_else(|| std::mem::take(&mut self.rest).into());
+            let text = self
+                .until(r"\E")
+                .unwrap_or_else(|| std::mem::take(&mut self.rest).into());
             for literal in text.chars() {
                 self.atom(Atom::Literal(literal));
             }
@@ -247,27 +302,48 @@ impl Translator<'_> {
     }
 
     fn escape(&mut self) -> Result<Atom, PatternError> {
-        const UNKNOWN: PatternError = PatternError::Invalid("it has an unknown escape, or a backreference");
-        let letter = self.next().ok_or(PatternError::Invalid("it ends in a backslash"))?;
+        const UNKNOWN: PatternError =
+            PatternError::Invalid("it has an unknown escape, or a backreference");
+        let letter = self
+            .next()
+            .ok_or(PatternError::Invalid("it ends in a backslash"))?;
         let negation = if letter.is_ascii_uppercase() { "^" } else { "" };
         let code = match letter {
             'd' | 'D' => return Ok(Atom::Class(format!("[{negation}0-9]"))),
             's' | 'S' => return Ok(Atom::Class(format!(r"[{negation}\t\n\f\r ]"))),
             'w' | 'W' => return Ok(Atom::Class(format!("[{negation}0-9A-Za-z_]"))),
             'p' | 'P' => {
-                let name =
-                    if self.eat("{") { self.until("}") } else { self.next().map(String::from) }.ok_or(UNKNOWN)?;
+                let name = if self.eat("{") {
+                    self.until("}")
+                } else {
+                    self.next().map(String::from)
+                }
+                .ok_or(UNKNOWN)?;
                 let is_negated = name.starts_with('^') != (letter == 'P');
                 let name = name.trim_start_matches('^');
-                return Ok(Atom::Class(format!(r"[\{}{{{name}}}{ANY}]", if is_negated { 'P' } else { 'p' })));
+                return Ok(Atom::Class(format!(
+                    r"[\{}{{{name}}}{ANY}]",
+                    if is_negated { 'P' } else { 'p' }
+                )));
             }
             '0'..='7' if letter == '0' || self.rest.starts_with(|c: char| c.is_digit(8)) => {
-                let more = self.rest.chars().take(2).take_while(|c| c.is_digit(8)).count();
-                let digits: String = std::iter::once(letter).chain((0..more).filter_map(|_| self.next())).collect();
+                let more = self
+                    .rest
+                    .chars()
+                    .take(2)
+                    .take_while(|c| c.is_digit(8))
+                    .count();
+                let digits: String = std::iter::once(letter)
+                    .chain((0..more).filter_map(|_| self.next()))
+                    .collect();
                 u32::from_str_radix(&digits, 8).ok()
             }
             'x' => {
-                let digits = if self.eat("{") { self.until("}") } else { (0..2).map(|_| self.next()).collect() };
+                let digits = if self.eat("{") {
+                    self.until("}")
+                } else {
+                    (0..2).map(|_| self.next()).collect()
+                };
                 digits
                     .and_then(|digits| u32::from_str_radix(&digits, 16).ok())
                     .filter(|code| *code <= u32::from(char::MAX))
@@ -281,7 +357,9 @@ impl Translator<'_> {
             _ if letter.is_ascii() && !letter.is_ascii_alphanumeric() => Some(letter.into()),
             _ => None,
         };
-        char::from_u32(code.ok_or(UNKNOWN)?).map(Atom::Literal).ok_or(PatternError::Unsupported)
+        char::from_u32(code.ok_or(UNKNOWN)?)
+            .map(Atom::Literal)
+            .ok_or(PatternError::Unsupported)
     }
 
     fn class(&mut self) -> Result<String, PatternError> {
@@ -295,7 +373,9 @@ impl Translator<'_> {
                 && self.eat("-")
             {
                 match self.class_character()? {
-                    Atom::Literal(high) if low <= high => write!(class, "-{}", Atom::Literal(high)).ok(),
+                    Atom::Literal(high) if low <= high => {
+                        write!(class, "-{}", Atom::Literal(high)).ok()
+                    }
                     _ => return Err(PatternError::Invalid("a range of characters is malformed")),
                 };
             }
@@ -304,12 +384,19 @@ impl Translator<'_> {
     }
 
     fn class_member(&mut self) -> Result<Atom, PatternError> {
-        const NAMES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
-        let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) else {
+        const NAMES: &str =
+            "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
+        let Some((name, rest)) = self
+            .rest
+            .strip_prefix("[:")
+            .and_then(|rest| rest.split_once(":]"))
+        else {
             return self.class_character();
         };
         self.rest = rest;
-        let is_known = NAMES.split(' ').any(|known| known == name.strip_prefix('^').unwrap_or(name));
+        let is_known = NAMES
+            .split(' ')
+            .any(|known| known == name.strip_prefix('^').unwrap_or(name));
         if !is_known {
             return Err(PatternError::Invalid("it names an unknown class"));
         }
@@ -317,14 +404,18 @@ impl Translator<'_> {
     }
 
     fn class_character(&mut self) -> Result<Atom, PatternError> {
-        match self.next().ok_or(PatternError::Invalid("a [ is not closed"))? {
+        match self
+            .next()
+            .ok_or(PatternError::Invalid("a [ is not closed"))?
+        {
             '\\' => self.escape(),
             literal => Ok(Atom::Literal(literal)),
         }
     }
 }
 
-/// The least and the most repeats that the digits and commas between two braces ask for. `{2,}` counts as `{2}`.
+/// The least and the most repeats that the digits and commas between two braces ask for. `{2,}`
+/// counts as `{2}`.
 fn repeat_bounds(inside: &str) -> Option<(u32, u32)> {
     let (least, most) = match inside.split_once(',') {
         Some((_, most)) if most.contains(',') => return None,
@@ -337,7 +428,11 @@ fn repeat_bounds(inside: &str) -> Option<(u32, u32)> {
 
 /// Go takes a number with a leading zero for plain text.
 fn repeat_count(digits: &str) -> Option<u32> {
-    if is_unpadded_number(digits) { Some(digits.parse().unwrap_or(u32::MAX)) } else { None }
+    if is_unpadded_number(digits) {
+        Some(digits.parse().unwrap_or(u32::MAX))
+    } else {
+        None
+    }
 }
 
 impl fmt::Display for Atom {
@@ -378,21 +473,36 @@ mod tests {
             (r"^a$", "a\n", false),
         ];
         for (pattern, text, expected) in cases {
-            assert_eq!(is_match(&compile(pattern), text), Ok(expected), "{pattern} on {text:?}");
+            assert_eq!(
+                is_match(&compile(pattern), text),
+                Ok(expected),
+                "{pattern} on {text:?}"
+            );
         }
     }
 
     #[test]
     fn refuses_what_go_refuses() {
-        for pattern in ["(?=a)", "(?<!a)b", r"(a)\1", "a**", "*a", "a{1001}", "(a", "a)", "[a", "[z-a]", r"\e", "(?x)a"]
-        {
-            assert!(matches!(translate(pattern), Err(PatternError::Invalid(_))), "{pattern}");
+        for pattern in [
+            "(?=a)", "(?<!a)b", r"(a)\1", "a**", "*a", "a{1001}", "(a", "a)", "[a", "[z-a]", r"\e",
+            "(?x)a",
+        ] {
+            assert!(
+                matches!(translate(pattern), Err(PatternError::Invalid(_))),
+                "{pattern}"
+            );
         }
     }
 
     #[test]
     fn declines_what_would_take_too_long() {
-        assert_eq!(is_match(&compile(r"(\pL{1000}){1000}"), "a"), Err(PatternError::TooCostly));
-        assert_eq!(is_match(&compile("[ab]*a[ab]{1000}c"), &"ab".repeat(500_000)), Err(PatternError::TooCostly));
+        assert_eq!(
+            is_match(&compile(r"(\pL{1000}){1000}"), "a"),
+            Err(PatternError::TooCostly)
+        );
+        assert_eq!(
+            is_match(&compile("[ab]*a[ab]{1000}c"), &"ab".repeat(500_000)),
+            Err(PatternError::TooCostly)
+        );
     }
 }

@@ -28,7 +28,12 @@ impl<'a> QuantityParts<'a> {
             [unit, b'i'] => (10 * (rank(b"KMGTPE", *unit)? + 1), 0),
             _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
         };
-        Some(Self { whole, fraction, twos, tens })
+        Some(Self {
+            whole,
+            fraction,
+            twos,
+            tens,
+        })
     }
 }
 
@@ -46,9 +51,15 @@ pub fn is_quantity(text: &str) -> bool {
     !text.is_empty() && QuantityParts::of(text).is_some()
 }
 
-/// The amount in thousandths. `None` if the text is not a quantity, has no digits, or is too large to compare.
+/// The amount in thousandths. `None` if the text is not a quantity, has no digits, or is too large
+/// to compare.
 pub fn thousandths(text: &str) -> Option<i128> {
-    let QuantityParts { whole, fraction, twos, tens } = QuantityParts::of(text)?;
+    let QuantityParts {
+        whole,
+        fraction,
+        twos,
+        tens,
+    } = QuantityParts::of(text)?;
     if whole.is_empty() && fraction.is_none() {
         return None;
     }
@@ -61,7 +72,11 @@ pub fn thousandths(text: &str) -> Option<i128> {
     let scaled = digits.checked_mul(1 << twos)?;
     let tens = tens + 3 - fraction.len() as i32;
     let power = 10_i128.checked_pow(tens.unsigned_abs())?;
-    let size = if tens >= 0 { scaled.checked_mul(power)? } else { scaled / power + i128::from(scaled % power != 0) };
+    let size = if tens >= 0 {
+        scaled.checked_mul(power)?
+    } else {
+        scaled / power + i128::from(scaled % power != 0)
+    };
     Some(if text.starts_with('-') { -size } else { size })
 }
 
@@ -76,8 +91,12 @@ pub fn of(value: &Node) -> Option<i128> {
 
 /// An amount in thousandths as a quantity, with the largest suffix that keeps it whole.
 pub fn text(amount: i128) -> String {
-    let binary = ["Ti", "Gi", "Mi", "Ki"].into_iter().zip([40, 30, 20, 10].map(|twos| UNIT << twos));
-    let decimal = ["T", "G", "M"].into_iter().zip([12, 9, 6].map(|tens| UNIT * 10_i128.pow(tens)));
+    let binary = ["Ti", "Gi", "Mi", "Ki"]
+        .into_iter()
+        .zip([40, 30, 20, 10].map(|twos| UNIT << twos));
+    let decimal = ["T", "G", "M"]
+        .into_iter()
+        .zip([12, 9, 6].map(|tens| UNIT * 10_i128.pow(tens)));
     let mut units = decimal.chain(binary).chain([("", UNIT)]);
     match units.find(|(suffix, size)| amount % size == 0 && (amount != 0 || suffix.is_empty())) {
         Some((suffix, size)) => format!("{}{suffix}", amount / size),

@@ -15,7 +15,12 @@ pub struct StringFormat {
 
 impl StringFormat {
     pub const fn new(noun: &'static str, test: fn(&str) -> bool, rule: &'static str) -> Self {
-        Self { noun, max_bytes: usize::MAX, test, rule }
+        Self {
+            noun,
+            max_bytes: usize::MAX,
+            test,
+            rule,
+        }
     }
 
     pub const fn up_to(self, max_bytes: usize) -> Self {
@@ -28,7 +33,11 @@ impl StringFormat {
 
     pub fn problem(&self, text: &str) -> String {
         if (self.test)(text) {
-            format!("is {} characters long, and the limit is {}", text.len(), self.max_bytes)
+            format!(
+                "is {} characters long, and the limit is {}",
+                text.len(),
+                self.max_bytes
+            )
         } else {
             format!("is not {}", self.noun)
         }
@@ -63,7 +72,8 @@ pub const DNS_1035_LABEL: StringFormat = StringFormat::new(
 const SUBDOMAIN_RULE: &str =
     "use lower-case letters, digits, `-` and `.`, with a letter or digit at each end of a part";
 
-pub const DNS_SUBDOMAIN: StringFormat = StringFormat::new("a valid DNS name", is_subdomain, SUBDOMAIN_RULE).up_to(253);
+pub const DNS_SUBDOMAIN: StringFormat =
+    StringFormat::new("a valid DNS name", is_subdomain, SUBDOMAIN_RULE).up_to(253);
 
 pub const HOST_PATTERN: StringFormat = StringFormat::new(
     "a valid host name",
@@ -73,9 +83,12 @@ pub const HOST_PATTERN: StringFormat = StringFormat::new(
 .up_to(253);
 
 /// A DNS name that may have a trailing dot.
-pub const DNS_SUBDOMAIN_WITH_DOT: StringFormat =
-    StringFormat::new("a valid DNS name", |text| is_subdomain(text.strip_suffix('.').unwrap_or(text)), SUBDOMAIN_RULE)
-        .up_to(254);
+pub const DNS_SUBDOMAIN_WITH_DOT: StringFormat = StringFormat::new(
+    "a valid DNS name",
+    |text| is_subdomain(text.strip_suffix('.').unwrap_or(text)),
+    SUBDOMAIN_RULE,
+)
+.up_to(254);
 
 pub const CSI_DRIVER: StringFormat = StringFormat::new(
     "a valid driver name",
@@ -93,7 +106,8 @@ pub const PATH_SEGMENT: StringFormat = StringFormat::new(
 const QUALIFIED_RULE: &str = "use an optional lower-case DNS name and `/`, then up to 63 letters, digits, `-`, `_` \
     and `.`, with a letter or digit at each end";
 
-pub const QUALIFIED_NAME: StringFormat = StringFormat::new("a valid qualified name", is_qualified, QUALIFIED_RULE);
+pub const QUALIFIED_NAME: StringFormat =
+    StringFormat::new("a valid qualified name", is_qualified, QUALIFIED_RULE);
 
 /// Annotation keys and provisioners may have capitals in their prefix too.
 pub const QUALIFIED_ANY_CASE: StringFormat = StringFormat::new(
@@ -123,8 +137,11 @@ pub const DATA_KEY: StringFormat = StringFormat::new(
 )
 .up_to(253);
 
-pub const DOMAIN_PATH: StringFormat =
-    StringFormat::new("a domain followed by a path", is_domain_path, "write it like example.com/controller");
+pub const DOMAIN_PATH: StringFormat = StringFormat::new(
+    "a domain followed by a path",
+    is_domain_path,
+    "write it like example.com/controller",
+);
 
 pub const WEBHOOK_PATH: StringFormat = StringFormat::new(
     "a valid path for a webhook",
@@ -132,8 +149,11 @@ pub const WEBHOOK_PATH: StringFormat = StringFormat::new(
     "start it with `/`, and use only lower-case letters, digits, `-` and `.` in each part",
 );
 
-pub const NO_BACKSTEPS: StringFormat =
-    StringFormat::new("a path free of `..`", has_no_backsteps, "leave out the `..` parts");
+pub const NO_BACKSTEPS: StringFormat = StringFormat::new(
+    "a path free of `..`",
+    has_no_backsteps,
+    "leave out the `..` parts",
+);
 
 pub const RELATIVE_PATH: StringFormat = StringFormat::new(
     "a path inside the volume",
@@ -141,11 +161,17 @@ pub const RELATIVE_PATH: StringFormat = StringFormat::new(
     "use a relative path with no `..` part",
 );
 
-pub const ABSOLUTE_PATH: StringFormat =
-    StringFormat::new("an absolute path", |text| text.starts_with('/'), "start it with `/`");
+pub const ABSOLUTE_PATH: StringFormat = StringFormat::new(
+    "an absolute path",
+    |text| text.starts_with('/'),
+    "start it with `/`",
+);
 
-pub const TRIMMED: StringFormat =
-    StringFormat::new("free of outer white space", |text| text.trim() == text, "remove the white space at its ends");
+pub const TRIMMED: StringFormat = StringFormat::new(
+    "free of outer white space",
+    |text| text.trim() == text,
+    "remove the white space at its ends",
+);
 
 /// One or more ASCII digits, with no sign.
 pub fn is_number(text: &str) -> bool {
@@ -159,7 +185,10 @@ pub fn is_unpadded_number(text: &str) -> bool {
 
 /// Not empty, and only ASCII letters, digits and `others`.
 pub fn is_made_of(text: &str, others: &[u8]) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || others.contains(&byte))
+    !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || others.contains(&byte))
 }
 
 pub fn is_file_name(text: &str) -> bool {
@@ -173,7 +202,8 @@ pub fn is_identifier(text: &str) -> bool {
 
 fn has_alphanumeric_ends(text: &str) -> bool {
     let bytes = text.as_bytes();
-    bytes.first().is_some_and(u8::is_ascii_alphanumeric) && bytes.last().is_some_and(u8::is_ascii_alphanumeric)
+    bytes.first().is_some_and(u8::is_ascii_alphanumeric)
+        && bytes.last().is_some_and(u8::is_ascii_alphanumeric)
 }
 
 pub fn is_label(text: &str) -> bool {
@@ -195,22 +225,35 @@ fn is_subdomain(text: &str) -> bool {
 
 fn is_word(text: &str) -> bool {
     has_alphanumeric_ends(text)
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'_' | b'.'))
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'_' | b'.'))
 }
 
 fn is_qualified(text: &str) -> bool {
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) = text
+        .split_once('/')
+        .map_or((None, text), |(prefix, name)| (Some(prefix), name));
     name.len() <= 63 && is_word(name) && prefix.is_none_or(|prefix| DNS_SUBDOMAIN.accepts(prefix))
 }
 
 fn is_domain_path(text: &str) -> bool {
-    let Some((domain, path)) = text.split_once('/') else { return false };
+    let Some((domain, path)) = text.split_once('/') else {
+        return false;
+    };
     DNS_SUBDOMAIN.accepts(domain) && is_made_of(path, b"/-._~%!$&'()*+,;=:")
 }
 
 fn is_webhook_path(text: &str) -> bool {
-    let Some(rest) = text.strip_prefix('/') else { return false };
-    rest.is_empty() || rest.strip_suffix('/').unwrap_or(rest).split('/').all(|part| DNS_SUBDOMAIN.accepts(part))
+    let Some(rest) = text.strip_prefix('/') else {
+        return false;
+    };
+    rest.is_empty()
+        || rest
+            .strip_suffix('/')
+            .unwrap_or(rest)
+            .split('/')
+            .all(|part| DNS_SUBDOMAIN.accepts(part))
 }
 
 fn has_no_backsteps(path: &str) -> bool {
@@ -238,7 +281,10 @@ mod tests {
             for text in &texts {
                 assert_eq!(is_subdomain(text), pattern.is_match(text), "{text}");
             }
-            texts = texts.iter().flat_map(|text| "a0-.A".chars().map(move |next| format!("{text}{next}"))).collect();
+            texts = texts
+                .iter()
+                .flat_map(|text| "a0-.A".chars().map(move |next| format!("{text}{next}")))
+                .collect();
         }
     }
 }

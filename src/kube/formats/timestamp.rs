@@ -9,7 +9,8 @@ const TIMESTAMPS: std::ops::RangeInclusive<i64> = -62_135_596_800..=253_402_300_
 #[derive(PartialEq, Eq)]
 pub enum TimestampError {
     Invalid,
-    /// Not RFC 3339, but Go may accept it: a one-digit hour, an offset of 24 hours, or a comma before the fraction.
+    /// Not RFC 3339, but Go may accept it: a one-digit hour, an offset of 24 hours, or a comma
+    /// before the fraction.
     Lax,
 }
 
@@ -21,7 +22,9 @@ pub fn parse(text: &str) -> Result<DateTime<FixedOffset>, TimestampError> {
     } else if has_short_hour || has_full_offset || text.contains(',') {
         Err(TimestampError::Lax)
     } else {
-        let Ok(time) = DateTime::parse_from_rfc3339(text) else { return Err(TimestampError::Invalid) };
+        let Ok(time) = DateTime::parse_from_rfc3339(text) else {
+            return Err(TimestampError::Invalid);
+        };
         let is_leap_second = time.nanosecond() >= NANOS_PER_SECOND;
         if is_leap_second || !TIMESTAMPS.contains(&time.timestamp()) {
             return Err(TimestampError::Invalid);

@@ -1,4 +1,5 @@
-//! URLs as Go's `net/url` reads them, which is laxer than a browser in some ways and stricter in others.
+//! URLs as Go's `net/url` reads them, which is laxer than a browser in some ways and stricter in
+//! others.
 
 use std::fmt::Write;
 
@@ -27,7 +28,10 @@ impl Url {
         if text.contains(|c: char| c.is_ascii_control()) {
             return None;
         }
-        let (scheme, rest) = text.split_once(':').filter(|(scheme, _)| is_scheme(scheme)).unwrap_or(("", text));
+        let (scheme, rest) = text
+            .split_once(':')
+            .filter(|(scheme, _)| is_scheme(scheme))
+            .unwrap_or(("", text));
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (authority, path) = match rest.strip_prefix("//") {
             Some(rest) if !scheme.is_empty() => rest.split_at(rest.find('/').unwrap_or(rest.len())),
@@ -36,7 +40,9 @@ impl Url {
             _ => return None,
         };
         let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let is_user = user.bytes().all(|c| c.is_ascii_alphanumeric() || b"-._:~!$&'()*+,;=%@".contains(&c));
+        let is_user = user
+            .bytes()
+            .all(|c| c.is_ascii_alphanumeric() || b"-._:~!$&'()*+,;=%@".contains(&c));
         let is_valid = is_user && is_host(host) && unescape(user).and(unescape(path)).is_some();
         if !is_valid {
             return None;
@@ -56,7 +62,12 @@ impl Url {
 
     pub fn hostname_and_port(&self) -> (&str, &str) {
         let (name, port) = split_port(&self.host);
-        (name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name), port)
+        (
+            name.strip_prefix('[')
+                .and_then(|name| name.strip_suffix(']'))
+                .unwrap_or(name),
+            port,
+        )
     }
 
     pub fn escaped_path(&self) -> String {
@@ -72,19 +83,23 @@ impl Url {
     }
 
     pub fn query_pairs(&self) -> impl Iterator<Item = (String, String)> {
-        self.query.split('&').filter(|pair| !pair.is_empty() && !pair.contains(';')).filter_map(|pair| {
-            let pair = pair.replace('+', " ");
-            let (key, value) = pair.split_once('=').unwrap_or((&pair, ""));
-            unescape(key).zip(unescape(value))
-        })
+        self.query
+            .split('&')
+            .filter(|pair| !pair.is_empty() && !pair.contains(';'))
+            .filter_map(|pair| {
+                let pair = pair.replace('+', " ");
+                let (key, value) = pair.split_once('=').unwrap_or((&pair, ""));
+                unescape(key).zip(unescape(value))
+            })
     }
 }
 
 fn is_plain_https(text: &str) -> bool {
     let (text, fragment) = text.split_once('#').unwrap_or((text, ""));
     fragment.is_empty()
-        && Url::parse(text)
-            .is_some_and(|url| url.scheme == "https" && !url.has_user && !url.host.is_empty() && url.query.is_empty())
+        && Url::parse(text).is_some_and(|url| {
+            url.scheme == "https" && !url.has_user && !url.host.is_empty() && url.query.is_empty()
+        })
 }
 
 fn is_scheme(name: &str) -> bool {
@@ -92,7 +107,9 @@ fn is_scheme(name: &str) -> bool {
 }
 
 fn split_port(host: &str) -> (&str, &str) {
-    host.rsplit_once(':').filter(|(name, _)| !host.starts_with('[') || name.contains(']')).unwrap_or((host, ""))
+    host.rsplit_once(':')
+        .filter(|(name, _)| !host.starts_with('[') || name.contains(']'))
+        .unwrap_or((host, ""))
 }
 
 fn is_host(host: &str) -> bool {
@@ -111,7 +128,9 @@ fn unescape(text: &str) -> Option<String> {
     let mut pieces = text.split('%');
     let mut bytes = pieces.next()?.as_bytes().to_vec();
     for piece in pieces {
-        let (code, rest) = piece.split_at_checked(2).filter(|(code, _)| !code.starts_with('+'))?;
+        let (code, rest) = piece
+            .split_at_checked(2)
+            .filter(|(code, _)| !code.starts_with('+'))?;
         bytes.push(u8::from_str_radix(code, 16).ok()?);
         bytes.extend(rest.as_bytes());
     }

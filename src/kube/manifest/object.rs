@@ -39,7 +39,13 @@ pub struct Object {
 }
 
 impl Object {
-    pub fn new(source: &Arc<Source>, root: Node, document: Span, api_version: &str, kind: &str) -> Self {
+    pub fn new(
+        source: &Arc<Source>,
+        root: Node,
+        document: Span,
+        api_version: &str,
+        kind: &str,
+    ) -> Self {
         let (group, version) = split_api_version(api_version);
         let metadata = &root["metadata"];
         let name_span = first_written(&root, [&metadata["name"], &root["kind"]]);
@@ -81,9 +87,13 @@ impl Object {
         self.is(kind::ROLE_BINDING) || self.is(kind::CLUSTER_ROLE_BINDING)
     }
 
-    /// True for the config file of a command-line tool, which looks like a manifest but is never sent to a cluster.
+    /// True for the config file of a command-line tool, which looks like a manifest but is never
+    /// sent to a cluster.
     pub fn is_tool_config(&self) -> bool {
-        matches!(self.group.as_str(), "kustomize.config.k8s.io" | "kind.x-k8s.io" | "kubeadm.k8s.io" | "skaffold")
+        matches!(
+            self.group.as_str(),
+            "kustomize.config.k8s.io" | "kind.x-k8s.io" | "kubeadm.k8s.io" | "skaffold"
+        )
     }
 
     pub fn is_namespace(&self) -> bool {
@@ -95,7 +105,8 @@ impl Object {
         self.is(kind::SECRET) && self.root["type"].text() == "kubernetes.io/service-account-token"
     }
 
-    /// True if SOPS has signed the object, so that any change to its text would break the signature.
+    /// True if SOPS has signed the object, so that any change to its text would break the
+    /// signature.
     pub fn is_signed_by_sops(&self) -> bool {
         self.root["sops"].get("mac").is_some()
     }
@@ -126,7 +137,10 @@ impl Object {
 
     /// For a CRD, the group and the kind that it defines.
     pub fn defined_kind(&self) -> (&str, &str) {
-        (self.spec()["group"].text(), self.spec()["names"]["kind"].text())
+        (
+            self.spec()["group"].text(),
+            self.spec()["names"]["kind"].text(),
+        )
     }
 
     pub fn name_span(&self) -> Span {
@@ -135,7 +149,9 @@ impl Object {
 
     /// The span of the namespace, or of the name if no namespace is written.
     pub fn namespace_span(&self) -> Span {
-        self.metadata().get("namespace").map_or(self.name_span, |namespace| namespace.span)
+        self.metadata()
+            .get("namespace")
+            .map_or(self.name_span, |namespace| namespace.span)
     }
 
     pub fn kind_span(&self) -> Span {
@@ -143,22 +159,41 @@ impl Object {
     }
 
     pub fn api_version_span(&self) -> Span {
-        first_written(&self.root, [&self.root["apiVersion"], &self.metadata()["name"]])
+        first_written(
+            &self.root,
+            [&self.root["apiVersion"], &self.metadata()["name"]],
+        )
     }
 
     /// A copy of this object, said to be of another version of its group.
     pub fn in_version(&self, version: &str) -> Self {
-        Self { api_version: format!("{}/{version}", self.group).into(), version: version.into(), ..self.clone() }
+        Self {
+            api_version: format!("{}/{version}", self.group).into(),
+            version: version.into(),
+            ..self.clone()
+        }
     }
 
     /// A copy of this object with other content, which must keep its type and its name.
     pub fn with_root(&self, root: Node) -> Self {
-        Self { root, ..self.clone() }
+        Self {
+            root,
+            ..self.clone()
+        }
     }
 
     /// Another object in the same place.
     pub fn with_content(&self, root: Node) -> Self {
-        Self { in_list: self.in_list, ..Self::new(&self.source, root, self.document, &self.api_version, &self.kind) }
+        Self {
+            in_list: self.in_list,
+            ..Self::new(
+                &self.source,
+                root,
+                self.document,
+                &self.api_version,
+                &self.kind,
+            )
+        }
     }
 
     pub fn at(&self, span: Span) -> Location {
@@ -173,14 +208,27 @@ impl Object {
         ObjectName {
             api_version: self.api_version.to_string(),
             kind: self.kind.to_string(),
-            namespace: if self.namespace.is_empty() { None } else { Some(self.namespace.to_string()) },
+            namespace: if self.namespace.is_empty() {
+                None
+            } else {
+                Some(self.namespace.to_string())
+            },
             name: self.name.to_string(),
         }
     }
 
     /// A finding about this object.
-    pub fn diagnostic(&self, rule: Rule, severity: Severity, span: Span, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { object: Some(self.identity()), ..Diagnostic::new(rule, severity, self.at(span), message) }
+    pub fn diagnostic(
+        &self,
+        rule: Rule,
+        severity: Severity,
+        span: Span,
+        message: impl Into<String>,
+    ) -> Diagnostic {
+        Diagnostic {
+            object: Some(self.identity()),
+            ..Diagnostic::new(rule, severity, self.at(span), message)
+        }
     }
 
     pub fn error(&self, rule: Rule, span: Span, message: impl Into<String>) -> Diagnostic {
@@ -194,8 +242,13 @@ impl Object {
 
 /// The span of the first of these nodes that is written, or else of the object's first key.
 fn first_written(root: &Node, nodes: [&Node; 2]) -> Span {
-    let written = nodes.into_iter().find(|node| !node.is_null()).map(|node| node.span);
-    written.or(root.entries().first().map(|entry| entry.key_span)).unwrap_or(root.span)
+    let written = nodes
+        .into_iter()
+        .find(|node| !node.is_null())
+        .map(|node| node.span);
+    written
+        .or(root.entries().first().map(|entry| entry.key_span))
+        .unwrap_or(root.span)
 }
 
 /// "ConfigMap shop/settings".
@@ -214,9 +267,12 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or((CORE, api_version))
 }
 
-/// Whether an object of this kind is a Secret, or was meant to be one. Its values are then never shown.
+/// Whether an object of this kind is a Secret, or was meant to be one. Its values are then never
+/// shown.
 pub fn is_secret_kind(kind: &str) -> bool {
-    kind == "Secret" || kind.eq_ignore_ascii_case("SecretList") || wording::nearest(kind, ["Secret"]).is_some()
+    kind == "Secret"
+        || kind.eq_ignore_ascii_case("SecretList")
+        || wording::nearest(kind, ["Secret"]).is_some()
 }
 
 /// True if `field` is one of the top-level fields that every object has, whatever its schema.

@@ -1,7 +1,8 @@
 //! Finds where the `---` belongs between objects that run together in one document.
 //!
-//! The keys alone seldom prove it. In `kind metadata data kind metadata`, the `data` may close the first object or
-//! open the second. It is given to the first, as nearly everyone writes it, unless the text suggests otherwise.
+//! The keys alone seldom prove it. In `kind metadata data kind metadata`, the `data` may close the
+//! first object or open the second. It is given to the first, as nearly everyone writes it, unless
+//! the text suggests otherwise.
 
 use rustc_hash::FxHashSet;
 
@@ -18,8 +19,14 @@ struct TopLevelKey<'a> {
     name: &'a str,
 }
 
-/// For each object after the first, the offset of the line that its `---` goes above. None if any is in doubt.
-pub fn places(source: &Source, document: Span, root: &Node, duplicates: &[DuplicateKey]) -> Option<Vec<u32>> {
+/// For each object after the first, the offset of the line that its `---` goes above. None if any
+/// is in doubt.
+pub fn places(
+    source: &Source,
+    document: Span,
+    root: &Node,
+    duplicates: &[DuplicateKey],
+) -> Option<Vec<u32>> {
     let keys = keys_as_written(source, root, duplicates);
     let objects = split_at_repeats(&keys);
     if objects.len() < 2 || !objects.iter().all(|object| has_header(object)) {
@@ -28,8 +35,15 @@ pub fn places(source: &Source, document: Span, root: &Node, duplicates: &[Duplic
     let mut places = Vec::new();
     for index in 1..objects.len() {
         let start = objects[index][0].offset;
-        let end = objects.get(index + 1).map_or(document.end, |next| next[0].offset);
-        if !is_clear_cut(source, objects[index - 1], objects[index], source.slice(Span { start, end })) {
+        let end = objects
+            .get(index + 1)
+            .map_or(document.end, |next| next[0].offset);
+        if !is_clear_cut(
+            source,
+            objects[index - 1],
+            objects[index],
+            source.slice(Span { start, end }),
+        ) {
             return None;
         }
         places.push(above_comments(source, start));
@@ -38,7 +52,9 @@ pub fn places(source: &Source, document: Span, root: &Node, duplicates: &[Duplic
 }
 
 fn has_header(object: &[TopLevelKey]) -> bool {
-    HEADER.iter().all(|name| object.iter().any(|key| key.name == *name))
+    HEADER
+        .iter()
+        .all(|name| object.iter().any(|key| key.name == *name))
 }
 
 fn starts_line(source: &Source, offset: u32) -> bool {
@@ -46,11 +62,24 @@ fn starts_line(source: &Source, offset: u32) -> bool {
 }
 
 /// The keys that start a line, in their order. The tree holds only the last of each name.
-fn keys_as_written<'a>(source: &Source, root: &'a Node, duplicates: &'a [DuplicateKey]) -> Vec<TopLevelKey<'a>> {
-    let kept = root.entries().iter().map(|entry| TopLevelKey { offset: entry.key_span.start, name: &entry.key });
+fn keys_as_written<'a>(
+    source: &Source,
+    root: &'a Node,
+    duplicates: &'a [DuplicateKey],
+) -> Vec<TopLevelKey<'a>> {
+    let kept = root.entries().iter().map(|entry| TopLevelKey {
+        offset: entry.key_span.start,
+        name: &entry.key,
+    });
     let overwritten = duplicates.iter().filter(|duplicate| duplicate.at_top_level);
-    let overwritten = overwritten.map(|duplicate| TopLevelKey { offset: duplicate.first.start, name: &duplicate.key });
-    let mut keys: Vec<TopLevelKey> = kept.chain(overwritten).filter(|key| starts_line(source, key.offset)).collect();
+    let overwritten = overwritten.map(|duplicate| TopLevelKey {
+        offset: duplicate.first.start,
+        name: &duplicate.key,
+    });
+    let mut keys: Vec<TopLevelKey> = kept
+        .chain(overwritten)
+        .filter(|key| starts_line(source, key.offset))
+        .collect();
     keys.sort_unstable();
     keys
 }
@@ -72,15 +101,25 @@ fn split_at_repeats<'k>(keys: &'k [TopLevelKey<'k>]) -> Vec<&'k [TopLevelKey<'k>
 }
 
 /// Whether nothing suggests that `second` starts anywhere but at its first key.
-fn is_clear_cut(source: &Source, first: &[TopLevelKey], second: &[TopLevelKey], second_text: &str) -> bool {
+fn is_clear_cut(
+    source: &Source,
+    first: &[TopLevelKey],
+    second: &[TopLevelKey],
+    second_text: &str,
+) -> bool {
     let opens_alike = first[0].name == second[0].name;
     // Any other key that repeats may just be set twice in the first object.
     if !opens_alike && !HEADER.contains(&second[0].name) {
         return false;
     }
-    // The last keys of the first object could be the second's, back to one that the second has itself.
+    // The last keys of the first object could be the second's, back to one that the second has
+    // itself.
     let own: FxHashSet<&str> = second.iter().map(|key| key.name).collect();
-    let disputed: Vec<&TopLevelKey> = first.iter().rev().take_while(|key| !own.contains(key.name)).collect();
+    let disputed: Vec<&TopLevelKey> = first
+        .iter()
+        .rev()
+        .take_while(|key| !own.contains(key.name))
+        .collect();
     if disputed.is_empty() {
         return true;
     }
@@ -97,20 +136,31 @@ fn opens_with_type(object: &[TopLevelKey]) -> bool {
 /// Whether the object is of a kind that is commonly written with nothing but its metadata.
 fn needs_no_body(text: &str) -> bool {
     yaml::roots(text).next().is_some_and(|object| {
-        matches!((object["apiVersion"].text(), object["kind"].text()), ("v1", "Namespace" | "ServiceAccount"))
+        matches!(
+            (object["apiVersion"].text(), object["kind"].text()),
+            ("v1", "Namespace" | "ServiceAccount")
+        )
     })
 }
 
 /// Whether a blank line or a comment stands above the key, as one often does between two objects.
 fn is_set_off(source: &Source, key: u32) -> bool {
-    let above = source.line_index(key).checked_sub(1).map(|line| source.slice(source.line_span(line)));
+    let above = source
+        .line_index(key)
+        .checked_sub(1)
+        .map(|line| source.slice(source.line_span(line)));
     above.is_some_and(|line| line.trim().is_empty() || line.starts_with('#'))
 }
 
 /// The start of the comments right above the key, which are about the object that it opens.
 fn above_comments(source: &Source, key: u32) -> u32 {
-    let lines_above = (0..source.line_index(key)).rev().map(|line| source.line_span(line));
-    lines_above.take_while(|line| source.slice(*line).starts_with('#')).last().map_or(key, |line| line.start)
+    let lines_above = (0..source.line_index(key))
+        .rev()
+        .map(|line| source.line_span(line));
+    lines_above
+        .take_while(|line| source.slice(*line).starts_with('#'))
+        .last()
+        .map_or(key, |line| line.start)
 }
 
 #[cfg(test)]
@@ -130,9 +180,17 @@ mod tests {
     /// Each word is a line. Every `|` marks a place.
     fn places_in(words: &str) -> Option<String> {
         let words: Vec<&str> = words.split(' ').filter(|word| *word != "|").collect();
-        let source = Source::new("a.yaml", words.iter().copied().map(line_for).collect::<String>());
+        let source = Source::new(
+            "a.yaml",
+            words.iter().copied().map(line_for).collect::<String>(),
+        );
         let document = yaml::read(&source.text).remove(0);
-        let places = places(&source, document.span, document.root.as_ref().unwrap(), &document.duplicates)?;
+        let places = places(
+            &source,
+            document.span,
+            document.root.as_ref().unwrap(),
+            &document.duplicates,
+        )?;
         let mut marked = Vec::new();
         for (line, word) in words.into_iter().enumerate() {
             if places.contains(&source.line_span(line).start) {

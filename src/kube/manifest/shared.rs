@@ -13,7 +13,10 @@ pub struct SharedObject {
 
 impl SharedObject {
     pub fn all(file: &Arc<File>) -> impl Iterator<Item = Self> {
-        (0..file.objects.len()).map(|index| Self { file: Arc::clone(file), index })
+        (0..file.objects.len()).map(|index| Self {
+            file: Arc::clone(file),
+            index,
+        })
     }
 
     pub fn file(&self) -> &File {

@@ -11,7 +11,9 @@ use std::hash::{Hash, Hasher};
 
 pub use declared::{Declaration, installed_names, name_prefix_kinds};
 pub use selector::{matches_labels, selects};
-pub use workload::{containers, is_workload, pod_template, pod_template_path, selects_pods_of, service_account};
+pub use workload::{
+    containers, is_workload, pod_template, pod_template_path, selects_pods_of, service_account,
+};
 
 use crate::base::source::Span;
 use crate::kube::kind::{self, GroupKind};
@@ -29,8 +31,17 @@ pub struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    pub const fn new(GroupKind { group, kind }: GroupKind<'a>, namespace: &'a str, name: &'a str) -> Self {
-        Self { group, kind, namespace, name }
+    pub const fn new(
+        GroupKind { group, kind }: GroupKind<'a>,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> Self {
+        Self {
+            group,
+            kind,
+            namespace,
+            name,
+        }
     }
 
     pub fn group_kind(&self) -> GroupKind<'a> {
@@ -94,7 +105,8 @@ pub enum When {
     PodAdmission,
     /// Before the workload's containers can start.
     Start,
-    /// The need is for a volume that no container mounts. The Pod starts without it, until a mount is added.
+    /// The need is for a volume that no container mounts. The Pod starts without it, until a mount
+    /// is added.
     Mount,
     /// At some time. Nothing fails meanwhile.
     Eventually,
@@ -125,7 +137,12 @@ pub struct AppliedObject<'a> {
 
 impl<'a> AppliedObject<'a> {
     pub fn key(self) -> Key<'a> {
-        Key { group: &self.object.group, kind: &self.object.kind, namespace: self.namespace, name: &self.object.name }
+        Key {
+            group: &self.object.group,
+            kind: &self.object.kind,
+            namespace: self.namespace,
+            name: &self.object.name,
+        }
     }
 
     /// What the object refers to, apart from its own kind and namespace.
@@ -134,11 +151,13 @@ impl<'a> AppliedObject<'a> {
         workload::collect(self, &mut needs);
         references::collect(self, &mut needs);
         let declared = declared::referenced(self, declarations);
-        needs.0.extend(declared.map(|GeneratedObject { key, span }| Need {
-            requirement: Requirement::Object(key),
-            when: When::Eventually,
-            span,
-        }));
+        needs
+            .0
+            .extend(declared.map(|GeneratedObject { key, span }| Need {
+                requirement: Requirement::Object(key),
+                when: When::Eventually,
+                span,
+            }));
         needs.0
     }
 
@@ -162,7 +181,11 @@ impl<'a> Needs<'a> {
     fn add(&mut self, when: When, kind: GroupKind<'a>, namespace: &'a str, name: &'a Node) {
         if !name.text().is_empty() {
             let requirement = Requirement::Object(Key::new(kind, namespace, name.text()));
-            self.0.push(Need { requirement, when, span: name.span });
+            self.0.push(Need {
+                requirement,
+                when,
+                span: name.span,
+            });
         }
     }
 }

@@ -4,7 +4,10 @@ use super::{AppliedObject, Needs, When, text_or};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{CORE, RBAC, split_api_version};
 
-pub(super) fn collect<'a>(AppliedObject { object, namespace }: AppliedObject<'a>, needs: &mut Needs<'a>) {
+pub(super) fn collect<'a>(
+    AppliedObject { object, namespace }: AppliedObject<'a>,
+    needs: &mut Needs<'a>,
+) {
     match (object.group.as_str(), object.kind.as_str()) {
         (RBAC, "RoleBinding" | "ClusterRoleBinding") => {
             let role = &object.root["roleRef"];
@@ -13,8 +16,10 @@ pub(super) fn collect<'a>(AppliedObject { object, namespace }: AppliedObject<'a>
                 "ClusterRole" => needs.add(When::Eventually, kind::CLUSTER_ROLE, "", &role["name"]),
                 _ => {}
             }
-            for subject in
-                object.root["subjects"].items().iter().filter(|subject| subject["kind"].text() == "ServiceAccount")
+            for subject in object.root["subjects"]
+                .items()
+                .iter()
+                .filter(|subject| subject["kind"].text() == "ServiceAccount")
             {
                 needs.add(
                     When::Eventually,
@@ -34,20 +39,40 @@ pub(super) fn collect<'a>(AppliedObject { object, namespace }: AppliedObject<'a>
         }
         ("networking.k8s.io", "Ingress") => {
             let spec = object.spec();
-            let paths = spec["rules"].items().iter().flat_map(|rule| rule["http"]["paths"].items());
-            for backend in paths.map(|path| &path["backend"]).chain([&spec["defaultBackend"]]) {
+            let paths = spec["rules"]
+                .items()
+                .iter()
+                .flat_map(|rule| rule["http"]["paths"].items());
+            for backend in paths
+                .map(|path| &path["backend"])
+                .chain([&spec["defaultBackend"]])
+            {
                 // The AWS load balancer controller takes such a name for an action, not a Service.
                 if backend["service"]["port"]["name"].text() != "use-annotation" {
-                    needs.add(When::Eventually, kind::SERVICE, namespace, &backend["service"]["name"]);
+                    needs.add(
+                        When::Eventually,
+                        kind::SERVICE,
+                        namespace,
+                        &backend["service"]["name"],
+                    );
                 }
             }
             for tls in spec["tls"].items() {
-                needs.add(When::Eventually, kind::SECRET, namespace, &tls["secretName"]);
+                needs.add(
+                    When::Eventually,
+                    kind::SECRET,
+                    namespace,
+                    &tls["secretName"],
+                );
             }
         }
         ("route.openshift.io", "Route") => {
             let spec = object.spec();
-            for target in spec["alternateBackends"].items().iter().chain([&spec["to"]]) {
+            for target in spec["alternateBackends"]
+                .items()
+                .iter()
+                .chain([&spec["to"]])
+            {
                 needs.add(When::Eventually, kind::SERVICE, namespace, &target["name"]);
             }
         }
@@ -62,7 +87,12 @@ pub(super) fn collect<'a>(AppliedObject { object, namespace }: AppliedObject<'a>
         }
         ("apiregistration.k8s.io", "APIService") => {
             let spec = object.spec();
-            needs.add(When::Eventually, kind::SERVICE, spec["service"]["namespace"].text(), &spec["service"]["name"]);
+            needs.add(
+                When::Eventually,
+                kind::SERVICE,
+                spec["service"]["namespace"].text(),
+                &spec["service"]["name"],
+            );
         }
         _ => {}
     }

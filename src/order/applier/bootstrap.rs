@@ -1,10 +1,11 @@
 //! The OpenShift installer's `manifests/` and `openshift/`. They are merged into one folder, and
-//! the first document of each file is created, over and over, until all exist. `assisted.rs` has what
-//! the agent-based installer and the assisted service do before that.
+//! the first document of each file is created, over and over, until all exist. `assisted.rs` has
+//! what the agent-based installer and the assisted service do before that.
 //!
 //! Follows `pkg/asset/ignition/bootstrap/cvoignore.go` (duplicates) and
-//! `data/data/bootstrap/files/usr/local/bin/bootkube.sh.template` (the merge) in openshift/installer, and
-//! `pkg/assets/create/creater.go` (loading and retries) in openshift/library-go.
+//! `data/data/bootstrap/files/usr/local/bin/bootkube.sh.template` (the merge) in
+//! openshift/installer, and `pkg/assets/create/creater.go` (loading and retries) in
+//! openshift/library-go.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -20,7 +21,9 @@ use crate::kube::cluster::openshift::{self, GeneratedFile};
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{Content, Object};
 use crate::kube::needs::Key;
-use crate::order::plan::{Advice, Behaviour, DefaultNamespace, Duplicates, Member, Plan, Reordering, Sending, Step};
+use crate::order::plan::{
+    Advice, Behaviour, DefaultNamespace, Duplicates, Member, Plan, Reordering, Sending, Step,
+};
 use crate::set::{Applier, Input, Set};
 
 const BEHAVIOUR: Behaviour = Behaviour {
@@ -43,7 +46,8 @@ fn folder(input: &Input) -> Option<&str> {
     Some(input.folder_name()).filter(|name| install_folder::FOLDERS.contains(name))
 }
 
-/// True if the file is in one of the installer's folders, and that folder is directly below the PATH.
+/// True if the file is in one of the installer's folders, and that folder is directly below the
+/// PATH.
 fn is_in_subfolder(input: &Input) -> bool {
     input.depth == 2 && folder(input).is_some()
 }
@@ -61,15 +65,19 @@ pub fn plan(set: &Set) -> Plan<'_> {
                 objects.push((input, object));
             }
         } else {
-            objects.extend(assisted::split(&mut plan, input, LOAD_FAILS).map(|object| (input, object)));
+            objects.extend(
+                assisted::split(&mut plan, input, LOAD_FAILS).map(|object| (input, object)),
+            );
         }
     }
     let mut machines = FxHashMap::default();
     for (input, object) in objects {
-        // The installer does not check machine manifests for duplicates. Only the first is created, since it never
-        // updates an object.
+        // The installer does not check machine manifests for duplicates. Only the first is created,
+        // since it never updates an object.
         let first = if is_machine_manifest(input) {
-            *machines.entry((object.group_kind(), &object.namespace, &object.name)).or_insert(object)
+            *machines
+                .entry((object.group_kind(), &object.namespace, &object.name))
+                .or_insert(object)
         } else {
             object
         };
@@ -79,30 +87,49 @@ pub fn plan(set: &Set) -> Plan<'_> {
                 object.name_span(),
                 format!("{object} is defined twice: only the first is created"),
             );
-            plan.diagnostics
-                .push(diagnostic.related(first.at_name(), "first defined here").help("merge the two, or rename one"));
+            plan.diagnostics.push(
+                diagnostic
+                    .related(first.at_name(), "first defined here")
+                    .help("merge the two, or rename one"),
+            );
             continue;
         }
-        plan.diagnostics.extend(clash(set.applier, input, object, &generated, &inputs));
+        plan.diagnostics
+            .extend(clash(set.applier, input, object, &generated, &inputs));
         members.push(plan.add(Member::new(object, input)));
     }
     escalate_needed_drops(&mut plan);
     let title = Some("create every file, and retry until all exist".to_owned());
-    plan.schedule_in_line(vec![Step { title, members, ..Step::default() }]);
+    plan.schedule_in_line(vec![Step {
+        title,
+        members,
+        ..Step::default()
+    }]);
     plan
 }
 
 fn is_machine_manifest(input: &Input) -> bool {
-    ["99_openshift-machineconfig_", "99_openshift-cluster-api_", "99_openshift-machine-api_"]
-        .iter()
-        .any(|start| input.name().starts_with(start))
+    [
+        "99_openshift-machineconfig_",
+        "99_openshift-cluster-api_",
+        "99_openshift-machine-api_",
+    ]
+    .iter()
+    .any(|start| input.name().starts_with(start))
 }
 
 /// An error in a later document is only a warning, since the installer never parses that document.
 fn read_first_document<'a>(plan: &mut Plan<'a>, input: &'a Input) {
     let known = plan.diagnostics.len();
     plan.read(input);
-    let Some(first) = input.file.documents.iter().find(|document| document.content != Content::Empty) else { return };
+    let Some(first) = input
+        .file
+        .documents
+        .iter()
+        .find(|document| document.content != Content::Empty)
+    else {
+        return;
+    };
     for found in &mut plan.diagnostics[known..] {
         if found.location.span.start > first.span.end {
             found.severity = found.severity.min(Severity::Warning);
@@ -119,26 +146,42 @@ fn merge_folders<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
             is_install_folder[input.argument] = true;
         }
     }
-    let (near, far): (Vec<_>, Vec<_>) = set
-        .inputs
-        .iter()
-        .partition(|input| if is_install_folder[input.argument] { is_in_subfolder(input) } else { input.depth <= 1 });
+    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(|input| {
+        if is_install_folder[input.argument] {
+            is_in_subfolder(input)
+        } else {
+            input.depth <= 1
+        }
+    });
     let far = far.into_iter().filter(|input| input.depth > 1);
-    skipped::too_deep(plan, far, "move them directly into manifests/ or openshift/");
+    skipped::too_deep(
+        plan,
+        far,
+        "move them directly into manifests/ or openshift/",
+    );
 
     let mut inputs = skipped::by_extension(plan, near);
     inputs.sort_by_key(|input| folder(input) == Some("openshift"));
     let mut merged = BTreeMap::new();
     for input in inputs {
         if input.name().starts_with('.') && folder(input) == Some("openshift") {
-            let message = format!("{} is never applied: dot files in openshift/ are not copied", input.name());
-            plan.diagnostics.push(never_applied(input, message).help("drop the leading dot"));
+            let message = format!(
+                "{} is never applied: dot files in openshift/ are not copied",
+                input.name()
+            );
+            plan.diagnostics
+                .push(never_applied(input, message).help("drop the leading dot"));
             plan.dropped.extend(&input.file.objects);
         } else if let Some(lost) = merged.insert(input.name(), input) {
-            let message =
-                format!("{} is never applied: {} is copied over it", lost.path().display(), input.path().display());
-            let diagnostic = never_applied(lost, message).related(input.file.source.whole(), "this one wins");
-            plan.diagnostics.push(diagnostic.help("rename one of the two"));
+            let message = format!(
+                "{} is never applied: {} is copied over it",
+                lost.path().display(),
+                input.path().display()
+            );
+            let diagnostic =
+                never_applied(lost, message).related(input.file.source.whole(), "this one wins");
+            plan.diagnostics
+                .push(diagnostic.help("rename one of the two"));
             plan.dropped.extend(&lost.file.objects);
         }
     }
@@ -148,23 +191,51 @@ fn merge_folders<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
 /// The one object that the installer takes from a file. The others are reported.
 fn first_object<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Option<&'a Object> {
     let file = &input.file;
-    // The installer does not split the file at `---` lines as kubectl does, so comments above the first `---` are not a
-    // document.
-    let first = file.documents.iter().find(|document| document.content != Content::Empty)?;
-    let before = file.source.slice(Span { start: 0, end: first.span.start });
-    if before.lines().filter(|line| line.starts_with("---")).count() > 1 {
-        let message = format!("the first document of {} is empty: {LOAD_FAILS}", input.name());
-        let diagnostic = Diagnostic::new(Rule::InvalidManifest, Severity::Error, file.source.whole(), message);
-        plan.diagnostics.push(diagnostic.help("delete all but one of the `---` lines above the object"));
+    // The installer does not split the file at `---` lines as kubectl does, so comments above the
+    // first `---` are not a document.
+    let first = file
+        .documents
+        .iter()
+        .find(|document| document.content != Content::Empty)?;
+    let before = file.source.slice(Span {
+        start: 0,
+        end: first.span.start,
+    });
+    if before
+        .lines()
+        .filter(|line| line.starts_with("---"))
+        .count()
+        > 1
+    {
+        let message = format!(
+            "the first document of {} is empty: {LOAD_FAILS}",
+            input.name()
+        );
+        let diagnostic = Diagnostic::new(
+            Rule::InvalidManifest,
+            Severity::Error,
+            file.source.whole(),
+            message,
+        );
+        plan.diagnostics
+            .push(diagnostic.help("delete all but one of the `---` lines above the object"));
     }
-    let (taken, rest): (Vec<_>, Vec<_>) =
-        file.objects.iter().partition(|object| object.document == first.span && !object.in_list);
+    let (taken, rest): (Vec<_>, Vec<_>) = file
+        .objects
+        .iter()
+        .partition(|object| object.document == first.span && !object.in_list);
     let mut later = rest.iter().filter(|object| object.document != first.span);
     if let Some(second) = later.next() {
-        let message = format!("{second} is never applied: the installer takes only the first document of a file");
-        let diagnostic = second.warning(Rule::NeverApplied, second.kind_span(), message).label("dropped");
-        let diagnostic = diagnostic.related_all(later.map(|object| (object.at(object.kind_span()), "also dropped")));
-        plan.diagnostics.push(diagnostic.help("give each object a file of its own"));
+        let message = format!(
+            "{second} is never applied: the installer takes only the first document of a file"
+        );
+        let diagnostic = second
+            .warning(Rule::NeverApplied, second.kind_span(), message)
+            .label("dropped");
+        let diagnostic = diagnostic
+            .related_all(later.map(|object| (object.at(object.kind_span()), "also dropped")));
+        plan.diagnostics
+            .push(diagnostic.help("give each object a file of its own"));
     }
     plan.dropped.extend(rest);
     taken.first().copied()
@@ -172,13 +243,27 @@ fn first_object<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Option<&'a Object>
 
 /// A dropped Namespace or CRD that another file needs keeps the bootstrap from ever finishing.
 fn escalate_needed_drops(plan: &mut Plan) {
-    let needed: Vec<&Object> = plan.dropped.iter().copied().filter(|dropped| is_missed(plan, dropped)).collect();
-    for diagnostic in plan.diagnostics.iter_mut().filter(|diagnostic| diagnostic.rule == Rule::NeverApplied) {
-        if let Some(object) =
-            needed.iter().find(|object| diagnostic.locations().any(|location| location.path() == object.source.path))
-        {
+    let needed: Vec<&Object> = plan
+        .dropped
+        .iter()
+        .copied()
+        .filter(|dropped| is_missed(plan, dropped))
+        .collect();
+    for diagnostic in plan
+        .diagnostics
+        .iter_mut()
+        .filter(|diagnostic| diagnostic.rule == Rule::NeverApplied)
+    {
+        if let Some(object) = needed.iter().find(|object| {
+            diagnostic
+                .locations()
+                .any(|location| location.path() == object.source.path)
+        }) {
             diagnostic.severity = Severity::Error;
-            let _ = write!(diagnostic.message, "; other files need {object}, so the bootstrap never finishes");
+            let _ = write!(
+                diagnostic.message,
+                "; other files need {object}, so the bootstrap never finishes"
+            );
         }
     }
 }
@@ -187,13 +272,16 @@ fn escalate_needed_drops(plan: &mut Plan) {
 fn is_missed(plan: &Plan, dropped: &Object) -> bool {
     (dropped.is_namespace() || dropped.is_crd())
         && plan.created().any(|(_, object)| needs(object, dropped))
-        && !plan.created().any(|(_, other)| other.is(dropped.group_kind()) && other.name == dropped.name)
+        && !plan
+            .created()
+            .any(|(_, other)| other.is(dropped.group_kind()) && other.name == dropped.name)
 }
 
 /// True if `object` cannot be created without `provider`, which is a Namespace or a CRD.
 fn needs(object: &Object, provider: &Object) -> bool {
     if provider.is_namespace() {
-        object.namespace == provider.name && openshift::object(Key::of_namespace(&provider.name)).is_none()
+        object.namespace == provider.name
+            && openshift::object(Key::of_namespace(&provider.name)).is_none()
     } else {
         provider.defined_kind() == (&object.group, &object.kind)
     }
@@ -221,9 +309,16 @@ fn clash(
 ) -> Option<Diagnostic> {
     // The agent-based installer renames every file.
     let keeps_name = applier != Applier::Agent;
-    if keeps_name && let Some(replaced) = generated.iter().find(|generated| generated.file == input.name()) {
+    if keeps_name
+        && let Some(replaced) = generated
+            .iter()
+            .find(|generated| generated.file == input.name())
+    {
         // An edited copy of the generated file is the usual way to change it.
-        if generated.iter().any(|generated| has_name_of(input, generated) && has_kind_of(object, generated)) {
+        if generated
+            .iter()
+            .any(|generated| has_name_of(input, generated) && has_kind_of(object, generated))
+        {
             return None;
         }
         let message = format!(
@@ -231,7 +326,9 @@ fn clash(
             input.name(),
             replaced.kind
         );
-        return Some(never_applied(input, message).help("rename the file, unless that is the intent"));
+        return Some(
+            never_applied(input, message).help("rename the file, unless that is the intent"),
+        );
     }
     let twin = generated.iter().find(|generated| {
         has_kind_of(object, generated)
@@ -244,9 +341,15 @@ fn clash(
         return None;
     }
     let path = format!("{}/{}", twin.folder, twin.file);
-    let (severity, when) = if twin.always { (Severity::Error, "") } else { (Severity::Warning, " for some installs") };
-    let message = format!("the installer generates {object}{when}, in {path}, and refuses a second copy");
-    let diagnostic = object.diagnostic(Rule::DuplicateObject, severity, object.name_span(), message);
+    let (severity, when) = if twin.always {
+        (Severity::Error, "")
+    } else {
+        (Severity::Warning, " for some installs")
+    };
+    let message =
+        format!("the installer generates {object}{when}, in {path}, and refuses a second copy");
+    let diagnostic =
+        object.diagnostic(Rule::DuplicateObject, severity, object.name_span(), message);
     let help = if keeps_name {
         format!("edit {path} instead, or give this file that name to replace it")
     } else {

@@ -1,8 +1,8 @@
 //! The orders of kinds that several appliers share.
 //!
-//! These are bare names, with no group, because that is what the real appliers compare: to them, Knative's `Service`
-//! sorts as a Service. See `pkg/release/v1/util/kind_sorter.go` in helm/helm and `gitops-engine/pkg/sync/sync_tasks.go`
-//! in argoproj/argo-cd.
+//! These are bare names, with no group, because that is what the real appliers compare: to them,
+//! Knative's `Service` sorts as a Service. See `pkg/release/v1/util/kind_sorter.go` in helm/helm
+//! and `gitops-engine/pkg/sync/sync_tasks.go` in argoproj/argo-cd.
 
 /// The kinds that Helm 3 and Argo CD both order, and in the same way.
 pub const KINDS: [&str; 30] = [
@@ -38,4 +38,7 @@ pub const KINDS: [&str; 30] = [
     "APIService",
 ];
 
-pub const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+pub const WEBHOOK_KINDS: [&str; 2] = [
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+];

@@ -19,7 +19,10 @@ mod updating;
 pub mod ztp;
 
 pub use cvo::release::RELEASE_MANIFESTS;
-pub use cvo::{better_payload_names, filter_annotations, name_in_payload, render_template as render_cvo_template};
+pub use cvo::{
+    better_payload_names, filter_annotations, name_in_payload,
+    render_template as render_cvo_template,
+};
 pub use detect::{detect_controller, detect_openshift_applier, detect_platform, is_of_openshift};
 pub use updating::{updating, withheld};
 

@@ -1,8 +1,10 @@
-//! What each applier does with an object that no manifest asks for any more. What counts is the object as it was installed.
+//! What each applier does with an object that no manifest asks for any more. What counts is the
+//! object as it was installed.
 //!
-//! Follows `prune` and `finalizerShouldDeleteResources` in fluxcd/kustomize-controller's `kustomization_controller.go`,
-//! `pruneObject` in argoproj/argo-cd's `sync_context.go` and `shouldBeDeleted` in its `appcontroller.go`, and
-//! `pkg/kube/client.go` and `pkg/action/resource_policy.go` in helm/helm.
+//! Follows `prune` and `finalizerShouldDeleteResources` in fluxcd/kustomize-controller's
+//! `kustomization_controller.go`, `pruneObject` in argoproj/argo-cd's `sync_context.go` and
+//! `shouldBeDeleted` in its `appcontroller.go`, and `pkg/kube/client.go` and
+//! `pkg/action/resource_policy.go` in helm/helm.
 
 use super::{argocd, flux, helm};
 use crate::kube::manifest::{Object, hooks};
@@ -37,12 +39,15 @@ const BY_HAND: &str = "delete it from the cluster yourself";
 pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>) -> Fate {
     let object = member.object;
     match set.applier {
-        // An installer's manifests are for clusters that are yet to be made. A bundle and a library of policy sources
-        // are not tied to one cluster either.
-        Applier::Bootstrap | Applier::Agent | Applier::Assisted | Applier::Olm | Applier::Ztp => Fate::Kept,
-        Applier::Sequential | Applier::Kubectl | Applier::Kustomize => {
-            Fate::LeftBehind { why: "`kubectl apply` deletes nothing", help: BY_HAND }
+        // An installer's manifests are for clusters that are yet to be made. A bundle and a library
+        // of policy sources are not tied to one cluster either.
+        Applier::Bootstrap | Applier::Agent | Applier::Assisted | Applier::Olm | Applier::Ztp => {
+            Fate::Kept
         }
+        Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Fate::LeftBehind {
+            why: "`kubectl apply` deletes nothing",
+            help: BY_HAND,
+        },
         // A cluster with such a feature set is never upgraded.
         Applier::Cvo if is_for_preview_only(object) => Fate::Kept,
         Applier::Cvo => Fate::LeftBehind {
@@ -51,29 +56,37 @@ pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>) -> Fate {
         },
         Applier::Helm => by_helm(member),
         Applier::Flux if is_kept_from_flux(object) => Fate::Kept,
-        Applier::Flux => pruned_by_flux(owner.and_then(Owner::kustomization).map_or(Setting::Unknown, |it| it.prunes)),
+        Applier::Flux => pruned_by_flux(
+            owner
+                .and_then(Owner::kustomization)
+                .map_or(Setting::Unknown, |it| it.prunes),
+        ),
         Applier::ArgoCd => pruned_by_argo_cd(set, object, owner),
     }
 }
 
 /// The owner of the previous `set` is deleted.
 pub fn on_uninstall(set: &Set, member: &Member) -> Fate {
-    let Some(owner) = &set.owner else { return Fate::Kept };
+    let Some(owner) = &set.owner else {
+        return Fate::Kept;
+    };
     let object = member.object;
     match &owner.kind {
         OwnerKind::Kustomization(_) if is_kept_from_flux(object) => Fate::Kept,
         OwnerKind::Kustomization(kustomization) => match kustomization.deletion_policy {
             DeletionPolicy::Orphan => Fate::Kept,
-            _ if kustomization.is_suspended => {
-                Fate::LeftBehind { why: "Flux prunes nothing for a suspended Kustomization", help: BY_HAND }
-            }
+            _ if kustomization.is_suspended => Fate::LeftBehind {
+                why: "Flux prunes nothing for a suspended Kustomization",
+                help: BY_HAND,
+            },
             DeletionPolicy::Delete => Fate::Deleted(BY_FLUX),
             DeletionPolicy::MirrorPrune => pruned_by_flux(kustomization.prunes),
         },
         OwnerKind::Application(application) => deleted_by_argo_cd(set, object, application),
-        OwnerKind::HelmRelease(release) if release.is_suspended => {
-            Fate::LeftBehind { why: "Flux does not uninstall a suspended HelmRelease", help: BY_HAND }
-        }
+        OwnerKind::HelmRelease(release) if release.is_suspended => Fate::LeftBehind {
+            why: "Flux does not uninstall a suspended HelmRelease",
+            help: BY_HAND,
+        },
         OwnerKind::HelmRelease(_) => by_helm(member),
     }
 }
@@ -85,7 +98,10 @@ fn pruned_by_flux(prunes: Setting<bool>) -> Fate {
             why: "the Kustomization has `prune: false`",
             help: "delete it from the cluster yourself, or set `prune: true` first",
         },
-        Setting::Unknown => Fate::Deleted(Deletion { condition: Some("the folder's Kustomization prunes"), ..BY_FLUX }),
+        Setting::Unknown => Fate::Deleted(Deletion {
+            condition: Some("the folder's Kustomization prunes"),
+            ..BY_FLUX
+        }),
     }
 }
 
@@ -99,7 +115,10 @@ fn is_kept_from_flux(object: &Object) -> bool {
 }
 
 fn is_kept_from_helm(object: &Object) -> bool {
-    object.annotations()["helm.sh/resource-policy"].text().trim().eq_ignore_ascii_case("keep")
+    object.annotations()["helm.sh/resource-policy"]
+        .text()
+        .trim()
+        .eq_ignore_ascii_case("keep")
 }
 
 fn by_helm(member: &Member) -> Fate {
@@ -111,7 +130,10 @@ fn by_helm(member: &Member) -> Fate {
 }
 
 fn pruned_by_argo_cd(set: &Set, object: &Object, owner: Option<&Owner>) -> Fate {
-    if ["Prune=false", "Prune=confirm"].iter().any(|option| argocd::has_sync_option(set, object, option)) {
+    if ["Prune=false", "Prune=confirm"]
+        .iter()
+        .any(|option| argocd::has_sync_option(set, object, option))
+    {
         return Fate::Kept;
     }
     match owner.and_then(|owner| owner.application()?.automated_prune) {
@@ -120,19 +142,28 @@ fn pruned_by_argo_cd(set: &Set, object: &Object, owner: Option<&Owner>) -> Fate 
             why: "the Application does not prune, and stays OutOfSync",
             help: "sync once with pruning, or set `syncPolicy.automated.prune: true`",
         },
-        _ => Fate::Deleted(Deletion { condition: Some("the sync prunes"), ..BY_ARGO_CD }),
+        _ => Fate::Deleted(Deletion {
+            condition: Some("the sync prunes"),
+            ..BY_ARGO_CD
+        }),
     }
 }
 
 fn deleted_by_argo_cd(set: &Set, object: &Object, application: &Application) -> Fate {
-    let is_kept = ["Delete=false", "Delete=confirm"].iter().any(|option| argocd::has_sync_option(set, object, option));
+    let is_kept = ["Delete=false", "Delete=confirm"]
+        .iter()
+        .any(|option| argocd::has_sync_option(set, object, option));
     if is_kept || object.is_crd() || is_kept_from_helm(object) {
         Fate::Kept
     } else if application.has_finalizer {
         Fate::Deleted(BY_ARGO_CD)
     } else if let Some(generation) = application.generation {
         // The controller adds the finalizer itself, unless it is told not to.
-        if generation.preserves_resources { Fate::Kept } else { Fate::Deleted(BY_ARGO_CD) }
+        if generation.preserves_resources {
+            Fate::Kept
+        } else {
+            Fate::Deleted(BY_ARGO_CD)
+        }
     } else {
         Fate::LeftBehind {
             why: "the Application has no finalizer",

@@ -1,7 +1,8 @@
 //! What each applier does with an object that the cluster has already.
 //!
-//! Follows `shouldForceApply` and `shouldSkipApply` in fluxcd/pkg's `ssa/manager_apply.go`, `applyObject` in
-//! argoproj/argo-cd's `gitops-engine/pkg/sync/sync_context.go`, and `pkg/kube/client.go` in helm/helm.
+//! Follows `shouldForceApply` and `shouldSkipApply` in fluxcd/pkg's `ssa/manager_apply.go`,
+//! `applyObject` in argoproj/argo-cd's `gitops-engine/pkg/sync/sync_context.go`, and
+//! `pkg/kube/client.go` in helm/helm.
 
 use super::flux::is_marked;
 use super::{argocd, helm};
@@ -15,8 +16,14 @@ const FLUX_FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
 const FLUX_SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
 const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
 
-/// A chart is rendered as for its first install, so what a template makes of these is not what an upgrade sends.
-const DIFFERS_IN_UPGRADE: [&str; 4] = [".Release.Revision", ".Release.IsInstall", ".Release.IsUpgrade", "lookup "];
+/// A chart is rendered as for its first install, so what a template makes of these is not what an
+/// upgrade sends.
+const DIFFERS_IN_UPGRADE: [&str; 4] = [
+    ".Release.Revision",
+    ".Release.IsInstall",
+    ".Release.IsUpgrade",
+    "lookup ",
+];
 
 /// None if the applier sends no update: it leaves `old` as it is, or always recreates the object.
 pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Option<Updating> {
@@ -26,23 +33,41 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
     if member.is_hook || member.is_tombstone || withheld(set, member).is_some() {
         return None;
     }
-    let merge = if sending == Sending::ServerSideApply { Merge::ServerSide } else { Merge::ThreeWay };
-    let plain = Updating { merge, is_forced: false, how_to_force: None, doubt: None };
+    let merge = if sending == Sending::ServerSideApply {
+        Merge::ServerSide
+    } else {
+        Merge::ThreeWay
+    };
+    let plain = Updating {
+        merge,
+        is_forced: false,
+        how_to_force: None,
+        doubt: None,
+    };
     match set.applier {
         Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Some(plain),
         Applier::Bootstrap | Applier::Agent | Applier::Assisted => None,
         // What OLM and ZTP send is not the manifest as it is written.
         Applier::Olm | Applier::Ztp => None,
-        Applier::Cvo => Some(Updating { merge: Merge::ChosenFields, ..plain }),
+        Applier::Cvo => Some(Updating {
+            merge: Merge::ChosenFields,
+            ..plain
+        }),
         Applier::Helm => {
             let template = new.source.template().map_or("", |template| &template.text);
-            if !DIFFERS_IN_UPGRADE.iter().any(|word| template.contains(word)) {
+            if !DIFFERS_IN_UPGRADE
+                .iter()
+                .any(|word| template.contains(word))
+            {
                 Some(plain)
             } else if new.is(kind::JOB) || new.is(kind::POD) {
                 // A Job or a Pod asks for the revision in order to get a new name at each upgrade.
                 None
             } else {
-                Some(Updating { doubt: Some("its template gives an upgrade something else than an install"), ..plain })
+                Some(Updating {
+                    doubt: Some("its template gives an upgrade something else than an install"),
+                    ..plain
+                })
             }
         }
         Applier::ArgoCd => by_argo_cd(set, old, new, merge),
@@ -55,7 +80,9 @@ pub fn withheld(set: &Set, member: &Member) -> Option<Withheld> {
     let object = member.object;
     match set.applier {
         Applier::Cvo
-            if object.annotations()["release.openshift.io/create-only"].text().eq_ignore_ascii_case("true") =>
+            if object.annotations()["release.openshift.io/create-only"]
+                .text()
+                .eq_ignore_ascii_case("true") =>
         {
             Some(only_created("it is marked `create-only`"))
         }
@@ -66,15 +93,25 @@ pub fn withheld(set: &Set, member: &Member) -> Option<Withheld> {
             let why = "an upgrade leaves `crds/` alone";
             let Some(owner) = &set.owner else {
                 let help = "apply crds/ with kubectl before the upgrade, and say so in the chart's release notes";
-                return Some(Withheld { why, help, is_created: false });
+                return Some(Withheld {
+                    why,
+                    help,
+                    is_created: false,
+                });
             };
             let policy = owner.helm_release()?.upgrade_crds;
-            let may_be_patched = policy.is_none() && !owner.is_built && set.owners.may_set(&owner.object.kind, "crds");
+            let may_be_patched = policy.is_none()
+                && !owner.is_built
+                && set.owners.may_set(&owner.object.kind, "crds");
             if policy == Some(CrdPolicy::CreateReplace) || may_be_patched {
                 return None;
             }
             let help = "set `upgrade.crds: CreateReplace` in the HelmRelease";
-            Some(Withheld { why, help, is_created: policy == Some(CrdPolicy::Create) })
+            Some(Withheld {
+                why,
+                help,
+                is_created: policy == Some(CrdPolicy::Create),
+            })
         }
         _ => None,
     }
@@ -83,25 +120,46 @@ pub fn withheld(set: &Set, member: &Member) -> Option<Withheld> {
 /// For an object whose annotation has the applier create it, and never update it.
 fn only_created(why: &'static str) -> Withheld {
     let help = "have the edit made in each cluster in another way, or drop that annotation";
-    Withheld { why, help, is_created: true }
+    Withheld {
+        why,
+        help,
+        is_created: true,
+    }
 }
 
 fn by_argo_cd(set: &Set, old: &Object, new: &Object, merge: Merge) -> Option<Updating> {
-    let has = |option| [old, new].iter().any(|object| argocd::has_sync_option(set, object, option));
+    let has = |option| {
+        [old, new]
+            .iter()
+            .any(|object| argocd::has_sync_option(set, object, option))
+    };
     // Which fields a jq expression keeps from the live object cannot be told here.
     let application = set.owner.as_ref().and_then(|owner| owner.application());
-    let mut ignored = application.iter().flat_map(|application| &application.kinds_with_ignored_fields);
-    if has("RespectIgnoreDifferences=true") && ignored.any(|kind| kind == "*" || *kind == *new.kind) {
+    let mut ignored = application
+        .iter()
+        .flat_map(|application| &application.kinds_with_ignored_fields);
+    if has("RespectIgnoreDifferences=true") && ignored.any(|kind| kind == "*" || *kind == *new.kind)
+    {
         return None;
     }
-    let merge = if has("Replace=true") { Merge::Replace } else { merge };
+    let merge = if has("Replace=true") {
+        Merge::Replace
+    } else {
+        merge
+    };
     let can_be_forced = match merge {
         Merge::Replace => !new.is_crd() && !new.is_namespace(),
         Merge::ServerSide => false,
         Merge::ThreeWay | Merge::ChosenFields => true,
     };
-    let how_to_force = Some("annotate it with `argocd.argoproj.io/sync-options: Force=true,Replace=true`");
-    Some(Updating { merge, is_forced: can_be_forced && has("Force=true"), how_to_force, doubt: None })
+    let how_to_force =
+        Some("annotate it with `argocd.argoproj.io/sync-options: Force=true,Replace=true`");
+    Some(Updating {
+        merge,
+        is_forced: can_be_forced && has("Force=true"),
+        how_to_force,
+        doubt: None,
+    })
 }
 
 fn by_flux(set: &Set, old: &Object, new: &Object) -> Option<Updating> {
@@ -112,7 +170,11 @@ fn by_flux(set: &Set, old: &Object, new: &Object) -> Option<Updating> {
     Some(Updating {
         merge: Merge::ServerSide,
         is_forced: either_says(FLUX_FORCE, "enabled")
-            || set.owner.as_ref().and_then(|owner| owner.kustomization()).is_some_and(|it| it.is_forced),
+            || set
+                .owner
+                .as_ref()
+                .and_then(|owner| owner.kustomization())
+                .is_some_and(|it| it.is_forced),
         how_to_force: Some("annotate it with `kustomize.toolkit.fluxcd.io/force: enabled`"),
         doubt: None,
     })

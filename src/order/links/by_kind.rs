@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use crate::kube::kind::GroupKind;
 use crate::order::plan::{MemberId, Plan};
 
-/// Most rules are about a few kinds. A large set does not fit in the CPU's cache, so going through every object to find
-/// those would take longer than the rule itself.
+/// Most rules are about a few kinds. A large set does not fit in the CPU's cache, so going through
+/// every object to find those would take longer than the rule itself.
 pub(super) struct MembersByKind<'a>(FxHashMap<GroupKind<'a>, Vec<MemberId>>);
 
 impl<'a> MembersByKind<'a> {

@@ -6,11 +6,13 @@ use crate::kube::cluster::openshift::{self, Arrival, Presence};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::needs::{self, Key, Need, Requirement, When};
 use crate::kube::target::Platform;
-use crate::order::plan::{ClusterObstacle, ClusterVariant, Condition, MemberId, Order, Schedule, Timing};
+use crate::order::plan::{
+    ClusterObstacle, ClusterVariant, Condition, MemberId, Order, Schedule, Timing,
+};
 use crate::set::graph::{Found, Relation, relation_to_component};
 
-/// Only this many copies of one object are looked at, to keep linking linear. More are a mistake that is reported
-/// anyway.
+/// Only this many copies of one object are looked at, to keep linking linear. More are a mistake
+/// that is reported anyway.
 pub(super) const MAX_VARIANTS: usize = 64;
 
 /// One need of one member, and where it is met.
@@ -23,8 +25,9 @@ pub struct Link<'a> {
 }
 
 pub enum Resolution<'a> {
-    /// A member of the set provides it. If clusters with different profiles or feature sets get different copies, each
-    /// uses the copy with the best timing, and this is the worst of those choices.
+    /// A member of the set provides it. If clusters with different profiles or feature sets get
+    /// different copies, each uses the copy with the best timing, and this is the worst of those
+    /// choices.
     Member {
         provider: Provider<'a>,
         id: MemberId,
@@ -32,7 +35,8 @@ pub enum Resolution<'a> {
         /// The clusters in which the timing is that bad, where that is not all of them.
         only_for: Option<Box<str>>,
     },
-    /// The cluster has it before the set starts. `existing`, or an earlier set, may hold its manifest.
+    /// The cluster has it before the set starts. `existing`, or an earlier set, may hold its
+    /// manifest.
     Cluster(Option<Provider<'a>>),
     /// Something outside the set provides it, and is not sure to be there before the set starts.
     Elsewhere(Relation, Outside<'a>),
@@ -79,12 +83,14 @@ impl<'a> Candidate<'a> {
 }
 
 impl Link<'_> {
-    /// Whether the need is met in time in every cluster, by the set itself or by an object that is there already.
+    /// Whether the need is met in time in every cluster, by the set itself or by an object that is
+    /// there already.
     pub fn is_settled(&self) -> bool {
         self.gap.is_none()
             && match self.resolution {
                 Resolution::Member { timing, .. } => {
-                    timing.install == Order::Met && timing.upgrade.is_none_or(|order| order == Order::Met)
+                    timing.install == Order::Met
+                        && timing.upgrade.is_none_or(|order| order == Order::Met)
                 }
                 // For a kind, the rules still ask where its CRD is.
                 Resolution::Cluster(_) => matches!(self.need.requirement, Requirement::Object(_)),
@@ -108,55 +114,92 @@ impl<'a> Model<'a> {
         let object = applied.object;
         let is_created = !self.plan.members[consumer].is_tombstone;
         let kind = if object.built_in_versions.is_empty() {
-            let requirement = Requirement::Kind { group: &object.group, kind: &object.kind };
-            Some(Need { requirement, when: When::Lookup, span: object.kind_span() })
+            let requirement = Requirement::Kind {
+                group: &object.group,
+                kind: &object.kind,
+            };
+            Some(Need {
+                requirement,
+                when: When::Lookup,
+                span: object.kind_span(),
+            })
         } else {
             None
         };
         let namespace = if is_created && !applied.namespace.is_empty() {
             let requirement = Requirement::Object(Key::of_namespace(applied.namespace));
-            Some(Need { requirement, when: When::Request, span: object.namespace_span() })
+            Some(Need {
+                requirement,
+                when: When::Request,
+                span: object.namespace_span(),
+            })
         } else {
             None
         };
-        let references = if is_created { applied.references(&self.set.declarations) } else { Vec::new() };
-        kind.into_iter().chain(namespace).chain(references).map(move |need| self.resolve(consumer, need))
+        let references = if is_created {
+            applied.references(&self.set.declarations)
+        } else {
+            Vec::new()
+        };
+        kind.into_iter()
+            .chain(namespace)
+            .chain(references)
+            .map(move |need| self.resolve(consumer, need))
     }
 
     /// Who meets a need of `consumer`, and whether in time.
     pub fn resolve(&self, consumer: MemberId, mut need: Need<'a>) -> Link<'a> {
         let object = self.object(consumer);
         let (resolution, gap) = match need.requirement {
-            Requirement::Kind { group, kind } if self.set.existing_names.has_crd(GroupKind::new(group, kind)) => {
+            Requirement::Kind { group, kind }
+                if self.set.existing_names.has_crd(GroupKind::new(group, kind)) =>
+            {
                 (Resolution::Cluster(None), None)
             }
             Requirement::Kind { group, kind } => {
-                let serving = self
-                    .kinds
-                    .crds(group, kind)
-                    .iter()
-                    .copied()
-                    .filter(|crd| crd_versions(crd.object).any(|version| version == object.version));
+                let serving = self.kinds.crds(group, kind).iter().copied().filter(|crd| {
+                    crd_versions(crd.object).any(|version| version == object.version)
+                });
                 let presence = self.platform_kind(group, kind, &object.version);
-                self.choose(consumer, need, serving, presence, || self.may_serve_group(group))
+                self.choose(consumer, need, serving, presence, || {
+                    self.may_serve_group(group)
+                })
             }
             Requirement::Object(key) => {
                 // A declared reference does not say whether its target has a namespace.
                 let is_declared = need.when == When::Eventually
                     && (object.built_in_versions.is_empty() || !self.set.declarations.is_empty());
-                let key = if is_declared { self.kinds.scoped(key) } else { key };
+                let key = if is_declared {
+                    self.kinds.scoped(key)
+                } else {
+                    key
+                };
                 need.requirement = Requirement::Object(key);
                 if self.is_built_in(key) {
                     (Resolution::Cluster(None), None)
                 } else {
-                    self.choose(consumer, need, self.providers(key), self.platform_object(key), || {
-                        self.may_be_in_cluster(key)
-                    })
+                    self.choose(
+                        consumer,
+                        need,
+                        self.providers(key),
+                        self.platform_object(key),
+                        || self.may_be_in_cluster(key),
+                    )
                 }
             }
         };
-        let is_unknown = matches!(resolution, Resolution::Absent) && self.is_unknown(object, need.span);
-        Link { consumer, need, resolution: if is_unknown { Resolution::Unsure } else { resolution }, gap }
+        let is_unknown =
+            matches!(resolution, Resolution::Absent) && self.is_unknown(object, need.span);
+        Link {
+            consumer,
+            need,
+            resolution: if is_unknown {
+                Resolution::Unsure
+            } else {
+                resolution
+            },
+            gap,
+        }
     }
 
     /// When and where the platform serves this version of a kind, if it does.
@@ -166,8 +209,15 @@ impl<'a> Model<'a> {
             return None;
         }
         // An operator may copy its CRD in from a vendored module as its image is built.
-        let maker = if self.kinds.schema_only_crds(group, kind).is_empty() { known.presence.maker } else { "" };
-        Some(Presence { maker, ..known.presence })
+        let maker = if self.kinds.schema_only_crds(group, kind).is_empty() {
+            known.presence.maker
+        } else {
+            ""
+        };
+        Some(Presence {
+            maker,
+            ..known.presence
+        })
     }
 
     /// True if the cluster may serve the kinds of an API group although no CRD for them was found.
@@ -182,7 +232,8 @@ impl<'a> Model<'a> {
         self.is_of_platform(key) || self.set.position.earlier(key).next().is_some()
     }
 
-    /// Whether every new cluster has the object. That is not so of one that the set itself adds to the platform.
+    /// Whether every new cluster has the object. That is not so of one that the set itself adds to
+    /// the platform.
     pub fn is_of_platform(&self, key: Key<'a>) -> bool {
         self.is_built_in(key) || self.platform_object(key).is_some() && !self.adds_to_platform(key)
     }
@@ -192,7 +243,8 @@ impl<'a> Model<'a> {
         self.plan.behaviour.is_platform_component && self.providers(key).next().is_some()
     }
 
-    /// Whether the object may exist although no member is that object, so that it must not be reported as missing.
+    /// Whether the object may exist although no member is that object, so that it must not be
+    /// reported as missing.
     pub fn may_be_provided(&self, key: Key<'a>) -> bool {
         self.may_be_in_cluster(key) || self.set.position.find(Requirement::Object(key)).is_some()
     }
@@ -214,12 +266,18 @@ impl<'a> Model<'a> {
     }
 
     pub fn platform_object(&self, key: Key) -> Option<Presence> {
-        if self.set.target.platform == Platform::OpenShift { openshift::object(key) } else { None }
+        if self.set.target.platform == Platform::OpenShift {
+            openshift::object(key)
+        } else {
+            None
+        }
     }
 
     /// An object with no namespace lands in one that is not known here, which may be the right one.
     fn may_share_namespace(&self, key: Key<'a>) -> bool {
-        self.namesakes(key).next().is_some_and(|other| other.namespace.is_empty() || key.namespace.is_empty())
+        self.namesakes(key)
+            .next()
+            .is_some_and(|other| other.namespace.is_empty() || key.namespace.is_empty())
     }
 
     /// A StatefulSet makes claims named `<template>-<set>-<ordinal>`.
@@ -227,13 +285,20 @@ impl<'a> Model<'a> {
         if !key.is(kind::PERSISTENT_VOLUME_CLAIM) {
             return false;
         }
-        let Some((stem, _)) = key.name.rsplit_once('-') else { return false };
+        let Some((stem, _)) = key.name.rsplit_once('-') else {
+            return false;
+        };
         for (at, _) in stem.match_indices('-') {
-            let Some(set) = self.manifest(Key::new(kind::STATEFUL_SET, key.namespace, &stem[at + 1..])) else {
+            let Some(set) =
+                self.manifest(Key::new(kind::STATEFUL_SET, key.namespace, &stem[at + 1..]))
+            else {
                 continue;
             };
             let templates = set.spec()["volumeClaimTemplates"].items();
-            if templates.iter().any(|claim| claim["metadata"]["name"].text() == &stem[..at]) {
+            if templates
+                .iter()
+                .any(|claim| claim["metadata"]["name"].text() == &stem[..at])
+            {
                 return true;
             }
         }
@@ -249,41 +314,70 @@ impl<'a> Model<'a> {
         is_unsure: impl FnOnce() -> bool,
     ) -> (Resolution<'a>, Option<Box<ProviderGap<'a>>>) {
         let providers = providers.take(MAX_VARIANTS);
-        if let Some(earlier) = providers.clone().find(|provider| provider.origin == ProviderOrigin::Earlier) {
+        if let Some(earlier) = providers
+            .clone()
+            .find(|provider| provider.origin == ProviderOrigin::Earlier)
+        {
             return (Resolution::Cluster(Some(earlier)), None);
         }
         if platform.is_some() && !self.plan.behaviour.is_platform_component {
             return (Resolution::Cluster(None), None);
         }
-        // The platform's tables also list the objects that this component adds, so its own manifests take precedence.
-        let is_preinstalled = platform.is_some_and(|presence| presence.arrives == Arrival::Bootstrap);
+        // The platform's tables also list the objects that this component adds, so its own
+        // manifests take precedence.
+        let is_preinstalled =
+            platform.is_some_and(|presence| presence.arrives == Arrival::Bootstrap);
         let candidates = providers.clone().filter_map(|provider| {
             let id = provider.member()?;
-            Some(Candidate { provider, id, timing: self.timing(id, consumer, need.when, is_preinstalled) })
+            Some(Candidate {
+                provider,
+                id,
+                timing: self.timing(id, consumer, need.when, is_preinstalled),
+            })
         });
-        match (Candidate::best(candidates.clone()), &self.plan.members[consumer].condition, platform) {
+        match (
+            Candidate::best(candidates.clone()),
+            &self.plan.members[consumer].condition,
+            platform,
+        ) {
             (Some(best), None, _) => (best.resolution(None), None),
             (Some(best), Some(condition), _) => {
                 let (resolution, obstacles) = self.in_each_variant(condition, &candidates);
                 // What the bootstrap serves is there under every profile.
-                let is_always_served =
-                    need.when == When::Lookup && is_preinstalled && platform.is_some_and(|it| it.capability.is_empty());
-                let has_gap = !obstacles.is_empty() && !has_dropped(providers.clone()) && !is_always_served;
-                let gap =
-                    if has_gap { Some(Box::new(ProviderGap { provider: best.provider, obstacles })) } else { None };
+                let is_always_served = need.when == When::Lookup
+                    && is_preinstalled
+                    && platform.is_some_and(|it| it.capability.is_empty());
+                let has_gap =
+                    !obstacles.is_empty() && !has_dropped(providers.clone()) && !is_always_served;
+                let gap = if has_gap {
+                    Some(Box::new(ProviderGap {
+                        provider: best.provider,
+                        obstacles,
+                    }))
+                } else {
+                    None
+                };
                 (resolution, gap)
             }
             (None, _, Some(presence)) if !self.should_bring(presence) => {
-                let relation = relation_to_component(presence.arrives, self.plan.members[consumer].input.name());
-                (Resolution::Elsewhere(relation, Outside::Component(presence)), None)
+                let relation = relation_to_component(
+                    presence.arrives,
+                    self.plan.members[consumer].input.name(),
+                );
+                (
+                    Resolution::Elsewhere(relation, Outside::Component(presence)),
+                    None,
+                )
             }
-            (None, ..) if has_dropped(providers.clone()) || is_unsure() => (Resolution::Unsure, None),
+            (None, ..) if has_dropped(providers.clone()) || is_unsure() => {
+                (Resolution::Unsure, None)
+            }
             (None, ..) => (self.in_other_set(need.requirement), None),
         }
     }
 
-    /// Whether this set is the part of the platform that should ship the object. If so, its manifest must be here, even
-    /// though the bundled tables say that clusters have it.
+    /// Whether this set is the part of the platform that should ship the object. If so, its
+    /// manifest must be here, even though the bundled tables say that clusters have it.
     fn should_bring(&self, presence: Presence) -> bool {
         self.plan.components.contains(&presence.maker)
             || self.plan.is_whole_platform && matches!(presence.arrives, Arrival::RunLevel(_))
@@ -292,27 +386,33 @@ impl<'a> Model<'a> {
     /// Whether what a link lacks is sure to be missing from the cluster too.
     pub fn is_proven_absent(&self, link: &Link<'a>) -> bool {
         let presence = match link.need.requirement {
-            Requirement::Kind { group, kind } => self.kinds.of_platform(group, kind).map(|known| known.presence),
+            Requirement::Kind { group, kind } => self
+                .kinds
+                .of_platform(group, kind)
+                .map(|known| known.presence),
             Requirement::Object(key) => self.platform_object(key),
         };
         self.plan.is_whole_platform
             && !self.plan.members[link.consumer].is_tombstone
-            && !presence.is_some_and(|presence| presence.arrives == Arrival::Bootstrap || presence.maker.is_empty())
+            && !presence.is_some_and(|presence| {
+                presence.arrives == Arrival::Bootstrap || presence.maker.is_empty()
+            })
     }
 
     fn in_other_set(&self, requirement: Requirement<'a>) -> Resolution<'a> {
         // A CRD of this set or an earlier one that lacks the version is the one that counts.
-        let has_own_crd =
-            matches!(requirement, Requirement::Kind { group, kind } if !self.kinds.crds(group, kind).is_empty());
+        let has_own_crd = matches!(requirement, Requirement::Kind { group, kind } if !self.kinds.crds(group, kind).is_empty());
         if has_own_crd {
             return Resolution::Absent;
         }
         let found = self.set.position.find(requirement);
-        found.map_or(Resolution::Absent, |found| Resolution::Elsewhere(found.relation, Outside::Set(found)))
+        found.map_or(Resolution::Absent, |found| {
+            Resolution::Elsewhere(found.relation, Outside::Set(found))
+        })
     }
 
-    /// Resolves a need in each cluster that meets `condition`. Returns the worst result, and the obstacles of the
-    /// clusters that get no provider at all.
+    /// Resolves a need in each cluster that meets `condition`. Returns the worst result, and the
+    /// obstacles of the clusters that get no provider at all.
     fn in_each_variant(
         &self,
         condition: &'a Condition<'a>,
@@ -322,13 +422,15 @@ impl<'a> Model<'a> {
         let mut choices = Vec::new();
         let mut obstacles = Vec::new();
         for variant in &variants {
-            let present = candidates.clone().filter(|candidate| self.obstacle(candidate.id, variant).is_none());
+            let present = candidates
+                .clone()
+                .filter(|candidate| self.obstacle(candidate.id, variant).is_none());
             if let Some(choice) = Candidate::best(present) {
                 choices.push((*variant, choice));
                 continue;
             }
-            // A provider that has the right profile and still misses the cluster explains more than one for another
-            // profile.
+            // A provider that has the right profile and still misses the cluster explains more than
+            // one for another profile.
             let most_specific = candidates
                 .clone()
                 .filter_map(|candidate| self.obstacle(candidate.id, variant))
@@ -339,25 +441,53 @@ impl<'a> Model<'a> {
                 obstacles.push(obstacle);
             }
         }
-        let worst = choices.iter().rev().map(|&(_, choice)| choice).max_by_key(|choice| choice.timing);
+        let worst = choices
+            .iter()
+            .rev()
+            .map(|&(_, choice)| choice)
+            .max_by_key(|choice| choice.timing);
         let resolution = worst.map_or(Resolution::Unsure, |worst| {
-            let affected =
-                choices.iter().filter(|(_, choice)| choice.timing == worst.timing).map(|&(variant, _)| variant);
-            worst.resolution(ClusterVariant::describe(&affected.collect::<Vec<_>>(), &variants))
+            let affected = choices
+                .iter()
+                .filter(|(_, choice)| choice.timing == worst.timing)
+                .map(|&(variant, _)| variant);
+            worst.resolution(ClusterVariant::describe(
+                &affected.collect::<Vec<_>>(),
+                &variants,
+            ))
         });
         (resolution, obstacles)
     }
 
     /// What keeps the member out of that cluster, if anything does.
-    fn obstacle(&self, member: MemberId, variant: &ClusterVariant<'a>) -> Option<ClusterObstacle<'a>> {
-        self.plan.members[member].condition.as_ref()?.obstacle(variant)
+    fn obstacle(
+        &self,
+        member: MemberId,
+        variant: &ClusterVariant<'a>,
+    ) -> Option<ClusterObstacle<'a>> {
+        self.plan.members[member]
+            .condition
+            .as_ref()?
+            .obstacle(variant)
     }
 
-    pub fn timing(&self, provider: MemberId, consumer: MemberId, when: When, is_preinstalled: bool) -> Timing {
+    pub fn timing(
+        &self,
+        provider: MemberId,
+        consumer: MemberId,
+        when: When,
+        is_preinstalled: bool,
+    ) -> Timing {
         let install = order(self.plan.install(), provider, consumer, when);
-        let upgrade = self.plan.upgrade().map(|schedule| order(schedule, provider, consumer, when));
+        let upgrade = self
+            .plan
+            .upgrade()
+            .map(|schedule| order(schedule, provider, consumer, when));
         let is_preinstalled = is_preinstalled || self.plan.members[provider].is_preinstalled;
-        Timing { install: if is_preinstalled { Order::Met } else { install }, upgrade }
+        Timing {
+            install: if is_preinstalled { Order::Met } else { install },
+            upgrade,
+        }
     }
 }
 
@@ -368,7 +498,9 @@ fn has_dropped<'a>(mut providers: impl Iterator<Item = Provider<'a>>) -> bool {
 
 /// True if the applier waits for `consumer` to be healthy before it gets to `provider`.
 fn is_behind_wait(schedule: &Schedule, provider: MemberId, consumer: MemberId) -> bool {
-    let Some(wait) = schedule.wait_for(consumer) else { return false };
+    let Some(wait) = schedule.wait_for(consumer) else {
+        return false;
+    };
     // A wait that comes before its own workload is reported by itself.
     !wait.precedes(schedule.place(consumer)) && schedule.before_gate(provider, wait) == Order::Fails
 }
@@ -381,8 +513,12 @@ fn order(schedule: &Schedule, provider: MemberId, consumer: MemberId, when: When
         When::Request => schedule.before_request(provider, consumer),
         _ if place.precedes(needed_at) => Order::Met,
         When::Survival => Order::Races,
-        When::PodAdmission | When::Start if is_behind_wait(schedule, provider, consumer) => Order::Fails,
-        When::PodAdmission if schedule.step(needed_at).stops_on_refused_pods && needed_at.precedes(place) => {
+        When::PodAdmission | When::Start if is_behind_wait(schedule, provider, consumer) => {
+            Order::Fails
+        }
+        When::PodAdmission
+            if schedule.step(needed_at).stops_on_refused_pods && needed_at.precedes(place) =>
+        {
             Order::Races
         }
         When::Mount if is_behind_wait(schedule, provider, consumer) => Order::Races,

@@ -1,4 +1,5 @@
-//! Links every need of every object to its provider, and says whether the plan gets that there in time.
+//! Links every need of every object to its provider, and says whether the plan gets that there in
+//! time.
 
 mod by_kind;
 mod kinds;
@@ -32,8 +33,8 @@ pub struct Model<'a> {
     pub set: &'a Set,
     pub plan: &'a Plan<'a>,
     pub kinds: Kinds<'a>,
-    /// The links that are not [settled](Link::is_settled). The others would be a tenth of a large run's memory, and few
-    /// rules ask for them, so they are recreated each time.
+    /// The links that are not [settled](Link::is_settled). The others would be a tenth of a large
+    /// run's memory, and few rules ask for them, so they are recreated each time.
     unsettled: Vec<Link<'a>>,
     providers: Providers<'a>,
     by_kind: MembersByKind<'a>,
@@ -50,16 +51,33 @@ impl<'a> Model<'a> {
             DefaultNamespace::Named(name) => name,
             DefaultNamespace::Unknown | DefaultNamespace::None => "",
         };
-        let namespaces: Vec<&str> =
-            plan.members.par_iter().map(|member| kinds.as_applied(member.object, default).namespace).collect();
+        let namespaces: Vec<&str> = plan
+            .members
+            .par_iter()
+            .map(|member| kinds.as_applied(member.object, default).namespace)
+            .collect();
         let (providers, (by_kind, broken)) = rayon::join(
             || Providers::new(set, plan, &kinds, namespaces),
             || (MembersByKind::new(plan), unread_texts(plan)),
         );
-        let mut model =
-            Self { set, plan, kinds, unsettled: Vec::new(), providers, by_kind, broken, is_used: Vec::new() };
-        let is_used: Vec<_> = plan.members.iter().map(|_| AtomicBool::new(false)).collect();
-        let links = (0..plan.members.len()).into_par_iter().flat_map_iter(|member| model.links_of(member));
+        let mut model = Self {
+            set,
+            plan,
+            kinds,
+            unsettled: Vec::new(),
+            providers,
+            by_kind,
+            broken,
+            is_used: Vec::new(),
+        };
+        let is_used: Vec<_> = plan
+            .members
+            .iter()
+            .map(|_| AtomicBool::new(false))
+            .collect();
+        let links = (0..plan.members.len())
+            .into_par_iter()
+            .flat_map_iter(|member| model.links_of(member));
         let links = links.inspect(|link| {
             if let Some((id, _)) = link.member() {
                 is_used[id].store(true, Relaxed);
@@ -89,14 +107,23 @@ impl<'a> Model<'a> {
     }
 
     /// The members of one kind that are created, as opposed to deleted.
-    pub fn of_kind(&self, kind: GroupKind) -> impl Iterator<Item = (MemberId, &'a Object)> + use<'a> {
+    pub fn of_kind(
+        &self,
+        kind: GroupKind,
+    ) -> impl Iterator<Item = (MemberId, &'a Object)> + use<'a> {
         self.of_kinds(|other| other == kind)
     }
 
     /// The created members of several kinds, in the order of the plan's members.
-    pub fn of_kinds(&self, is_wanted: impl Fn(GroupKind) -> bool) -> std::vec::IntoIter<(MemberId, &'a Object)> {
+    pub fn of_kinds(
+        &self,
+        is_wanted: impl Fn(GroupKind) -> bool,
+    ) -> std::vec::IntoIter<(MemberId, &'a Object)> {
         let members = self.by_kind.select(is_wanted).into_iter();
-        members.map(|member| (member, self.object(member))).collect::<Vec<_>>().into_iter()
+        members
+            .map(|member| (member, self.object(member)))
+            .collect::<Vec<_>>()
+            .into_iter()
     }
 
     /// The members that are Pods, or make them.
@@ -104,7 +131,8 @@ impl<'a> Model<'a> {
         self.of_kinds(needs::is_workload)
     }
 
-    /// The namespace that the member ends up in. Empty if it is cluster-scoped, or its namespace is not known.
+    /// The namespace that the member ends up in. Empty if it is cluster-scoped, or its namespace is
+    /// not known.
     pub fn namespace(&self, member: MemberId) -> &'a str {
         self.providers.namespaces[member]
     }
@@ -131,69 +159,106 @@ impl<'a> Model<'a> {
         self.unsettled.iter()
     }
 
-    /// Every manifest that is the object, or that a controller generates it from: in the set, dropped from it, or in
-    /// the cluster by then.
+    /// Every manifest that is the object, or that a controller generates it from: in the set,
+    /// dropped from it, or in the cluster by then.
     pub fn providers(&self, key: Key<'a>) -> impl Iterator<Item = Provider<'a>> + Clone {
-        self.providers.of(key).chain(self.set.position.earlier(key).map(Provider::earlier))
+        self.providers
+            .of(key)
+            .chain(self.set.position.earlier(key).map(Provider::earlier))
     }
 
     /// The manifests of one kind that are in the cluster before the set starts.
     pub fn earlier(&self, kind: GroupKind) -> impl Iterator<Item = &'a Object> + use<'a> {
         let provisions = self.set.position.earlier_of_kind(kind);
-        provisions.filter(|provision| provision.manner == Manner::Itself).map(|provision| &*provision.object)
+        provisions
+            .filter(|provision| provision.manner == Manner::Itself)
+            .map(|provision| &*provision.object)
     }
 
-    /// The manifests of one kind in the set, in the cluster by then, and in every other set of that cluster.
+    /// The manifests of one kind in the set, in the cluster by then, and in every other set of that
+    /// cluster.
     pub fn anywhere(&self, kind: GroupKind<'a>) -> impl Iterator<Item = AppliedObject<'a>> {
         let position = &self.set.position;
-        let own = self.providers.of_kind(kind, "").flat_map(|key| self.members_named(key)).map(|id| self.applied(id));
-        let existing = position.earlier_of_kind(kind).filter(|found| position.is_existing(found));
-        let outside = existing.chain(position.others_of_kind(kind)).filter(|found| found.manner == Manner::Itself);
-        own.chain(outside.map(|found| AppliedObject { object: &found.object, namespace: found.key().namespace }))
+        let own = self
+            .providers
+            .of_kind(kind, "")
+            .flat_map(|key| self.members_named(key))
+            .map(|id| self.applied(id));
+        let existing = position
+            .earlier_of_kind(kind)
+            .filter(|found| position.is_existing(found));
+        let outside = existing
+            .chain(position.others_of_kind(kind))
+            .filter(|found| found.manner == Manner::Itself);
+        own.chain(outside.map(|found| AppliedObject {
+            object: &found.object,
+            namespace: found.key().namespace,
+        }))
     }
 
     /// The key of everything provided that is of this kind.
     pub fn provided(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> + Clone {
-        self.providers.of_kind(kind, "").chain(self.set.position.earlier_of_kind(kind).map(Provision::key))
+        self.providers
+            .of_kind(kind, "")
+            .chain(self.set.position.earlier_of_kind(kind).map(Provision::key))
     }
 
-    /// The keys of one kind that this set provides, and that earlier sets provide in the namespaces that it applies to.
+    /// The keys of one kind that this set provides, and that earlier sets provide in the namespaces
+    /// that it applies to.
     pub fn provided_nearby(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> {
         let position = &self.set.position;
         let mut seen = FxHashSet::default();
         // Most sets follow none that has the kind, and are spared a search for each namespace.
-        let searched =
-            if position.earlier_of_kind(kind).next().is_some() { &self.providers.namespaces[..] } else { &[] };
+        let searched = if position.earlier_of_kind(kind).next().is_some() {
+            &self.providers.namespaces[..]
+        } else {
+            &[]
+        };
         let namespaces = searched.iter().filter(move |name| seen.insert(**name));
-        let earlier = namespaces.flat_map(move |namespace| position.earlier_in_namespace(kind, namespace));
-        self.providers.of_kind(kind, "").chain(earlier.map(Provision::key))
+        let earlier =
+            namespaces.flat_map(move |namespace| position.earlier_in_namespace(kind, namespace));
+        self.providers
+            .of_kind(kind, "")
+            .chain(earlier.map(Provision::key))
     }
 
     /// The provided objects with the same kind and name, in any namespace.
     pub fn namesakes(&self, key: Key<'a>) -> impl Iterator<Item = Key<'a>> {
-        let own = self.providers.of_kind(key.group_kind(), key.name).take_while(move |other| other.name == key.name);
+        let own = self
+            .providers
+            .of_kind(key.group_kind(), key.name)
+            .take_while(move |other| other.name == key.name);
         own.chain(self.set.position.earlier_namesakes(key).map(Provision::key))
     }
 
     /// The members that are a manifest of the object itself.
     pub fn members_named(&self, key: Key<'a>) -> impl Iterator<Item = MemberId> {
-        self.providers.of(key).filter(|provider| !provider.is_generator).filter_map(|provider| provider.member())
+        self.providers
+            .of(key)
+            .filter(|provider| !provider.is_generator)
+            .filter_map(|provider| provider.member())
     }
 
     /// The manifest of an object, from the set or else from the cluster.
     pub fn manifest(&self, key: Key<'a>) -> Option<&'a Object> {
-        self.providers(key).find(|provider| !provider.is_generator).map(|provider| provider.object)
+        self.providers(key)
+            .find(|provider| !provider.is_generator)
+            .map(|provider| provider.object)
     }
 
-    /// The manifests of an object in the set and in the cluster, or failing that in other sets. Any of them may be the
-    /// one that the cluster gets. Empty if a controller generates one of the copies.
+    /// The manifests of an object in the set and in the cluster, or failing that in other sets. Any
+    /// of them may be the one that the cluster gets. Empty if a controller generates one of the
+    /// copies.
     pub fn manifests(&self, key: Key<'a>) -> Vec<AppliedObject<'a>> {
         let mut manifests = Vec::new();
         for copy in self.providers(key).take(link::MAX_VARIANTS) {
             if copy.is_generator {
                 return Vec::new();
             }
-            manifests.push(AppliedObject { object: copy.object, namespace: key.namespace });
+            manifests.push(AppliedObject {
+                object: copy.object,
+                namespace: key.namespace,
+            });
         }
         if !manifests.is_empty() {
             return manifests;
@@ -202,7 +267,10 @@ impl<'a> Model<'a> {
             if copy.manner != Manner::Itself {
                 return Vec::new();
             }
-            manifests.push(AppliedObject { object: &copy.object, namespace: copy.key().namespace });
+            manifests.push(AppliedObject {
+                object: &copy.object,
+                namespace: copy.key().namespace,
+            });
         }
         manifests
     }
@@ -210,8 +278,15 @@ impl<'a> Model<'a> {
     /// The latest copy that is applied before `member`, since a later copy replaces an earlier one.
     fn copy_before(&self, key: Key<'a>, member: MemberId) -> Option<MemberId> {
         let install = self.plan.install();
-        let copies = self.members_named(key).take(link::MAX_VARIANTS).filter(|&copy| self.plan.coexist(copy, member));
-        copies.filter(|&copy| copy < member && !install.precedes(member, copy) || install.precedes(copy, member)).last()
+        let copies = self
+            .members_named(key)
+            .take(link::MAX_VARIANTS)
+            .filter(|&copy| self.plan.coexist(copy, member));
+        copies
+            .filter(|&copy| {
+                copy < member && !install.precedes(member, copy) || install.precedes(copy, member)
+            })
+            .last()
     }
 
     /// The earlier member with the same identity, if there is one.
@@ -219,7 +294,8 @@ impl<'a> Model<'a> {
         if !self.providers.is_repeat[member] {
             return None;
         }
-        self.copy_before(self.key(member), member).filter(|&copy| copy < member)
+        self.copy_before(self.key(member), member)
+            .filter(|&copy| copy < member)
     }
 
     /// The manifest of an object as it stands when `member` is applied.
@@ -227,9 +303,12 @@ impl<'a> Model<'a> {
         if let Some(copy) = self.copy_before(key, member) {
             return Some(self.object(copy));
         }
-        let existing =
-            self.providers(key).find(|provider| provider.origin == ProviderOrigin::Earlier && !provider.is_generator);
-        existing.map(|provider| provider.object).or_else(|| self.manifest(key))
+        let existing = self
+            .providers(key)
+            .find(|provider| provider.origin == ProviderOrigin::Earlier && !provider.is_generator);
+        existing
+            .map(|provider| provider.object)
+            .or_else(|| self.manifest(key))
     }
 
     /// How the applier sends the member where the cluster has `old`. None if it sends no update.
@@ -241,10 +320,13 @@ impl<'a> Model<'a> {
         applier::withheld(self.set, &self.plan.members[member])
     }
 
-    /// Whether the set creates the namespace. If so, nothing but the set puts objects there at first.
+    /// Whether the set creates the namespace. If so, nothing but the set puts objects there at
+    /// first.
     pub fn creates_namespace(&self, name: &'a str) -> bool {
         let key = Key::of_namespace(name);
-        self.providers(key).any(|provider| provider.member().is_some()) && !self.cluster_has(key)
+        self.providers(key)
+            .any(|provider| provider.member().is_some())
+            && !self.cluster_has(key)
     }
 
     /// Whether a document that could not be read might be the one that provides `name`.
@@ -254,14 +336,24 @@ impl<'a> Model<'a> {
 
     /// Whether the value is filled in or decrypted later, and so is not known here.
     pub fn is_unknown(&self, object: &Object, span: Span) -> bool {
-        self.plan.behaviour.placeholder.is_some_and(|opening| object.source.slice(span).contains(opening))
+        self.plan
+            .behaviour
+            .placeholder
+            .is_some_and(|opening| object.source.slice(span).contains(opening))
             || object.source.slice(span).contains(STAND_IN)
             || self.set.placeholders.is_match(object.source.slice(span))
-            || object.source.slice(span).trim_start_matches(['"', '\'']).starts_with("ENC[")
+            || object
+                .source
+                .slice(span)
+                .trim_start_matches(['"', '\''])
+                .starts_with("ENC[")
     }
 }
 
 /// The text of the plan's files that yields no objects.
 fn unread_texts<'a>(plan: &Plan<'a>) -> Vec<&'a str> {
-    plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect()
+    plan.inputs
+        .iter()
+        .flat_map(|input| input.file.unread_text())
+        .collect()
 }

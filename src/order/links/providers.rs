@@ -23,7 +23,8 @@ pub struct Provider<'a> {
     pub origin: ProviderOrigin,
     /// The value that names what it provides.
     pub span: Span,
-    /// Whether a controller generates the provided object from this one, as a Secret from a Certificate.
+    /// Whether a controller generates the provided object from this one, as a Secret from a
+    /// Certificate.
     pub is_generator: bool,
 }
 
@@ -38,16 +39,29 @@ pub enum ProviderOrigin {
 
 impl ProviderOrigin {
     /// Every object of the set that provides anything.
-    pub(super) fn of_all<'a>(plan: &'a Plan<'a>) -> impl Iterator<Item = (&'a Object, ProviderOrigin)> {
-        (plan.created().map(|(id, object)| (object, ProviderOrigin::Member(id))))
-            .chain(plan.dropped.iter().map(|object| (*object, ProviderOrigin::Dropped)))
+    pub(super) fn of_all<'a>(
+        plan: &'a Plan<'a>,
+    ) -> impl Iterator<Item = (&'a Object, ProviderOrigin)> {
+        (plan
+            .created()
+            .map(|(id, object)| (object, ProviderOrigin::Member(id))))
+        .chain(
+            plan.dropped
+                .iter()
+                .map(|object| (*object, ProviderOrigin::Dropped)),
+        )
     }
 }
 
 impl<'a> Provider<'a> {
     pub(super) fn earlier(provision: &'a Provision) -> Self {
         let is_generator = provision.manner != Manner::Itself;
-        Self { object: &provision.object, origin: ProviderOrigin::Earlier, span: provision.span, is_generator }
+        Self {
+            object: &provision.object,
+            origin: ProviderOrigin::Earlier,
+            span: provision.span,
+            is_generator,
+        }
     }
 
     pub fn member(&self) -> Option<MemberId> {
@@ -76,7 +90,8 @@ pub(super) struct Providers<'a> {
     by_kind: OnceLock<FxHashMap<Box<str>, OfKind>>,
 }
 
-/// A key with a provider of it. Nearly all are a member under its own name, and the plan knows the rest of those.
+/// A key with a provider of it. Nearly all are a member under its own name, and the plan knows the
+/// rest of those.
 enum StoredProvider<'a> {
     Member(MemberId),
     Other(Box<(Key<'a>, Provider<'a>)>),
@@ -90,7 +105,12 @@ struct OfKind {
 }
 
 impl<'a> Providers<'a> {
-    pub fn new(set: &'a Set, plan: &'a Plan<'a>, kinds: &Kinds<'a>, namespaces: Vec<&'a str>) -> Self {
+    pub fn new(
+        set: &'a Set,
+        plan: &'a Plan<'a>,
+        kinds: &Kinds<'a>,
+        namespaces: Vec<&'a str>,
+    ) -> Self {
         let members = plan.members.len();
         let mut providers = Self {
             plan,
@@ -105,23 +125,42 @@ impl<'a> Providers<'a> {
                 ProviderOrigin::Member(id) => (providers.applied(id), StoredProvider::Member(id)),
                 ProviderOrigin::Earlier | ProviderOrigin::Dropped => {
                     let applied = kinds.as_applied(object, "");
-                    let provider = Provider { object, origin, span: object.name_span(), is_generator: false };
-                    (applied, StoredProvider::Other(Box::new((applied.key(), provider))))
+                    let provider = Provider {
+                        object,
+                        origin,
+                        span: object.name_span(),
+                        is_generator: false,
+                    };
+                    (
+                        applied,
+                        StoredProvider::Other(Box::new((applied.key(), provider))),
+                    )
                 }
             };
             if !object.name.is_empty() {
                 providers.add(itself);
             }
             for generated in applied.generates(&set.declarations) {
-                let provider = Provider { object, origin, span: generated.span, is_generator: true };
-                providers.add(StoredProvider::Other(Box::new((kinds.scoped(generated.key), provider))));
+                let provider = Provider {
+                    object,
+                    origin,
+                    span: generated.span,
+                    is_generator: true,
+                };
+                providers.add(StoredProvider::Other(Box::new((
+                    kinds.scoped(generated.key),
+                    provider,
+                ))));
             }
         }
         providers
     }
 
     pub fn applied(&self, member: MemberId) -> AppliedObject<'a> {
-        AppliedObject { object: self.plan.object(member), namespace: self.namespaces[member] }
+        AppliedObject {
+            object: self.plan.object(member),
+            namespace: self.namespaces[member],
+        }
     }
 
     fn key(&self, stored: &StoredProvider<'a>) -> Key<'a> {
@@ -135,14 +174,23 @@ impl<'a> Providers<'a> {
         match *stored {
             StoredProvider::Member(id) => {
                 let object = self.plan.object(id);
-                Provider { object, origin: ProviderOrigin::Member(id), span: object.name_span(), is_generator: false }
+                Provider {
+                    object,
+                    origin: ProviderOrigin::Member(id),
+                    span: object.name_span(),
+                    is_generator: false,
+                }
             }
             StoredProvider::Other(ref other) => other.1,
         }
     }
 
     fn first(&self, index: usize) -> &StoredProvider<'a> {
-        self.by_key.as_slice().get_index(index).expect("the index is one of `by_key`").0
+        self.by_key
+            .as_slice()
+            .get_index(index)
+            .expect("the index is one of `by_key`")
+            .0
     }
 
     fn key_at(&self, index: usize) -> Key<'a> {
@@ -150,7 +198,11 @@ impl<'a> Providers<'a> {
     }
 
     fn index_of(&self, key: Key<'a>) -> Option<usize> {
-        self.by_key.raw_entry_v1().index_from_hash(FxBuildHasher.hash_one(key), |stored| self.key(stored) == key)
+        self.by_key
+            .raw_entry_v1()
+            .index_from_hash(FxBuildHasher.hash_one(key), |stored| {
+                self.key(stored) == key
+            })
     }
 
     fn add(&mut self, stored: StoredProvider<'a>) {
@@ -161,7 +213,9 @@ impl<'a> Providers<'a> {
                 self.is_repeat[member] = true;
             }
             self.others.entry(index).or_default().push(stored);
-        } else if let RawEntryMut::Vacant(place) = self.by_key.raw_entry_mut_v1().from_hash(hash, |_| false) {
+        } else if let RawEntryMut::Vacant(place) =
+            self.by_key.raw_entry_mut_v1().from_hash(hash, |_| false)
+        {
             // The key is new, so there was nothing to compare it with.
             place.insert_hashed_nocheck(hash, stored, ());
         }
@@ -171,7 +225,10 @@ impl<'a> Providers<'a> {
         let index = self.index_of(key);
         let first = index.map(|index| self.first(index));
         let others = index.and_then(|index| self.others.get(&index));
-        first.into_iter().chain(others.into_iter().flatten()).map(|stored| self.provider(stored))
+        first
+            .into_iter()
+            .chain(others.into_iter().flatten())
+            .map(|stored| self.provider(stored))
     }
 
     /// The keys of one kind, by name, starting at the name `from`.
@@ -181,9 +238,16 @@ impl<'a> Providers<'a> {
         from: &str,
     ) -> impl Iterator<Item = Key<'a>> + Clone + use<'a, '_> {
         let of_kind = self.by_kind.get_or_init(|| self.group_by_kind()).get(kind);
-        let sorted = of_kind.map_or(&[][..], |of_kind| of_kind.sorted.get_or_init(|| self.sorted(&of_kind.unsorted)));
+        let sorted = of_kind.map_or(&[][..], |of_kind| {
+            of_kind
+                .sorted
+                .get_or_init(|| self.sorted(&of_kind.unsorted))
+        });
         let start = sorted.partition_point(|&index| self.rank(index) < (group, from, ""));
-        sorted[start..].iter().map(|&index| self.key_at(index)).take_while(move |key| key.group == group)
+        sorted[start..]
+            .iter()
+            .map(|&index| self.key_at(index))
+            .take_while(move |key| key.group == group)
     }
 
     /// The keys of one kind are sorted by group, then by name, then by namespace.
@@ -201,8 +265,15 @@ impl<'a> Providers<'a> {
     fn group_by_kind(&self) -> FxHashMap<Box<str>, OfKind> {
         let mut by_kind: FxHashMap<&str, OfKind> = FxHashMap::default();
         for index in 0..self.by_key.len() {
-            by_kind.entry(self.key_at(index).kind).or_default().unsorted.push(index);
+            by_kind
+                .entry(self.key_at(index).kind)
+                .or_default()
+                .unsorted
+                .push(index);
         }
-        by_kind.into_iter().map(|(kind, indices)| (kind.into(), indices)).collect()
+        by_kind
+            .into_iter()
+            .map(|(kind, indices)| (kind.into(), indices))
+            .collect()
     }
 }

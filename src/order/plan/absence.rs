@@ -5,8 +5,10 @@ use crate::base::source::Span;
 use crate::diagnostic::Severity;
 use crate::kube::manifest::Object;
 
-/// Given every copy of an object in the set, tells whether all are gone at some time when the consumer needs one.
-pub type FindAbsence = for<'a> fn(copies: &[&Member<'a>], consumer: &Member<'a>) -> Option<Absence<'a>>;
+/// Given every copy of an object in the set, tells whether all are gone at some time when the
+/// consumer needs one.
+pub type FindAbsence =
+    for<'a> fn(copies: &[&Member<'a>], consumer: &Member<'a>) -> Option<Absence<'a>>;
 
 pub struct Absence<'a> {
     /// The copy to change, and the value in it that is the cause.

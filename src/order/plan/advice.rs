@@ -1,4 +1,5 @@
-//! The wording that differs from one applier to the next. Rules find what is wrong, and ask here what to say.
+//! The wording that differs from one applier to the next. Rules find what is wrong, and ask here
+//! what to say.
 
 use super::{Member, Timing};
 use crate::kube::manifest::Object;
@@ -10,7 +11,8 @@ pub trait Advice: Sync {
     /// How to get one object applied before another.
     fn reorder(&self, change: &Reordering) -> String;
 
-    /// How to get a CRD applied before its resource, where the resource's kind is looked up before either is sent.
+    /// How to get a CRD applied before its resource, where the resource's kind is looked up before
+    /// either is sent.
     fn separate_crd(&self, change: &Reordering) -> String {
         self.reorder(change)
     }
@@ -30,7 +32,8 @@ pub trait Advice: Sync {
         None
     }
 
-    /// What a late provider leads to, where that is not obvious. It is appended to the message as it is.
+    /// What a late provider leads to, where that is not obvious. It is appended to the message as
+    /// it is.
     fn consequence(&self, _lateness: &Lateness) -> &'static str {
         ""
     }

@@ -1,7 +1,8 @@
 //! Which clusters get an object of a release: by profile, feature set, gate and capability.
 //!
-//! Combinations of capabilities are never enumerated. Enabling one only adds objects, so if a consumer lacks its
-//! provider anywhere, it does in the cluster that has just the capabilities that the consumer requires.
+//! Combinations of capabilities are never enumerated. Enabling one only adds objects, so if a
+//! consumer lacks its provider anywhere, it does in the cluster that has just the capabilities that
+//! the consumer requires.
 //!
 //! Follows the filters of `pkg/manifest/manifest.go` in openshift/library-go.
 
@@ -10,8 +11,13 @@ use std::fmt;
 
 use crate::base::wording;
 
-pub const FEATURE_SETS: [&str; 5] =
-    ["Default", "OKD", "TechPreviewNoUpgrade", "DevPreviewNoUpgrade", "CustomNoUpgrade"];
+pub const FEATURE_SETS: [&str; 5] = [
+    "Default",
+    "OKD",
+    "TechPreviewNoUpgrade",
+    "DevPreviewNoUpgrade",
+    "CustomNoUpgrade",
+];
 
 const MAJORS: [u8; 2] = [4, 5];
 
@@ -55,7 +61,11 @@ impl fmt::Display for ClusterObstacle<'_> {
             Self::Profile(name) => write!(f, "profile {name}"),
             Self::FeatureSet(name) => write!(f, "feature set {name}"),
             Self::MajorVersion(major) => write!(f, "major version {major}"),
-            Self::FeatureGate { name, is_on } => write!(f, "feature gate {name} {}", if *is_on { "on" } else { "off" }),
+            Self::FeatureGate { name, is_on } => write!(
+                f,
+                "feature gate {name} {}",
+                if *is_on { "on" } else { "off" }
+            ),
             Self::CapabilityOff(name) => write!(f, "capability {name} off"),
         }
     }
@@ -63,13 +73,21 @@ impl fmt::Display for ClusterObstacle<'_> {
 
 impl<'a> Condition<'a> {
     pub fn variants(&'a self) -> Vec<ClusterVariant<'a>> {
-        let profiles =
-            if self.profiles.is_empty() { vec![None] } else { self.profiles.iter().copied().map(Some).collect() };
-        let feature_sets = if self.feature_sets.is_empty() { &FEATURE_SETS[..] } else { &self.feature_sets };
+        let profiles = if self.profiles.is_empty() {
+            vec![None]
+        } else {
+            self.profiles.iter().copied().map(Some).collect()
+        };
+        let feature_sets = if self.feature_sets.is_empty() {
+            &FEATURE_SETS[..]
+        } else {
+            &self.feature_sets
+        };
         let mut variants = Vec::new();
         for profile in profiles {
             for &feature_set in feature_sets {
-                // The manifests do not say which gates a feature set turns on. The previews turn on most.
+                // The manifests do not say which gates a feature set turns on. The previews turn on
+                // most.
                 let other_gates = !self.gates.is_empty() || feature_set.ends_with("NoUpgrade");
                 let majors = MAJORS.into_iter().filter(|&major| self.allows_major(major));
                 variants.extend(majors.map(|major| ClusterVariant {
@@ -86,29 +104,47 @@ impl<'a> Condition<'a> {
 
     /// What keeps the object out of that cluster, if anything does.
     pub fn obstacle(&self, variant: &ClusterVariant<'a>) -> Option<ClusterObstacle<'a>> {
-        if let Some(profile) = variant.profile.filter(|profile| !allows(&self.profiles, profile)) {
+        if let Some(profile) = variant
+            .profile
+            .filter(|profile| !allows(&self.profiles, profile))
+        {
             Some(ClusterObstacle::Profile(profile))
         } else if variant.of.gates.is_empty() && !allows(&self.feature_sets, variant.feature_set) {
             Some(ClusterObstacle::FeatureSet(variant.feature_set))
         } else if !self.allows_major(variant.major) {
             Some(ClusterObstacle::MajorVersion(variant.major))
-        } else if let Some((gate, on)) = self.gates.iter().find(|(gate, on)| variant.is_gate_on(gate) != *on) {
-            Some(ClusterObstacle::FeatureGate { name: gate, is_on: !on })
+        } else if let Some((gate, on)) = self
+            .gates
+            .iter()
+            .find(|(gate, on)| variant.is_gate_on(gate) != *on)
+        {
+            Some(ClusterObstacle::FeatureGate {
+                name: gate,
+                is_on: !on,
+            })
         } else {
-            let missing = self.capabilities.iter().find(|capability| !variant.of.capabilities.contains(capability));
+            let missing = self
+                .capabilities
+                .iter()
+                .find(|capability| !variant.of.capabilities.contains(capability));
             missing.map(|capability| ClusterObstacle::CapabilityOff(capability))
         }
     }
 
     /// Whether some cluster is sure to get both.
     pub fn overlaps(&self, other: &Condition) -> bool {
-        let gates_clash = self.gates.iter().any(|&(gate, on)| other.gates.contains(&(gate, !on)));
+        let gates_clash = self
+            .gates
+            .iter()
+            .any(|&(gate, on)| other.gates.contains(&(gate, !on)));
         intersect(&self.profiles, &other.profiles)
             && intersect(&self.feature_sets, &other.feature_sets)
             && !gates_clash
             && !self.has_gate_against_feature_set(other)
             && !other.has_gate_against_feature_set(self)
-            && MAJORS.into_iter().any(|major| self.allows_major(major) && other.allows_major(major))
+            && MAJORS
+                .into_iter()
+                .any(|major| self.allows_major(major) && other.allows_major(major))
     }
 
     /// Words for the clusters that get both. None if neither names a profile or a feature set.
@@ -119,28 +155,37 @@ impl<'a> Condition<'a> {
         ])
     }
 
-    /// True if this names a gate and `other` a feature set. The manifests do not say whether the two go together.
+    /// True if this names a gate and `other` a feature set. The manifests do not say whether the
+    /// two go together.
     fn has_gate_against_feature_set(&self, other: &Condition) -> bool {
         !self.gates.is_empty() && !other.feature_sets.is_empty()
     }
 
     fn allows_major(&self, major: u8) -> bool {
         let asks_for_any = self.majors.iter().any(|(_, wanted)| *wanted);
-        !self.majors.contains(&(major, false)) && (!asks_for_any || self.majors.contains(&(major, true)))
+        !self.majors.contains(&(major, false))
+            && (!asks_for_any || self.majors.contains(&(major, true)))
     }
 }
 
 impl ClusterVariant<'_> {
-    /// Words that tell `some` from the rest of `all`, such as "profile hypershift". None if nothing does.
+    /// Words that tell `some` from the rest of `all`, such as "profile hypershift". None if nothing
+    /// does.
     pub fn describe(some: &[ClusterVariant], all: &[ClusterVariant]) -> Option<String> {
         join_parts([
-            describe_narrowed("profile", some, all, |variant| variant.profile.unwrap_or_default()),
+            describe_narrowed("profile", some, all, |variant| {
+                variant.profile.unwrap_or_default()
+            }),
             describe_narrowed("feature set", some, all, |variant| variant.feature_set),
         ])
     }
 
     fn is_gate_on(&self, gate: &str) -> bool {
-        self.of.gates.iter().find(|(own, _)| *own == gate).map_or(self.other_gates, |(_, on)| *on)
+        self.of
+            .gates
+            .iter()
+            .find(|(own, _)| *own == gate)
+            .map_or(self.other_gates, |(_, on)| *on)
     }
 }
 
@@ -150,7 +195,10 @@ fn describe_shared(noun: &str, a: &[&str], b: &[&str]) -> Option<String> {
     if a.is_empty() {
         return None;
     }
-    Some(format!("{noun} {}", wording::list(a.iter().filter(|item| allows(b, item)), "or")))
+    Some(format!(
+        "{noun} {}",
+        wording::list(a.iter().filter(|item| allows(b, item)), "or")
+    ))
 }
 
 /// Words for the values that `some` have on one axis. None if `all` have the same ones.

@@ -41,11 +41,14 @@ pub struct Plan<'a> {
     pub own_groups: &'static [&'static str],
     /// The components of the platform that the set is, by the names of their ClusterOperators.
     pub components: Vec<&'a str>,
-    /// Whether the set is all of the platform, so that nothing else can make a Namespace or serve a kind.
+    /// Whether the set is all of the platform, so that nothing else can make a Namespace or serve a
+    /// kind.
     pub is_whole_platform: bool,
-    /// Whether each manifest is patched before it is sent, so that a field which it lacks may yet be set.
+    /// Whether each manifest is patched before it is sent, so that a field which it lacks may yet
+    /// be set.
     pub is_patched_later: bool,
-    /// Whether the set is kept for clusters of older releases too, which may still serve what the target does not.
+    /// Whether the set is kept for clusters of older releases too, which may still serve what the
+    /// target does not.
     pub is_for_older_clusters: bool,
     /// Whether the applier points each CRD's conversion webhook at a Service of its own making.
     pub replaces_conversion_services: bool,
@@ -70,7 +73,8 @@ pub struct Member<'a> {
     pub unknown_kind: UnknownKind,
     /// Set where the object asks to be sent in another way than the applier's default.
     pub sending: Option<Sending>,
-    /// Whether the applier takes out the fields that it does not know, before the server could refuse them.
+    /// Whether the applier takes out the fields that it does not know, before the server could
+    /// refuse them.
     pub loses_unknown_fields: bool,
 }
 
@@ -98,8 +102,9 @@ pub struct Behaviour<'a> {
     pub advice: &'static dyn Advice,
     pub accepts_generate_name: bool,
     pub sending: Sending,
-    /// Whether the set is one of the components that make up the platform. What a new cluster has may then be the
-    /// set's own objects, and other components, which are not in sight, are installed beside it.
+    /// Whether the set is one of the components that make up the platform. What a new cluster has
+    /// may then be the set's own objects, and other components, which are not in sight, are
+    /// installed beside it.
     pub is_platform_component: bool,
     /// Whether the names of the files decide the order in which their objects are sent.
     pub orders_by_file_name: bool,
@@ -178,10 +183,12 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Makes room for all of these files at once. What a growing list leaves behind adds to a large run's peak memory.
+    /// Makes room for all of these files at once. What a growing list leaves behind adds to a large
+    /// run's peak memory.
     pub fn reserve_for(&mut self, inputs: &[Input]) {
         self.inputs.reserve_exact(inputs.len());
-        self.members.reserve_exact(inputs.iter().map(|input| input.file.objects.len()).sum());
+        self.members
+            .reserve_exact(inputs.iter().map(|input| input.file.objects.len()).sum());
     }
 
     pub fn add(&mut self, member: Member<'a>) -> MemberId {
@@ -192,7 +199,12 @@ impl<'a> Plan<'a> {
     /// Takes a file as kubectl would, and returns its objects.
     pub fn add_file(&mut self, input: &'a Input) -> Vec<MemberId> {
         self.read(input);
-        input.file.objects.iter().map(|object| self.add(Member::new(object, input))).collect()
+        input
+            .file
+            .objects
+            .iter()
+            .map(|object| self.add(Member::new(object, input)))
+            .collect()
     }
 
     /// Records that the applier parses the file, and so runs into any problems that it has.
@@ -208,12 +220,22 @@ impl<'a> Plan<'a> {
 
     /// Sets the order of an upgrade. The phases must hold every member.
     pub fn schedule_upgrade(&mut self, phases: Vec<Phase>) {
-        self.upgrade = Some(Schedule::new(phases, self.members.len(), self.behaviour.retries));
+        self.upgrade = Some(Schedule::new(
+            phases,
+            self.members.len(),
+            self.behaviour.retries,
+        ));
     }
 
     /// Sets the order of an install for an applier that does one thing at a time.
     pub fn schedule_in_line(&mut self, steps: Vec<Step>) {
-        self.schedule_install(vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }]);
+        self.schedule_install(vec![Phase {
+            title: String::new(),
+            lanes: vec![Lane {
+                title: String::new(),
+                steps,
+            }],
+        }]);
     }
 
     /// The files of the set that hold objects, and that the applier does not read.
@@ -222,14 +244,30 @@ impl<'a> Plan<'a> {
             return Vec::new();
         }
         let read: FxHashSet<&Path> = self.inputs.iter().map(|input| input.path()).collect();
-        let with_objects = set.inputs.iter().filter(|input| input.file.has_manifest() && !input.is_image_references());
-        with_objects.map(Input::path).filter(|path| !read.contains(path)).map(Path::to_owned).collect()
+        let with_objects = set
+            .inputs
+            .iter()
+            .filter(|input| input.file.has_manifest() && !input.is_image_references());
+        with_objects
+            .map(Input::path)
+            .filter(|path| !read.contains(path))
+            .map(Path::to_owned)
+            .collect()
     }
 
     /// The number of files. A renderer's output may hold several inputs that come from one file.
     pub fn file_count(&self) -> usize {
-        let rendered: Vec<_> = self.inputs.iter().filter(|input| input.file.source.is_rendered).collect();
-        self.inputs.len() - rendered.len() + rendered.iter().map(|input| input.path()).collect::<FxHashSet<_>>().len()
+        let rendered: Vec<_> = self
+            .inputs
+            .iter()
+            .filter(|input| input.file.source.is_rendered)
+            .collect();
+        self.inputs.len() - rendered.len()
+            + rendered
+                .iter()
+                .map(|input| input.path())
+                .collect::<FxHashSet<_>>()
+                .len()
     }
 
     /// Whether the applier carries on, and tries again, while the kind of `member` is not served.
@@ -241,7 +279,8 @@ impl<'a> Plan<'a> {
             && !step.dry_run
     }
 
-    /// The severity of an unknown field in `member`: an error where it is refused, and a warning where it is dropped.
+    /// The severity of an unknown field in `member`: an error where it is refused, and a warning
+    /// where it is dropped.
     pub fn unknown_fields(&self, member: MemberId) -> Severity {
         let member = &self.members[member];
         if member.loses_unknown_fields {
@@ -253,10 +292,12 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Whether some cluster gets both members. Two variants of an object for different clusters do not coexist.
+    /// Whether some cluster gets both members. Two variants of an object for different clusters do
+    /// not coexist.
     pub fn coexist(&self, one: MemberId, other: MemberId) -> bool {
         let [one, other] = [one, other].map(|id| self.members[id].condition.as_ref());
-        one.zip(other).is_none_or(|(one, other)| one.overlaps(other))
+        one.zip(other)
+            .is_none_or(|(one, other)| one.overlaps(other))
     }
 
     pub fn install(&self) -> &Schedule {
@@ -280,12 +321,17 @@ impl<'a> Plan<'a> {
         if let Some(title) = &step.title {
             return title.clone();
         }
-        let Some(&first) = step.members.first() else { return String::new() };
+        let Some(&first) = step.members.first() else {
+            return String::new();
+        };
         self.members[first].input.path().display().to_string()
     }
 
     pub fn tombstones(&self) -> impl Iterator<Item = &'a Object> {
-        self.members.iter().filter(|member| member.is_tombstone).map(|member| member.object)
+        self.members
+            .iter()
+            .filter(|member| member.is_tombstone)
+            .map(|member| member.object)
     }
 
     /// The members that are created, as opposed to deleted.

@@ -84,7 +84,12 @@ pub struct Timing {
 
 impl Schedule {
     pub(super) fn new(phases: Vec<Phase>, members: usize, retries: bool) -> Self {
-        let mut schedule = Self { phases, retries, places: Vec::new(), waits: FxHashMap::default() };
+        let mut schedule = Self {
+            phases,
+            retries,
+            places: Vec::new(),
+            waits: FxHashMap::default(),
+        };
         let mut places = vec![Place::default(); members];
         let mut waits = FxHashMap::default();
         for (start, step) in schedule.steps() {
@@ -92,7 +97,10 @@ impl Schedule {
                 places[member] = Place { index, ..start };
             }
             for &awaited in &step.awaits {
-                waits.entry(awaited).or_insert(Place { index: u32::MAX, ..start });
+                waits.entry(awaited).or_insert(Place {
+                    index: u32::MAX,
+                    ..start
+                });
             }
         }
         schedule.places = places;
@@ -102,11 +110,25 @@ impl Schedule {
 
     /// Every step, with the place of its start.
     pub fn steps(&self) -> impl Iterator<Item = (Place, &Step)> {
-        (0..).zip(&self.phases).flat_map(|(phase, Phase { lanes, .. })| {
-            (0..).zip(lanes).flat_map(move |(lane, Lane { steps, .. })| {
-                (0..).zip(steps).map(move |(step, content)| (Place { phase, lane, step, index: 0 }, content))
+        (0..)
+            .zip(&self.phases)
+            .flat_map(|(phase, Phase { lanes, .. })| {
+                (0..)
+                    .zip(lanes)
+                    .flat_map(move |(lane, Lane { steps, .. })| {
+                        (0..).zip(steps).map(move |(step, content)| {
+                            (
+                                Place {
+                                    phase,
+                                    lane,
+                                    step,
+                                    index: 0,
+                                },
+                                content,
+                            )
+                        })
+                    })
             })
-        })
     }
 
     /// For each member, the number of its step, counted from 1 through the whole schedule.
@@ -141,18 +163,29 @@ impl Schedule {
         self.waits.get(&workload).copied()
     }
 
-    /// The member at which the applier waits for `workload`: the workload itself, or the object that it reports its
-    /// status on.
+    /// The member at which the applier waits for `workload`: the workload itself, or the object
+    /// that it reports its status on.
     pub fn waiter(&self, workload: MemberId) -> Option<MemberId> {
         let wait = self.wait_for(workload)?;
-        if wait.shares_step(self.place(workload)) { Some(workload) } else { self.step(wait).members.first().copied() }
+        if wait.shares_step(self.place(workload)) {
+            Some(workload)
+        } else {
+            self.step(wait).members.first().copied()
+        }
     }
 
     /// Whether `provider` is there when the kind of `consumer` is looked up.
     pub fn before_lookup(&self, provider: MemberId, consumer: MemberId) -> Order {
         let place = self.place(consumer);
         match self.step(place).kinds_resolved_at {
-            Some(step) => self.before_gate(provider, Place { step: step as u32, index: 0, ..place }),
+            Some(step) => self.before_gate(
+                provider,
+                Place {
+                    step: step as u32,
+                    index: 0,
+                    ..place
+                },
+            ),
             None => self.before_request(provider, consumer),
         }
     }
@@ -175,7 +208,11 @@ impl Schedule {
         if place.precedes(gate) {
             Order::Met
         } else if place.phase == gate.phase && place.lane != gate.lane {
-            if self.retries { Order::Heals } else { Order::Races }
+            if self.retries {
+                Order::Heals
+            } else {
+                Order::Races
+            }
         } else {
             Order::Fails
         }

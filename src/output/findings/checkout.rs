@@ -38,8 +38,12 @@ impl CiCheckout {
         format!("{}:{line}:{column}", self.file(location))
     }
 
-    /// Pairs each finding with a unique fingerprint. A CI service would merge two findings that share one.
-    pub fn fingerprinted<'a>(&self, diagnostics: &'a [Masked]) -> impl Iterator<Item = (&'a Masked, String)> {
+    /// Pairs each finding with a unique fingerprint. A CI service would merge two findings that
+    /// share one.
+    pub fn fingerprinted<'a>(
+        &self,
+        diagnostics: &'a [Masked],
+    ) -> impl Iterator<Item = (&'a Masked, String)> {
         let mut seen = FxHashMap::<String, usize>::default();
         diagnostics.iter().map(move |diagnostic| {
             let fingerprint = diagnostic.fingerprint_in(&self.path(&diagnostic.location));
@@ -59,7 +63,10 @@ mod tests {
     use crate::secrets::Gate;
 
     fn checkout() -> CiCheckout {
-        CiCheckout { current: "/repo/deploy".into(), root: "/repo".into() }
+        CiCheckout {
+            current: "/repo/deploy".into(),
+            root: "/repo".into(),
+        }
     }
 
     fn location(path: &str) -> Location {
@@ -82,7 +89,10 @@ mod tests {
     fn twins_get_fingerprints_of_their_own() {
         let finding = Diagnostic::new(Rule::Schema, Severity::Error, location("a.yaml"), "bad");
         let twins = [finding.clone(), finding].map(|twin| Gate::default().finding(twin));
-        let fingerprints: Vec<_> = checkout().fingerprinted(&twins).map(|(_, fingerprint)| fingerprint).collect();
+        let fingerprints: Vec<_> = checkout()
+            .fingerprinted(&twins)
+            .map(|(_, fingerprint)| fingerprint)
+            .collect();
         assert_ne!(fingerprints[0], fingerprints[1]);
     }
 }

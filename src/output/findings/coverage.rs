@@ -20,7 +20,11 @@ pub struct CoverageGroup<'a> {
 
 impl CoverageGroup<'_> {
     pub fn heading(&self) -> &'static str {
-        if self.is_passed_over { "Passed over" } else { "Not checked" }
+        if self.is_passed_over {
+            "Passed over"
+        } else {
+            "Not checked"
+        }
     }
 
     /// A printable line, such as "Passed over: test, hack and 3 more (test data)".
@@ -40,26 +44,42 @@ pub fn groups<'a>(items: impl IntoIterator<Item = &'a CoverageItem>) -> Vec<Cove
             continue;
         }
         let is_passed_over = matches!(item.status, CoverageStatus::PassedOver(_));
-        by_cause.entry((is_passed_over, why(item).unwrap_or_default())).or_default().push(item);
+        by_cause
+            .entry((is_passed_over, why(item).unwrap_or_default()))
+            .or_default()
+            .push(item);
     }
     by_cause.sort_keys();
-    by_cause.into_iter().map(|((is_passed_over, why), items)| CoverageGroup { is_passed_over, why, items }).collect()
+    by_cause
+        .into_iter()
+        .map(|((is_passed_over, why), items)| CoverageGroup {
+            is_passed_over,
+            why,
+            items,
+        })
+        .collect()
 }
 
 /// For a terminal or a log: a line for each cause, without what a finding has just said.
 pub fn lines(report: &Report) -> Vec<String> {
     let mut reported = FxHashSet::default();
     for finding in &report.diagnostics {
-        if matches!(finding.rule, Rule::UncheckedSet | Rule::BuildFailed) && finding.severity > Severity::Note {
+        if matches!(finding.rule, Rule::UncheckedSet | Rule::BuildFailed)
+            && finding.severity > Severity::Note
+        {
             reported.extend(finding.locations().map(Location::path));
         }
     }
-    let unreported = report
-        .coverage
-        .iter()
-        .filter(|item| item.finding.as_ref().is_none_or(|place| !reported.contains(place.path())));
+    let unreported = report.coverage.iter().filter(|item| {
+        item.finding
+            .as_ref()
+            .is_none_or(|place| !reported.contains(place.path()))
+    });
     let groups = groups(unreported);
-    groups.iter().map(|group| group.line(wording::MAX_NAMED)).collect()
+    groups
+        .iter()
+        .map(|group| group.line(wording::MAX_NAMED))
+        .collect()
 }
 
 /// "deploy/app.yaml", or "HelmRelease shop/till in deploy/app.yaml".

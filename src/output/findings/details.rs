@@ -31,6 +31,15 @@ pub fn help(diagnostic: &Diagnostic) -> Vec<String> {
 
 /// The place and the message, then the details.
 pub fn in_full(diagnostic: &Diagnostic, checkout: &CiCheckout) -> String {
-    let heading = format!("{}: {}", checkout.place(&diagnostic.location), diagnostic.message);
-    [vec![printable(&heading).into_owned()], lines(diagnostic, checkout)].concat().join("\n")
+    let heading = format!(
+        "{}: {}",
+        checkout.place(&diagnostic.location),
+        diagnostic.message
+    );
+    [
+        vec![printable(&heading).into_owned()],
+        lines(diagnostic, checkout),
+    ]
+    .concat()
+    .join("\n")
 }

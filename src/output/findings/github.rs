@@ -19,7 +19,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let range = range(&diagnostic.location);
         // The log shows none of the properties, so the text names the place again.
         let text = data(&details::in_full(diagnostic, &checkout));
-        writeln!(out, "::{command} title=kubeorder ({}),file={file},{range}::{text}", diagnostic.rule)?;
+        writeln!(
+            out,
+            "::{command} title=kubeorder ({}),file={file},{range}::{text}",
+            diagnostic.rule
+        )?;
     }
     for line in coverage::lines(report) {
         writeln!(out, "{}", log_line(&line))?;
@@ -34,12 +38,21 @@ fn range(location: &Location) -> String {
     if location.is_whole_file() || start.line != end.line {
         format!("line={},endLine={}", start.line, location.last_line())
     } else {
-        format!("line={},endLine={},col={},endColumn={}", start.line, end.line, start.column, end.column)
+        format!(
+            "line={},endLine={},col={},endColumn={}",
+            start.line, end.line, start.column, end.column
+        )
     }
 }
 
 fn data(text: &str) -> String {
-    printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+    printable(
+        &text
+            .replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A"),
+    )
+    .into_owned()
 }
 
 fn property(text: &str) -> String {
@@ -52,6 +65,9 @@ mod tests {
 
     #[test]
     fn a_plain_line_holds_no_command() {
-        assert_eq!(log_line("a ###[error] ##[group]"), "a ### [error] ## [group]");
+        assert_eq!(
+            log_line("a ###[error] ##[group]"),
+            "a ### [error] ## [group]"
+        );
     }
 }

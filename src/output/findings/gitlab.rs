@@ -16,7 +16,9 @@ use crate::project::coverage::CoverageItem;
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let checkout = CiCheckout::find();
     let findings = checkout.fingerprinted(&report.diagnostics);
-    let mut issues: Vec<_> = findings.map(|(found, fingerprint)| issue(found, &fingerprint, &checkout)).collect();
+    let mut issues: Vec<_> = findings
+        .map(|(found, fingerprint)| issue(found, &fingerprint, &checkout))
+        .collect();
     for group in coverage::groups(&report.coverage) {
         issues.extend(group.items.iter().map(|item| gap(&group, item, &checkout)));
     }
@@ -27,7 +29,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &CiCheckout) -> Value {
     let location = &diagnostic.location.on_disk();
     // A merge request shows the description alone, so the details go there.
-    let description = [vec![printable(&diagnostic.message).into_owned()], details::lines(diagnostic, checkout)];
+    let description = [
+        vec![printable(&diagnostic.message).into_owned()],
+        details::lines(diagnostic, checkout),
+    ];
     json!({
         "check_name": diagnostic.rule.name(),
         "description": description.concat().join("; "),
@@ -47,7 +52,12 @@ fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &CiCheckout) -> V
 /// The report has no other place for what was not checked.
 fn gap(group: &CoverageGroup, item: &CoverageItem, checkout: &CiCheckout) -> Value {
     let path = checkout.file(&Location::of_path(&item.path));
-    let description = format!("{}: {} ({})", group.heading(), item.owner.as_deref().unwrap_or(&path), group.why);
+    let description = format!(
+        "{}: {} ({})",
+        group.heading(),
+        item.owner.as_deref().unwrap_or(&path),
+        group.why
+    );
     json!({
         "check_name": "coverage",
         "description": printable(&description),

@@ -99,10 +99,23 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         unrendered_charts: report.total(|set| set.unrendered_charts),
         changes: report.changes,
     };
-    let diagnostics = report.diagnostics.iter().map(|masked| finding(masked)).collect();
+    let diagnostics = report
+        .diagnostics
+        .iter()
+        .map(|masked| finding(masked))
+        .collect();
     let sets = report.sets.iter().map(set).collect();
     let coverage = report.coverage.iter().map(covered).collect();
-    serde_json::to_writer_pretty(&mut *out, &JsonRoot { version: 1, diagnostics, summary, sets, coverage })?;
+    serde_json::to_writer_pretty(
+        &mut *out,
+        &JsonRoot {
+            version: 1,
+            diagnostics,
+            summary,
+            sets,
+            coverage,
+        },
+    )?;
     writeln!(out)
 }
 
@@ -117,7 +130,10 @@ fn finding(diagnostic: &Diagnostic) -> JsonFinding<'_> {
         related: diagnostic
             .related
             .iter()
-            .map(|related| JsonRelated { place: place(&related.location), message: &related.message })
+            .map(|related| JsonRelated {
+                place: place(&related.location),
+                message: &related.message,
+            })
             .collect(),
         help: diagnostic.help.as_deref(),
     }
@@ -152,5 +168,10 @@ fn covered(item: &CoverageItem) -> JsonCovered<'_> {
         CoverageStatus::Unchecked(_) => "unchecked",
         CoverageStatus::PassedOver(_) => "passed-over",
     };
-    JsonCovered { path: path_text(&item.path), owner: item.owner.as_deref(), status, reason: coverage::why(item) }
+    JsonCovered {
+        path: path_text(&item.path),
+        owner: item.owner.as_deref(),
+        status,
+        reason: coverage::why(item),
+    }
 }

@@ -77,7 +77,14 @@ pub struct SetSummary {
 
 impl Report {
     pub fn add(&mut self, set: &Set, outcome: Outcome) {
-        let Outcome { diagnostics, files, objects, unchecked, changes, .. } = outcome;
+        let Outcome {
+            diagnostics,
+            files,
+            objects,
+            unchecked,
+            changes,
+            ..
+        } = outcome;
         if let Some(changes) = changes {
             self.changes = Some(self.changes.map_or(changes, |so_far| so_far.plus(changes)));
         }
@@ -97,11 +104,15 @@ impl Report {
 
     pub fn add_findings(&mut self, findings: impl IntoIterator<Item = Diagnostic>) {
         let mut gate = Gate::default();
-        self.diagnostics.extend(findings.into_iter().map(|finding| gate.finding(finding)));
+        self.diagnostics
+            .extend(findings.into_iter().map(|finding| gate.finding(finding)));
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+        self.diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.severity == severity)
+            .count()
     }
 
     /// How many folders and files with manifests are in no set.
@@ -136,7 +147,11 @@ impl Report {
         }
         let mut each = Vec::new();
         for &applier in Applier::ALL {
-            let uses = self.sets.iter().filter(|set| set.applier == applier).count();
+            let uses = self
+                .sets
+                .iter()
+                .filter(|set| set.applier == applier)
+                .count();
             if uses > 0 {
                 each.push(format!("{uses} {}", applier.name()));
             }
@@ -151,7 +166,11 @@ impl Report {
             .filter(|severity| self.count(*severity) > 0)
             .map(|severity| count(self.count(severity), severity.name()))
             .collect();
-        let found = if found.is_empty() { "No problems".to_owned() } else { found.join(", ") };
+        let found = if found.is_empty() {
+            "No problems".to_owned()
+        } else {
+            found.join(", ")
+        };
         if self.sets.is_empty() {
             return format!("{found}.");
         }
@@ -168,7 +187,10 @@ impl Report {
         };
         let charts = match self.total(|set| set.unrendered_charts) {
             0 => String::new(),
-            number => format!(" {} not fetched; see `kubeorder sync`.", count(number, "chart")),
+            number => format!(
+                " {} not fetched; see `kubeorder sync`.",
+                count(number, "chart")
+            ),
         };
         let passed_over = match self.passed_over() {
             0 => String::new(),
@@ -176,7 +198,10 @@ impl Report {
         };
         let kinds = unchecked::sentence(self);
         let remarks = format!("{unrendered}{charts}{passed_over}{kinds}");
-        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.{remarks}")).into_owned()
+        printable(&format!(
+            "{found} in {objects} ({files}{unchecked}). {applier}.{remarks}"
+        ))
+        .into_owned()
     }
 }
 
@@ -190,17 +215,24 @@ pub fn printable_path(path: &Path) -> String {
 /// Help names files, and a line break in a name must not pass for one of the help's own.
 pub fn help_lines(finding: &Diagnostic) -> Vec<String> {
     let mut help = finding.help.clone().unwrap_or_default();
-    let names = finding.locations().flat_map(|location| location.path().iter()).map(|name| name.to_string_lossy());
+    let names = finding
+        .locations()
+        .flat_map(|location| location.path().iter())
+        .map(|name| name.to_string_lossy());
     for name in names.filter(|name| name.contains('\n')) {
-        // The help may propose the name with another prefix, so only the part from the first break on is looked for.
+        // The help may propose the name with another prefix, so only the part from the first break
+        // on is looked for.
         let rest = &name[name.find('\n').unwrap_or_default()..];
         help = help.replace(rest, &printable(rest));
     }
     let mut lines: Vec<String> = Vec::new();
     for line in help.lines() {
         match lines.last_mut() {
-            // No line of our own starts as a workflow command does, so this break is within a user's text.
-            Some(last) if line.trim_start().starts_with("::") => last.push_str(&printable(&format!("\n{line}"))),
+            // No line of our own starts as a workflow command does, so this break is within a
+            // user's text.
+            Some(last) if line.trim_start().starts_with("::") => {
+                last.push_str(&printable(&format!("\n{line}")))
+            }
             _ => lines.push(printable(line).into_owned()),
         }
     }
@@ -215,7 +247,10 @@ pub fn log_line(text: &str) -> String {
 
 /// Several lines, each safe for a terminal, with `separator` between them.
 pub fn printable_lines(text: &str, separator: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join(separator)
+    text.lines()
+        .map(printable)
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 /// Characters that would move the cursor, recolour the terminal or reorder the line.
@@ -228,5 +263,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
     }
-    text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if is_unprintable(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }

@@ -13,9 +13,19 @@ use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Severity};
 
 pub fn write(report: &Report, color: bool, out: &mut dyn Write) -> io::Result<()> {
-    let theme = if color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-    let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false);
-    let mut writer = PrettyWriter { out, color, handler };
+    let theme = if color {
+        GraphicalTheme::unicode()
+    } else {
+        GraphicalTheme::unicode_nocolor()
+    };
+    let handler = GraphicalReportHandler::new_themed(theme)
+        .with_context_lines(1)
+        .with_links(false);
+    let mut writer = PrettyWriter {
+        out,
+        color,
+        handler,
+    };
     for diagnostic in &report.diagnostics {
         writer.diagnostic(diagnostic)?;
     }
@@ -47,7 +57,11 @@ impl PrettyWriter<'_> {
         let bold = self.style(Style::new().bold());
         let severity = diagnostic.severity.name();
         let message = printable(&diagnostic.message);
-        writeln!(self.out, "{accent}{severity}[{}]{accent:#}{bold}: {message}{bold:#}", diagnostic.rule)?;
+        writeln!(
+            self.out,
+            "{accent}{severity}[{}]{accent:#}{bold}: {message}{bold:#}",
+            diagnostic.rule
+        )?;
         self.snippet(&diagnostic.location, diagnostic.label.as_deref())?;
         // The first related location gets a snippet, and the others a line each.
         for (index, related) in diagnostic.related.iter().enumerate().take(1 + LISTED) {
@@ -62,7 +76,11 @@ impl PrettyWriter<'_> {
         }
         if diagnostic.help.is_some() {
             let cyan = self.style(AnsiColor::Cyan.on_default());
-            writeln!(self.out, "  {cyan}help:{cyan:#} {}", help_lines(diagnostic).join("\n        "))?;
+            writeln!(
+                self.out,
+                "  {cyan}help:{cyan:#} {}",
+                help_lines(diagnostic).join("\n        ")
+            )?;
         }
         writeln!(self.out)
     }
@@ -76,8 +94,16 @@ impl PrettyWriter<'_> {
     }
 
     fn line(&mut self, location: &Location, label: Option<&str>) -> io::Result<()> {
-        let line = if location.is_whole_file() { String::new() } else { format!(":{}", location.start().line) };
+        let line = if location.is_whole_file() {
+            String::new()
+        } else {
+            format!(":{}", location.start().line)
+        };
         let label = label.map(|label| format!(": {label}")).unwrap_or_default();
-        writeln!(self.out, "  → {}", printable(&format!("{}{line}{label}", path_text(location.path()))))
+        writeln!(
+            self.out,
+            "  → {}",
+            printable(&format!("{}{line}{label}", path_text(location.path())))
+        )
     }
 }

@@ -15,8 +15,14 @@ use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::secrets::Masked;
 
-const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 /// GitHub rejects a whole file that has more results in a run, or more locations in a result.
 const MAX_RESULTS: usize = 25_000;
@@ -48,7 +54,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     run["results"] = results.collect();
     let notifications = notifications(report, left_out);
     if !notifications.is_empty() {
-        run["invocations"] = json!([{"executionSuccessful": true, "toolExecutionNotifications": notifications}]);
+        run["invocations"] =
+            json!([{"executionSuccessful": true, "toolExecutionNotifications": notifications}]);
     }
     let mut log = json!({"$schema": SCHEMA, "version": "2.1.0"});
     log["runs"] = Value::Array(vec![run]);
@@ -67,8 +74,13 @@ fn notifications(report: &Report, left_out: usize) -> Vec<Value> {
         notifications.push(json!({"level": "warning", "message": {"text": text}}));
     }
     for group in coverage::groups(&report.coverage) {
-        let level = if group.is_passed_over { "note" } else { "warning" };
-        notifications.push(json!({"level": level, "message": {"text": text(&group.line(MAX_LOCATIONS))}}));
+        let level = if group.is_passed_over {
+            "note"
+        } else {
+            "warning"
+        };
+        notifications
+            .push(json!({"level": level, "message": {"text": text(&group.line(MAX_LOCATIONS))}}));
     }
     notifications
 }
@@ -95,11 +107,16 @@ fn rule(rule: Rule) -> Value {
 fn message(diagnostic: &Diagnostic) -> String {
     let mut lines = vec![text(&diagnostic.message)];
     for (related, id) in diagnostic.related.iter().take(details::LISTED).zip(1..) {
-        lines.push(format!("[{}]({id})", without_links(&plain(&related.message))));
+        lines.push(format!(
+            "[{}]({id})",
+            without_links(&plain(&related.message))
+        ));
     }
     if diagnostic.related.len() > MAX_RELATED {
         let left_out = count(diagnostic.related.len() - MAX_RELATED, "more location");
-        lines.push(format!("Left out {left_out}, since GitHub accepts {MAX_LOCATIONS} in a result."));
+        lines.push(format!(
+            "Left out {left_out}, since GitHub accepts {MAX_LOCATIONS} in a result."
+        ));
     }
     lines.extend(details::help(diagnostic).iter().map(|line| text(line)));
     lines.join("\n")
@@ -115,7 +132,11 @@ fn related(diagnostic: &Diagnostic, checkout: &CiCheckout) -> Value {
 
 /// Brackets are escaped only where they could make a link, to keep `containers[0]` easy to read.
 fn text(text: &str) -> String {
-    if text.contains("](") { without_links(&plain(text)) } else { plain(text) }
+    if text.contains("](") {
+        without_links(&plain(text))
+    } else {
+        plain(text)
+    }
 }
 
 /// A single brace would open a placeholder.
@@ -124,7 +145,9 @@ fn plain(text: &str) -> String {
 }
 
 fn without_links(text: &str) -> String {
-    text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]")
+    text.replace('\\', r"\\")
+        .replace('[', r"\[")
+        .replace(']', r"\]")
 }
 
 fn physical(location: &Location, checkout: &CiCheckout) -> Value {
@@ -172,7 +195,9 @@ mod tests {
         let run = &serde_json::from_slice::<Value>(&out).unwrap()["runs"][0];
         assert_eq!(run["results"].as_array().unwrap().len(), 25_000);
         assert_eq!(run["results"][0]["level"], "error");
-        let said = run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"].as_str().unwrap();
+        let said = run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+            .as_str()
+            .unwrap();
         assert!(said.starts_with("Left out 3 findings"), "{said}");
     }
 }

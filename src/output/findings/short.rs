@@ -10,7 +10,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let Position { line, column } = diagnostic.location.start();
         let path = printable_path(diagnostic.location.path());
         let severity = diagnostic.severity.name();
-        writeln!(out, "{path}:{line}:{column}: {severity}[{}]: {}", diagnostic.rule, printable(&diagnostic.message))?;
+        writeln!(
+            out,
+            "{path}:{line}:{column}: {severity}[{}]: {}",
+            diagnostic.rule,
+            printable(&diagnostic.message)
+        )?;
     }
     // The summary stays one line, so that every other line is a finding.
     write!(out, "{}", report.summary())?;

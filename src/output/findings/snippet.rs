@@ -6,7 +6,8 @@ use std::fmt;
 use std::ops::Range;
 
 use miette::{
-    GraphicalReportHandler, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents,
+    GraphicalReportHandler, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan,
+    SpanContents,
 };
 
 use super::{is_unprintable, printable, printable_path};
@@ -41,13 +42,18 @@ fn line_content(source: &Source, line: usize) -> Range<usize> {
     start..start + source.slice(span).trim_end().len()
 }
 
-/// The content of a line that can be shown as context: one that exists, and is neither blank nor too wide.
+/// The content of a line that can be shown as context: one that exists, and is neither blank nor
+/// too wide.
 fn context_line(source: &Source, line: usize) -> Option<Range<usize>> {
     if line >= source.line_count() {
         return None;
     }
     let content = line_content(source, line);
-    if (1..=WIDEST).contains(&content.len()) { Some(content) } else { None }
+    if (1..=WIDEST).contains(&content.len()) {
+        Some(content)
+    } else {
+        None
+    }
 }
 
 impl Snippet {
@@ -60,18 +66,27 @@ impl Snippet {
         let start = span.start as usize;
         let shown = if own.len() > WIDEST {
             let from = text.floor_char_boundary(start.saturating_sub(WIDEST / 2).max(own.start));
-            from..text.floor_char_boundary((from + WIDEST).min(own.end)).max(start)
+            from..text
+                .floor_char_boundary((from + WIDEST).min(own.end))
+                .max(start)
         } else {
-            let above = line.checked_sub(1).and_then(|above| context_line(source, above));
+            let above = line
+                .checked_sub(1)
+                .and_then(|above| context_line(source, above));
             let below = context_line(source, line + 1);
-            above.map_or(own.start, |above| above.start)..below.map_or(own.end, |below| below.end).max(start)
+            above.map_or(own.start, |above| above.start)
+                ..below.map_or(own.end, |below| below.end).max(start)
         };
         // A value of many lines is marked on its first.
         let end = (span.end as usize).min(own.end).min(shown.end).max(start);
         let position = source.position(shown.start as u32);
         Self {
             name: printable_path(&source.path) + qualifier(location),
-            text: text[shown.clone()].chars().map(harmless).chain(['\n']).collect(),
+            text: text[shown.clone()]
+                .chars()
+                .map(harmless)
+                .chain(['\n'])
+                .collect(),
             first_line: position.line - 1,
             first_column: position.column - 1,
             label: LabeledSpan::new_primary_with_span(
@@ -86,7 +101,11 @@ impl Snippet {
         // Writing to a string cannot fail, and the label lies within the text.
         let _ = handler.render_report(&mut drawn, self);
         // Drop miette's heading: the caller writes one for all the snippets of a finding.
-        drawn.lines().skip_while(|line| !line.contains(&self.name)).flat_map(|line| [line.trim_end(), "\n"]).collect()
+        drawn
+            .lines()
+            .skip_while(|line| !line.contains(&self.name))
+            .flat_map(|line| [line.trim_end(), "\n"])
+            .collect()
     }
 }
 
@@ -95,7 +114,9 @@ fn harmless(character: char) -> char {
     match character {
         '\n' | '\t' => character,
         '\r' => ' ',
-        _ if is_unprintable(character) => ['?', '¿', char::REPLACEMENT_CHARACTER][character.len_utf8() - 1],
+        _ if is_unprintable(character) => {
+            ['?', '¿', char::REPLACEMENT_CHARACTER][character.len_utf8() - 1]
+        }
         _ => character,
     }
 }
@@ -128,8 +149,11 @@ impl SourceCode for Snippet {
         let part = self.text.read_span(span, before, after)?;
         // miette counts a column in bytes, and every other format counts characters.
         let start = part.span().offset();
-        let column =
-            self.text.get(start - part.column()..start).map_or(0, |before| before.chars().count()) + self.first_column;
+        let column = self
+            .text
+            .get(start - part.column()..start)
+            .map_or(0, |before| before.chars().count())
+            + self.first_column;
         let line = part.line() + self.first_line;
         Ok(Box::new(MietteSpanContents::new_named(
             self.name.clone(),

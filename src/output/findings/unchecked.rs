@@ -25,20 +25,30 @@ pub fn kinds(report: &Report) -> Vec<UncheckedKind<'_>> {
     for (kind, count) in report.sets.iter().flat_map(|set| &set.unchecked.0) {
         *counts.entry(kind).or_default() += count;
     }
-    let each = counts.into_iter().map(|((api_version, kind), count)| UncheckedKind { api_version, kind, count });
+    let each = counts
+        .into_iter()
+        .map(|((api_version, kind), count)| UncheckedKind {
+            api_version,
+            kind,
+            count,
+        });
     let mut kinds: Vec<_> = each.collect();
     kinds.sort_by_key(|unchecked| Reverse(unchecked.count));
     kinds
 }
 
-/// The summary's sentence on the commonest kinds and the fix, with a space before it. Empty if all were checked.
+/// The summary's sentence on the commonest kinds and the fix, with a space before it. Empty if all
+/// were checked.
 pub fn sentence(report: &Report) -> String {
     let kinds = kinds(report);
     if kinds.is_empty() {
         return String::new();
     }
-    let mut named: Vec<String> =
-        kinds.iter().take(NAMED).map(|unchecked| format!("{} {}", unchecked.count, unchecked.kind)).collect();
+    let mut named: Vec<String> = kinds
+        .iter()
+        .take(NAMED)
+        .map(|unchecked| format!("{} {}", unchecked.count, unchecked.kind))
+        .collect();
     if kinds.len() > NAMED {
         named.push(wording::count(kinds.len() - NAMED, "other kind"));
     }

@@ -22,7 +22,10 @@ pub(super) struct ChangeOutline {
     previous: bool,
 }
 
-#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes the field by reference")]
+#[expect(
+    clippy::trivially_copy_pass_by_ref,
+    reason = "serde passes the field by reference"
+)]
 fn by_name<S: serde::Serializer>(action: &EffectAction, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(action.name())
 }
@@ -31,7 +34,12 @@ fn by_name<S: serde::Serializer>(action: &EffectAction, serializer: S) -> Result
 pub(super) fn of(model: &Model) -> Option<Vec<ChangeOutline>> {
     let mut gate = model.set.gate();
     let mut changes = Vec::new();
-    for effects::Effect { action, object, location } in effects::of(model)? {
+    for effects::Effect {
+        action,
+        object,
+        location,
+    } in effects::of(model)?
+    {
         changes.push(ChangeOutline {
             action,
             name: gate.object(object.identity(), &location),
@@ -51,12 +59,28 @@ pub(super) fn lines(outlines: &[Outline]) -> Option<Vec<String>> {
     }
     let mut lines = Vec::new();
     for outline in outlines {
-        let Some(changes) = outline.changes.as_ref().filter(|changes| !changes.is_empty()) else { continue };
+        let Some(changes) = outline
+            .changes
+            .as_ref()
+            .filter(|changes| !changes.is_empty())
+        else {
+            continue;
+        };
         lines.push(outline.title());
-        lines.extend(changes.iter().map(|change| format!("  {:<9}{}", change.action.name(), change.title)));
+        lines.extend(
+            changes
+                .iter()
+                .map(|change| format!("  {:<9}{}", change.action.name(), change.title)),
+        );
         lines.push(String::new());
     }
-    let all = outlines.iter().flat_map(|outline| &outline.changes).flatten();
-    lines.push(format!("Objects: {}.", Counts::of(all.map(|change| change.action)).describe()));
+    let all = outlines
+        .iter()
+        .flat_map(|outline| &outline.changes)
+        .flatten();
+    lines.push(format!(
+        "Objects: {}.",
+        Counts::of(all.map(|change| change.action)).describe()
+    ));
     Some(lines)
 }

@@ -1,4 +1,5 @@
-//! A plan as a graph: a box for each step, a solid arrow for "then", and a dashed one for "needed by".
+//! A plan as a graph: a box for each step, a solid arrow for "then", and a dashed one for "needed
+//! by".
 
 use std::io::{self, Write};
 
@@ -39,7 +40,11 @@ fn groups(outlines: &[Outline]) -> Vec<Subgraph> {
         groups.push(Subgraph {
             id: "sets".to_owned(),
             title: "The order of the sets".to_owned(),
-            nodes: outlines.iter().enumerate().map(|(set, outline)| (set_node(set), outline.title())).collect(),
+            nodes: outlines
+                .iter()
+                .enumerate()
+                .map(|(set, outline)| (set_node(set), outline.title()))
+                .collect(),
         });
     }
     for (set, outline) in outlines.iter().enumerate() {
@@ -51,11 +56,19 @@ fn groups(outlines: &[Outline]) -> Vec<Subgraph> {
 }
 
 fn step_group(set: usize, step: &StepOutline) -> Subgraph {
-    let waits = if step.waits.is_empty() { "" } else { " (then waits)" };
+    let waits = if step.waits.is_empty() {
+        ""
+    } else {
+        " (then waits)"
+    };
     Subgraph {
         id: format!("step{set}_{}", step.number),
         title: format!("{}. {}{waits}", step.number, step.title),
-        nodes: step.objects.iter().map(|item| (node(set, item.id), item.title.clone())).collect(),
+        nodes: step
+            .objects
+            .iter()
+            .map(|item| (node(set, item.id), item.title.clone()))
+            .collect(),
     }
 }
 
@@ -63,7 +76,11 @@ fn arrows(outlines: &[Outline]) -> Vec<(String, Arrow, String)> {
     let mut arrows = Vec::new();
     for (set, outline) in outlines.iter().enumerate() {
         for earlier in &outline.after {
-            let arrow = if earlier.reason == EarlierReason::Parent { Arrow::Creates } else { Arrow::Then };
+            let arrow = if earlier.reason == EarlierReason::Parent {
+                Arrow::Creates
+            } else {
+                Arrow::Then
+            };
             arrows.push((set_node(earlier.set), arrow, set_node(set)));
         }
         let mut previous_ends: Vec<usize> = Vec::new();
@@ -77,8 +94,14 @@ fn arrows(outlines: &[Outline]) -> Vec<(String, Arrow, String)> {
                     }
                     before = vec![item.id];
                     for need in &item.needs {
-                        let Some(provider) = need.provider else { continue };
-                        let arrow = if need.status == NeedStatus::Late { Arrow::TooLate } else { Arrow::NeededBy };
+                        let Some(provider) = need.provider else {
+                            continue;
+                        };
+                        let arrow = if need.status == NeedStatus::Late {
+                            Arrow::TooLate
+                        } else {
+                            Arrow::NeededBy
+                        };
                         arrows.push((node(set, provider), arrow, node(set, item.id)));
                     }
                 }
@@ -92,7 +115,16 @@ fn arrows(outlines: &[Outline]) -> Vec<(String, Arrow, String)> {
 
 /// Mermaid reads HTML and Markdown even within quotes.
 fn escape_for_mermaid(text: &str) -> String {
-    printable(text).chars().map(|c| if is_plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) }).collect()
+    printable(text)
+        .chars()
+        .map(|c| {
+            if is_plain(c) {
+                c.to_string()
+            } else {
+                format!("#{};", u32::from(c))
+            }
+        })
+        .collect()
 }
 
 fn is_plain(character: char) -> bool {
@@ -100,13 +132,20 @@ fn is_plain(character: char) -> bool {
 }
 
 fn escape_for_dot(text: &str) -> String {
-    printable(text).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
+    printable(text)
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('&', "&amp;")
 }
 
 pub fn mermaid(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "flowchart TD")?;
     for Subgraph { id, title, nodes } in groups(outlines) {
-        writeln!(out, "  subgraph {id} [\"{}\"]", escape_for_mermaid(&title).replacen('.', "#46;", 1))?;
+        writeln!(
+            out,
+            "  subgraph {id} [\"{}\"]",
+            escape_for_mermaid(&title).replacen('.', "#46;", 1)
+        )?;
         for (id, title) in &nodes {
             writeln!(out, "    {id}[\"{}\"]", escape_for_mermaid(title))?;
         }
@@ -127,7 +166,11 @@ pub fn mermaid(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
 pub fn dot(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "digraph plan {{\n  node [shape=box];")?;
     for Subgraph { id, title, nodes } in groups(outlines) {
-        writeln!(out, "  subgraph cluster_{id} {{\n    label=\"{}\";", escape_for_dot(&title))?;
+        writeln!(
+            out,
+            "  subgraph cluster_{id} {{\n    label=\"{}\";",
+            escape_for_dot(&title)
+        )?;
         for (id, title) in &nodes {
             writeln!(out, "    {id} [label=\"{}\"];", escape_for_dot(title))?;
         }

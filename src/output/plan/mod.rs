@@ -130,17 +130,33 @@ impl Outline {
                         .iter()
                         .map(|&member| applied(model, &mut gate, is_upgrade, &numbers, member))
                         .collect();
-                    steps.push(StepOutline { number, title, objects, waits: waits(model, step) });
+                    steps.push(StepOutline {
+                        number,
+                        title,
+                        objects,
+                        waits: waits(model, step),
+                    });
                 }
-                lanes.push(LaneOutline { title: lane.title.clone(), steps });
+                lanes.push(LaneOutline {
+                    title: lane.title.clone(),
+                    steps,
+                });
             }
-            phases.push(PhaseOutline { title: phase.title.clone(), lanes });
+            phases.push(PhaseOutline {
+                title: phase.title.clone(),
+                lanes,
+            });
         }
         Self::new(model, name, phases)
     }
 
     fn new(model: &Model, schedule: &'static str, phases: Vec<PhaseOutline>) -> Self {
-        let paths = model.set.paths.iter().map(|path| path_text(path).into_owned()).collect();
+        let paths = model
+            .set
+            .paths
+            .iter()
+            .map(|path| path_text(path).into_owned())
+            .collect();
         Self {
             id: model.set.position.id(),
             paths,
@@ -163,7 +179,10 @@ pub fn write(outlines: &[Outline], format: PlanFormat, out: &mut dyn Write) -> i
         PlanFormat::Mermaid => graph::mermaid(outlines, out),
         PlanFormat::Dot => graph::dot(outlines, out),
         PlanFormat::Json => {
-            serde_json::to_writer_pretty(&mut *out, &serde_json::json!({"version": 1, "sets": outlines}))?;
+            serde_json::to_writer_pretty(
+                &mut *out,
+                &serde_json::json!({"version": 1, "sets": outlines}),
+            )?;
             writeln!(out)
         }
     }
@@ -172,7 +191,10 @@ pub fn write(outlines: &[Outline], format: PlanFormat, out: &mut dyn Write) -> i
 /// What a member needs in the install, and where each comes from.
 pub fn needs(model: &Model, numbers: &[usize], member: MemberId) -> Vec<(String, String)> {
     let item = applied(model, &mut model.set.gate(), false, numbers, member);
-    item.needs.iter().map(|need| (need.what.clone(), text::source(need))).collect()
+    item.needs
+        .iter()
+        .map(|need| (need.what.clone(), text::source(need)))
+        .collect()
 }
 
 fn item(model: &Model, gate: &mut Gate, member: MemberId, action: &'static str) -> ObjectOutline {
@@ -189,10 +211,19 @@ fn item(model: &Model, gate: &mut Gate, member: MemberId, action: &'static str) 
     }
 }
 
-fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], member: MemberId) -> ObjectOutline {
+fn applied(
+    model: &Model,
+    gate: &mut Gate,
+    is_upgrade: bool,
+    numbers: &[usize],
+    member: MemberId,
+) -> ObjectOutline {
     let mut needs: Vec<Needed> = Vec::new();
     for link in model.links_of(member) {
-        let what = gate.text(&link.need.requirement.to_string(), [&model.object(member).at_name()]);
+        let what = gate.text(
+            &link.need.requirement.to_string(),
+            [&model.object(member).at_name()],
+        );
         let provider = link.member().map(|(id, _)| id);
         if !needs.iter().any(|known| known.what == what) {
             needs.push(Needed {
@@ -205,14 +236,27 @@ fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], 
     }
     ObjectOutline {
         needs,
-        ..item(model, gate, member, if model.plan.members[member].is_tombstone { "delete" } else { "apply" })
+        ..item(
+            model,
+            gate,
+            member,
+            if model.plan.members[member].is_tombstone {
+                "delete"
+            } else {
+                "apply"
+            },
+        )
     }
 }
 
 fn status(model: &Model, link: &Link, is_upgrade: bool) -> NeedStatus {
     match link.resolution {
         Resolution::Member { timing, .. } => {
-            let order = if is_upgrade { timing.upgrade.unwrap_or(timing.install) } else { timing.install };
+            let order = if is_upgrade {
+                timing.upgrade.unwrap_or(timing.install)
+            } else {
+                timing.install
+            };
             match order {
                 Order::Met => NeedStatus::Met,
                 Order::Heals if link.need.when == When::Eventually => NeedStatus::Met,
@@ -222,9 +266,15 @@ fn status(model: &Model, link: &Link, is_upgrade: bool) -> NeedStatus {
             }
         }
         Resolution::Elsewhere(relation, _) if rules::later_level(model, link).is_some() => {
-            if is_upgrade && relation == Relation::Later { NeedStatus::Late } else { NeedStatus::Heals }
+            if is_upgrade && relation == Relation::Later {
+                NeedStatus::Late
+            } else {
+                NeedStatus::Heals
+            }
         }
-        Resolution::Cluster(_) | Resolution::Elsewhere(_, Outside::Component(_)) => NeedStatus::Cluster,
+        Resolution::Cluster(_) | Resolution::Elsewhere(_, Outside::Component(_)) => {
+            NeedStatus::Cluster
+        }
         Resolution::Elsewhere(_, Outside::Set(_)) | Resolution::Unsure => NeedStatus::Unknown,
         Resolution::Absent => NeedStatus::Missing,
     }
@@ -236,8 +286,13 @@ pub fn waits(model: &Model, step: &plan::Step) -> Vec<String> {
         .iter()
         .map(|&member| model.object(member))
         .filter(|object| model.set.applier == Applier::Cvo && object.is_cluster_operator());
-    let healthy = step.awaits.iter().map(|&awaited| format!("{} is healthy", title(model.object(awaited))));
-    let mut waits: Vec<String> = healthy.chain(stubs.map(|stub| format!("{stub} reports Available"))).collect();
+    let healthy = step
+        .awaits
+        .iter()
+        .map(|&awaited| format!("{} is healthy", title(model.object(awaited))));
+    let mut waits: Vec<String> = healthy
+        .chain(stubs.map(|stub| format!("{stub} reports Available")))
+        .collect();
     waits.dedup();
     waits
 }

@@ -25,14 +25,21 @@ pub(super) enum EarlierReason {
 
 /// Tells each outline its stage, and which of the others come directly before it.
 pub fn place(outlines: &mut [Outline], order: &SetOrder) {
-    let indices: FxHashMap<SetId, usize> =
-        outlines.iter().enumerate().map(|(index, outline)| (outline.id, index)).collect();
+    let indices: FxHashMap<SetId, usize> = outlines
+        .iter()
+        .enumerate()
+        .map(|(index, outline)| (outline.id, index))
+        .collect();
     let stages = order.stages();
     for outline in outlines {
         let mut after = Vec::new();
         for (earlier, edge) in order.directly_before(outline.id) {
             if let Some(&set) = indices.get(&earlier) {
-                let reason = if edge == Edge::Creates { EarlierReason::Parent } else { EarlierReason::Awaited };
+                let reason = if edge == Edge::Creates {
+                    EarlierReason::Parent
+                } else {
+                    EarlierReason::Awaited
+                };
                 after.push(Earlier { set, reason });
             }
         }
@@ -55,6 +62,8 @@ impl Outline {
     /// The set's owner and its paths.
     pub(super) fn title(&self) -> String {
         let paths = self.paths.join(" ");
-        self.owner.as_ref().map_or_else(|| paths.clone(), |owner| format!("{owner} ({paths})"))
+        self.owner
+            .as_ref()
+            .map_or_else(|| paths.clone(), |owner| format!("{owner} ({paths})"))
     }
 }

@@ -1,7 +1,8 @@
 //! The Applications that an ApplicationSet generates.
 //!
-//! Follows `list.go`, `git.go` and `matrix.go` in Argo CD's `applicationset/generators`. Any other generator asks a
-//! cluster or a service, and stands for one Application whose parameters are unknown.
+//! Follows `list.go`, `git.go` and `matrix.go` in Argo CD's `applicationset/generators`. Any other
+//! generator asks a cluster or a service, and stands for one Application whose parameters are
+//! unknown.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -34,20 +35,43 @@ pub fn read_template(application_set: &Object) -> Owner {
     let spec = application_set.spec();
     let mut has_own_template = false;
     spec["generators"].walk(&mut |node| has_own_template |= node.get("template").is_some());
-    super::read(application_set, &spec["template"], Some(generation(spec, has_own_template)))
+    super::read(
+        application_set,
+        &spec["template"],
+        Some(generation(spec, has_own_template)),
+    )
 }
 
 pub fn generate(application_set: &Object, checkout: &dyn Checkout) -> Vec<Owner> {
     let spec = application_set.spec();
-    let generators = Generators { checkout, is_go: spec["goTemplate"].is_true() };
+    let generators = Generators {
+        checkout,
+        is_go: spec["goTemplate"].is_true(),
+    };
     let written_values = count_values(&spec["template"]["spec"]);
     let mut owners = Vec::new();
     for generator in spec["generators"].items() {
-        // A template of the generator's own is merged into the common one, which is not followed here.
-        let has_own_template = generator.entries().iter().any(|entry| entry.value.get("template").is_some());
-        for parameters in generators.parameters(generator).iter().take(MAX_APPLICATIONS - owners.len()) {
-            let filled = Template { parameters, is_go: generators.is_go }.fill(&spec["template"]);
-            let mut owner = super::read(application_set, &filled, Some(generation(spec, has_own_template)));
+        // A template of the generator's own is merged into the common one, which is not followed
+        // here.
+        let has_own_template = generator
+            .entries()
+            .iter()
+            .any(|entry| entry.value.get("template").is_some());
+        for parameters in generators
+            .parameters(generator)
+            .iter()
+            .take(MAX_APPLICATIONS - owners.len())
+        {
+            let filled = Template {
+                parameters,
+                is_go: generators.is_go,
+            }
+            .fill(&spec["template"]);
+            let mut owner = super::read(
+                application_set,
+                &filled,
+                Some(generation(spec, has_own_template)),
+            );
             // What cannot be filled in is either dropped, or gets a stand-in.
             owner.is_partial |= count_values(&filled["spec"]) != written_values;
             filled["spec"].walk(&mut |node| owner.is_partial |= node.text().contains(STAND_IN));
@@ -59,7 +83,9 @@ pub fn generate(application_set: &Object, checkout: &dyn Checkout) -> Vec<Owner>
 
 fn generation(spec: &Node, has_own_template: bool) -> Generation {
     Generation {
-        deletes_applications: !spec["syncPolicy"]["applicationsSync"].text().starts_with("create-"),
+        deletes_applications: !spec["syncPolicy"]["applicationsSync"]
+            .text()
+            .starts_with("create-"),
         preserves_resources: spec["syncPolicy"]["preserveResourcesOnDeletion"].is_true(),
         may_change_template: has_own_template || spec.get("templatePatch").is_some(),
     }
@@ -82,7 +108,12 @@ impl Generators<'_> {
         let (list, git) = (&generator["list"], &generator["git"]);
         let reads_checkout = git.is_mapping() && self.checkout.may_be_at(git["repoURL"].text());
         let mut all = if list.get("elements").is_some() && list.get("elementsYaml").is_none() {
-            list["elements"].items().iter().map(Node::to_json).filter(Json::is_object).collect()
+            list["elements"]
+                .items()
+                .iter()
+                .map(Node::to_json)
+                .filter(Json::is_object)
+                .collect()
         } else if reads_checkout && git.get("directories").is_some() {
             self.directories(git)
         } else if reads_checkout && git.get("files").is_some() {
@@ -92,15 +123,28 @@ impl Generators<'_> {
         } else {
             vec![json!({STAND_IN: true})]
         };
-        if let Some(values) = generator.entries().iter().find_map(|entry| entry.value.get("values")) {
+        if let Some(values) = generator
+            .entries()
+            .iter()
+            .find_map(|entry| entry.value.get("values"))
+        {
             for parameters in &mut all {
-                parameters["values"] = Template { parameters, is_go: self.is_go }.fill(values).to_json();
+                parameters["values"] = Template {
+                    parameters,
+                    is_go: self.is_go,
+                }
+                .fill(values)
+                .to_json();
             }
         }
         // A selector's expressions are not followed, so it may let too many through.
         let labels = generator["selector"]["matchLabels"].entries();
         all.retain(|found| {
-            labels.iter().all(|label| found[label.key.as_str()].as_str().is_none_or(|own| own == label.value.text()))
+            labels.iter().all(|label| {
+                found[label.key.as_str()]
+                    .as_str()
+                    .is_none_or(|own| own == label.value.text())
+            })
         });
         all
     }
@@ -109,7 +153,9 @@ impl Generators<'_> {
         let patterns = PathPatterns::new(&git["directories"], true);
         let mut all = Vec::new();
         for folder in self.checkout.folders() {
-            let is_hidden = folder.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+            let is_hidden = folder
+                .iter()
+                .any(|part| part.as_encoded_bytes().starts_with(b"."));
             if !is_hidden && patterns.take(folder) {
                 all.push(with_path(json!({}), git, folder, None));
             }
@@ -118,18 +164,34 @@ impl Generators<'_> {
     }
 
     fn files(&self, git: &Node) -> Vec<Json> {
-        // Unless Argo CD is told otherwise, git matches these patterns, and its `*` crosses folders.
+        // Unless Argo CD is told otherwise, git matches these patterns, and its `*` crosses
+        // folders.
         let patterns = PathPatterns::new(&git["files"], false);
         let mut all = Vec::new();
-        for file in self.checkout.files().into_iter().filter(|file| patterns.take(file)) {
-            let Some(source) = self.checkout.read(file) else { continue };
-            let items = match yaml::roots(&source.text).next().map_or(Json::Null, |root| root.to_json()) {
+        for file in self
+            .checkout
+            .files()
+            .into_iter()
+            .filter(|file| patterns.take(file))
+        {
+            let Some(source) = self.checkout.read(file) else {
+                continue;
+            };
+            let items = match yaml::roots(&source.text)
+                .next()
+                .map_or(Json::Null, |root| root.to_json())
+            {
                 Json::Array(items) => items,
                 Json::Null => vec![json!({})],
                 other => vec![other],
             };
             for item in items.into_iter().filter(Json::is_object) {
-                all.push(with_path(item, git, file.parent().unwrap_or(file), Some(file_name(file))));
+                all.push(with_path(
+                    item,
+                    git,
+                    file.parent().unwrap_or(file),
+                    Some(file_name(file)),
+                ));
             }
         }
         all
@@ -139,7 +201,13 @@ impl Generators<'_> {
     fn matrix(&self, first: &Node, second: &Node) -> Vec<Json> {
         let mut all = Vec::new();
         for own in self.parameters(first) {
-            for mut both in self.parameters(&Template { parameters: &own, is_go: self.is_go }.fill(second)) {
+            for mut both in self.parameters(
+                &Template {
+                    parameters: &own,
+                    is_go: self.is_go,
+                }
+                .fill(second),
+            ) {
                 for (key, value) in own.as_object().into_iter().flatten() {
                     both[key] = value.clone();
                 }
@@ -170,7 +238,8 @@ fn with_path(mut parameters: Json, git: &Node, folder: &Path, file: Option<&str>
     parameters
 }
 
-/// The `path` patterns of a git generator. An exclusion wins wherever it stands. An unknown part matches anything.
+/// The `path` patterns of a git generator. An exclusion wins wherever it stands. An unknown part
+/// matches anything.
 struct PathPatterns {
     included: GlobSet,
     excluded: GlobSet,
@@ -181,17 +250,24 @@ impl PathPatterns {
         let (mut included, mut excluded) = (GlobSet::builder(), GlobSet::builder());
         for item in items.items() {
             let pattern = item["path"].text().replace(STAND_IN, "*");
-            let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(stops_at_slash).build();
+            let glob = GlobBuilder::new(pattern.trim_start_matches("./"))
+                .literal_separator(stops_at_slash)
+                .build();
             match glob {
                 Ok(glob) if item["exclude"].is_true() => _ = excluded.add(glob),
                 Ok(glob) => _ = included.add(glob),
                 Err(_) => {}
             }
         }
-        Self { included: included.build().unwrap_or_default(), excluded: excluded.build().unwrap_or_default() }
+        Self {
+            included: included.build().unwrap_or_default(),
+            excluded: excluded.build().unwrap_or_default(),
+        }
     }
 
     fn take(&self, path: &Path) -> bool {
-        !path.as_os_str().is_empty() && self.included.is_match(path) && !self.excluded.is_match(path)
+        !path.as_os_str().is_empty()
+            && self.included.is_match(path)
+            && !self.excluded.is_match(path)
     }
 }

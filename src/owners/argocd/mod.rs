@@ -10,7 +10,9 @@ pub use application_set::{Checkout, MAX_APPLICATIONS};
 pub(super) use application_set::{generate, read_template};
 pub use source::{SourceType, helm_values, includes, recurses, uses_plugin};
 
-use super::{Destination, Owner, OwnerKind, Pointer, STAND_IN, Setting, SourceRef, Waits, version_text};
+use super::{
+    Destination, Owner, OwnerKind, Pointer, STAND_IN, Setting, SourceRef, Waits, version_text,
+};
 use crate::base::source::Span;
 use crate::kube::manifest::{Object, hooks};
 use crate::yaml::Node;
@@ -62,7 +64,10 @@ pub struct Generation {
 
 impl Application {
     pub fn sync_option(&self, option: &str) -> Option<Span> {
-        self.sync_options.iter().find(|(own, _)| own == option).map(|(_, span)| *span)
+        self.sync_options
+            .iter()
+            .find(|(own, _)| own == option)
+            .map(|(_, span)| *span)
     }
 }
 
@@ -79,12 +84,20 @@ fn read(object: &Object, manifest: &Node, generation: Option<Generation>) -> Own
         [] => std::slice::from_ref(&spec["source"]),
         several => several,
     };
-    let automated = policy.get("automated").filter(|automated| automated["enabled"].as_bool() != Some(false));
+    let automated = policy
+        .get("automated")
+        .filter(|automated| automated["enabled"].as_bool() != Some(false));
     let application = Application {
-        project: spec["project"].as_str().map_or(Setting::Unknown, Setting::of_name),
+        project: spec["project"]
+            .as_str()
+            .map_or(Setting::Unknown, Setting::of_name),
         repositories: sources.iter().filter_map(repository).collect(),
         destination_span: spec.entry("destination").map(|entry| entry.key_span),
-        sync_options: policy["syncOptions"].items().iter().map(|item| (item.text().to_owned(), item.span)).collect(),
+        sync_options: policy["syncOptions"]
+            .items()
+            .iter()
+            .map(|item| (item.text().to_owned(), item.span))
+            .collect(),
         automated_prune: automated.map(|automated| automated["prune"].is_true()),
         retries: policy.get("automated").or(policy.get("retry")).is_some(),
         manages_namespace_metadata: policy.get("managedNamespaceMetadata").is_some(),
@@ -93,15 +106,24 @@ fn read(object: &Object, manifest: &Node, generation: Option<Generation>) -> Own
             .iter()
             .map(|it| it["kind"].text().into())
             .collect(),
-        has_finalizer: manifest["metadata"]["finalizers"].items().iter().any(|name| name.text().starts_with(FINALIZER)),
+        has_finalizer: manifest["metadata"]["finalizers"]
+            .items()
+            .iter()
+            .any(|name| name.text().starts_with(FINALIZER)),
         wave: hooks::wave(object),
         generation,
     };
-    let name = manifest["metadata"]["name"].as_str().unwrap_or(&object.name);
+    let name = manifest["metadata"]["name"]
+        .as_str()
+        .unwrap_or(&object.name);
     let shown_name = name.replace(STAND_IN, "*");
     Owner {
         name: Setting::of_optional_name(name).unwrap_or(Setting::Unknown),
-        title: if generation.is_some() { format!("Application {shown_name}") } else { object.to_string() },
+        title: if generation.is_some() {
+            format!("Application {shown_name}")
+        } else {
+            object.to_string()
+        },
         shown_name,
         destination: destination(&spec["destination"]),
         namespace: namespace(&spec["destination"], generation),
@@ -119,7 +141,11 @@ fn read(object: &Object, manifest: &Node, generation: Option<Generation>) -> Own
 fn repository(source: &Node) -> Option<SourceRepository> {
     let url = source["repoURL"].as_str().filter(|url| !url.is_empty())?;
     let reference = source["ref"].as_str().map(str::to_owned);
-    Some(SourceRepository { url: Setting::of_text(url), span: source["repoURL"].span, reference })
+    Some(SourceRepository {
+        url: Setting::of_text(url),
+        span: source["repoURL"].span,
+        reference,
+    })
 }
 
 /// None for a source that applies nothing, and only lends its files.
@@ -134,7 +160,10 @@ fn pointer(source: &Node) -> Option<Pointer> {
         is_chart: chart.is_some(),
         version: Setting::of_text(&version_text(&source["targetRevision"])),
         options: source.clone(),
-        ..Pointer::new(SourceRef::Url(Setting::of_text(url)), chart.unwrap_or(&source["path"]))
+        ..Pointer::new(
+            SourceRef::Url(Setting::of_text(url)),
+            chart.unwrap_or(&source["path"]),
+        )
     })
 }
 
@@ -146,9 +175,11 @@ fn destination(destination: &Node) -> Destination {
     }
 }
 
-/// Argo CD supplies no namespace where the Application has none. But a patch that is not in sight may.
+/// Argo CD supplies no namespace where the Application has none. But a patch that is not in sight
+/// may.
 fn namespace(destination: &Node, generation: Option<Generation>) -> Option<Setting<String>> {
-    let may_be_patched = !destination.is_mapping() || generation.is_some_and(|it| it.may_change_template);
+    let may_be_patched =
+        !destination.is_mapping() || generation.is_some_and(|it| it.may_change_template);
     match Setting::of_optional_name(destination["namespace"].text()) {
         None if may_be_patched => Some(Setting::Unknown),
         written => written,

@@ -1,6 +1,7 @@
 //! The options by which an Application's source picks its renderer, and its files.
 //!
-//! Follows `GetAppSourceType` and `findManifests` in Argo CD's `reposerver/repository/repository.go`.
+//! Follows `GetAppSourceType` and `findManifests` in Argo CD's
+//! `reposerver/repository/repository.go`.
 
 use std::path::Path;
 
@@ -28,7 +29,8 @@ impl SourceType {
         }
     }
 
-    /// The types that a source asks for. Argo CD first drops a section that sets nothing, unless it is `plugin`.
+    /// The types that a source asks for. Argo CD first drops a section that sets nothing, unless it
+    /// is `plugin`.
     pub fn asked_by(source: &Value) -> Vec<Self> {
         let mut asked = vec![Self::Plugin, Self::Helm, Self::Kustomize, Self::Directory];
         asked.retain(|kind| match kind {
@@ -58,10 +60,12 @@ pub fn recurses(pointer: &Pointer) -> bool {
     pointer.options["directory"]["recurse"].is_true() || uses_plugin(pointer)
 }
 
-/// Whether the `include` and `exclude` of a directory source let this path, from its folder, through.
+/// Whether the `include` and `exclude` of a directory source let this path, from its folder,
+/// through.
 pub fn includes(pointer: &Pointer, path: &Path) -> bool {
     let directory = &pointer.options["directory"];
-    matches(&directory["include"], path) != Some(false) && matches(&directory["exclude"], path) != Some(true)
+    matches(&directory["include"], path) != Some(false)
+        && matches(&directory["exclude"], path) != Some(true)
 }
 
 /// None where there is no valid pattern.

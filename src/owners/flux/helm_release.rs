@@ -1,13 +1,15 @@
 //! Reads a Flux HelmRelease.
 //!
-//! Follows `HelmReleaseSpec` and `GetReleaseName` in fluxcd/helm-controller's `api/v2/helmrelease_types.go`.
+//! Follows `HelmReleaseSpec` and `GetReleaseName` in fluxcd/helm-controller's
+//! `api/v2/helmrelease_types.go`.
 
 use super::DataReference;
 use crate::kube::manifest::Object;
 use crate::owners::{Owner, OwnerKind, Pointer, Reference, Setting, SourceRef, version_text};
 use crate::yaml::{self, Node};
 
-/// Helm's limit on the name of a release. A longer name is only cut here, whereas Flux also ends it with a hash.
+/// Helm's limit on the name of a release. A longer name is only cut here, whereas Flux also ends it
+/// with a hash.
 const MAX_NAME_BYTES: usize = 53;
 
 #[derive(Clone, Debug)]
@@ -19,7 +21,8 @@ pub struct HelmRelease {
     pub post_renderers: Vec<Node>,
     pub skips_crds: bool,
     pub skips_schema_validation: bool,
-    /// What an upgrade does with the files of `crds/`. None if it does not say, which is to skip them.
+    /// What an upgrade does with the files of `crds/`. None if it does not say, which is to skip
+    /// them.
     pub upgrade_crds: Option<CrdPolicy>,
     pub is_suspended: bool,
 }
@@ -54,8 +57,14 @@ pub fn read(object: &Object) -> Owner {
         },
         is_suspended: spec["suspend"].is_true(),
     };
-    let mut owner = super::owner(object, chart_pointer(&object.root), OwnerKind::HelmRelease(release));
-    owner.namespace = owner.namespace.or_else(|| Setting::of_optional_name(&object.namespace));
+    let mut owner = super::owner(
+        object,
+        chart_pointer(&object.root),
+        OwnerKind::HelmRelease(release),
+    );
+    owner.namespace = owner
+        .namespace
+        .or_else(|| Setting::of_optional_name(&object.namespace));
     owner.creates_namespace = install["createNamespace"].is_true();
     owner
 }
@@ -66,7 +75,10 @@ pub fn chart_pointer(release: &Node) -> Pointer {
     match spec.get("chartRef") {
         Some(reference) => {
             let source = SourceRef::Object(Reference::read(reference, namespace));
-            Pointer { is_chart: true, ..Pointer::new(source, &yaml::ABSENT) }
+            Pointer {
+                is_chart: true,
+                ..Pointer::new(source, &yaml::ABSENT)
+            }
         }
         None => pointer_of_chart_spec(&spec["chart"]["spec"], namespace),
     }
@@ -78,21 +90,30 @@ pub(super) fn pointer_of_chart_spec(spec: &Node, namespace: &str) -> Pointer {
     Pointer {
         is_chart: true,
         version: Setting::of_text(&version_text(&spec["version"])),
-        values_files: spec["valuesFiles"].items().iter().map(|file| file.text().to_owned()).collect(),
+        values_files: spec["valuesFiles"]
+            .items()
+            .iter()
+            .map(|file| file.text().to_owned())
+            .collect(),
         ..Pointer::new(source, &spec["chart"])
     }
 }
 
 fn release_name(object: &Object) -> Setting<String> {
-    let name = match (object.spec()["releaseName"].as_str(), object.spec()["targetNamespace"].text()) {
+    let name = match (
+        object.spec()["releaseName"].as_str(),
+        object.spec()["targetNamespace"].text(),
+    ) {
         (Some(name), _) => name.to_owned(),
         (None, "") => object.name.to_string(),
         (None, target) => format!("{target}-{}", object.name),
     };
     match Setting::of_name(&name) {
-        Setting::Known(_) => {
-            Setting::Known(name[..name.floor_char_boundary(MAX_NAME_BYTES)].trim_end_matches('-').into())
-        }
+        Setting::Known(_) => Setting::Known(
+            name[..name.floor_char_boundary(MAX_NAME_BYTES)]
+                .trim_end_matches('-')
+                .into(),
+        ),
         Setting::Unknown => Setting::Unknown,
     }
 }

@@ -21,7 +21,8 @@ const BUILD_FIELDS: [&str; 8] = [
 
 #[derive(Clone, Debug)]
 pub struct FluxKustomization {
-    /// What Flux adds to the folder's own kustomization, under the names that the spec has. None if nothing.
+    /// What Flux adds to the folder's own kustomization, under the names that the spec has. None if
+    /// nothing.
     pub overrides: Option<Node>,
     pub common_labels: Node,
     pub common_annotations: Node,
@@ -66,7 +67,9 @@ pub fn read(object: &Object) -> Owner {
             is_always_on: post_build["substituteStrategy"].text() == "Always",
         }),
         may_gain_variables: false,
-        prunes: spec["prune"].as_bool().map_or(Setting::Unknown, Setting::Known),
+        prunes: spec["prune"]
+            .as_bool()
+            .map_or(Setting::Unknown, Setting::Known),
         deletion_policy: match spec["deletionPolicy"].text() {
             "Orphan" => DeletionPolicy::Orphan,
             "Delete" | "WaitForTermination" => DeletionPolicy::Delete,
@@ -77,7 +80,11 @@ pub fn read(object: &Object) -> Owner {
         decrypts: spec.get("decryption").is_some(),
     };
     let source = SourceRef::Object(Reference::read(&spec["sourceRef"], &object.namespace));
-    let mut owner = super::owner(object, Pointer::new(source, &spec["path"]), OwnerKind::Kustomization(kustomization));
+    let mut owner = super::owner(
+        object,
+        Pointer::new(source, &spec["path"]),
+        OwnerKind::Kustomization(kustomization),
+    );
     owner.waits = if spec["wait"].is_true() {
         Waits::All(spec["wait"].span)
     } else {
@@ -87,16 +94,25 @@ pub fn read(object: &Object) -> Owner {
 }
 
 fn overrides(spec: &Node) -> Option<Node> {
-    let fields = spec.entries().iter().filter(|entry| BUILD_FIELDS.contains(&entry.key.as_str()));
+    let fields = spec
+        .entries()
+        .iter()
+        .filter(|entry| BUILD_FIELDS.contains(&entry.key.as_str()));
     let set = fields.filter(|entry| !entry.value.is_null());
     set.clone().next()?;
-    Some(Node { span: spec.span, value: Value::Mapping(set.cloned().collect()) })
+    Some(Node {
+        span: spec.span,
+        value: Value::Mapping(set.cloned().collect()),
+    })
 }
 
 impl FluxKustomization {
     /// The kind that each of its patches targets, which may be empty, and the patch's text.
     pub fn patches(&self) -> impl Iterator<Item = (&str, &str)> {
-        let patches = self.overrides.iter().flat_map(|overrides| overrides["patches"].items());
+        let patches = self
+            .overrides
+            .iter()
+            .flat_map(|overrides| overrides["patches"].items());
         patches.map(|patch| (patch["target"]["kind"].text(), patch["patch"].text()))
     }
 

@@ -23,7 +23,8 @@ pub fn is_flux_kustomization(object: &Object) -> bool {
     object.is(FLUX_KUSTOMIZATION) && object.spec().get("sourceRef").is_some()
 }
 
-/// An item of `substituteFrom` or of `valuesFrom`: a ConfigMap or a Secret in the owner's namespace.
+/// An item of `substituteFrom` or of `valuesFrom`: a ConfigMap or a Secret in the owner's
+/// namespace.
 #[derive(Clone, Debug)]
 pub struct DataReference {
     pub object: Reference,
@@ -41,8 +42,14 @@ impl DataReference {
             references.push(Self {
                 object: Reference::read(item, &owner.namespace),
                 is_optional: item["optional"].is_true(),
-                values_key: item["valuesKey"].as_str().unwrap_or("values.yaml").to_owned(),
-                target_path: item["targetPath"].as_str().filter(|path| !path.is_empty()).map(str::to_owned),
+                values_key: item["valuesKey"]
+                    .as_str()
+                    .unwrap_or("values.yaml")
+                    .to_owned(),
+                target_path: item["targetPath"]
+                    .as_str()
+                    .filter(|path| !path.is_empty())
+                    .map(str::to_owned),
             });
         }
         references
@@ -69,12 +76,18 @@ fn owner(object: &Object, pointer: Pointer, kind: OwnerKind) -> Owner {
 }
 
 fn references(list: &Node, owner: &Object) -> Vec<Reference> {
-    list.items().iter().map(|item| Reference::read(item, &owner.namespace)).collect()
+    list.items()
+        .iter()
+        .map(|item| Reference::read(item, &owner.namespace))
+        .collect()
 }
 
 fn destination(kube_config: &Node) -> Destination {
     for (key, kind) in [("secretRef", "Secret"), ("configMapRef", "ConfigMap")] {
-        if let Some(name) = kube_config[key]["name"].as_str().filter(|name| !name.is_empty()) {
+        if let Some(name) = kube_config[key]["name"]
+            .as_str()
+            .filter(|name| !name.is_empty())
+        {
             return Destination::read(name, |name| Destination::KubeConfig(kind, name));
         }
     }

@@ -10,7 +10,8 @@ use crate::yaml::Node;
 /// The API group of Flux's HelmRepository, OCIRepository, GitRepository, Bucket and HelmChart.
 pub const FLUX_SOURCES: &str = "source.toolkit.fluxcd.io";
 
-const ARTIFACT_GENERATOR: GroupKind = GroupKind::new("source.extensions.fluxcd.io", "ArtifactGenerator");
+const ARTIFACT_GENERATOR: GroupKind =
+    GroupKind::new("source.extensions.fluxcd.io", "ArtifactGenerator");
 
 /// The fields of a `ref`, in their order of precedence.
 const REF_FIELDS: [&str; 6] = ["commit", "digest", "name", "semver", "tag", "branch"];
@@ -64,7 +65,9 @@ impl FluxSource {
             revision: revision(&spec["ref"], kind),
             has_submodules: spec["recurseSubmodules"].is_true(),
             is_insecure: spec["insecure"].is_true(),
-            ignore: spec.entry("ignore").map(|entry| (entry.value.text().to_owned(), entry.key_span)),
+            ignore: spec
+                .entry("ignore")
+                .map(|entry| (entry.value.text().to_owned(), entry.key_span)),
             chart: match kind {
                 SourceKind::HelmChart => Some(pointer_of_chart_spec(spec, &object.namespace)),
                 _ => None,
@@ -74,21 +77,30 @@ impl FluxSource {
 }
 
 fn revision(reference: &Node, kind: SourceKind) -> Option<Setting<String>> {
-    let (field, value) = REF_FIELDS.into_iter().find_map(|field| Some((field, reference.get(field)?)))?;
-    // A range of git tags is not resolved, and a filter picks among a registry's tags in a way that Helm cannot.
+    let (field, value) = REF_FIELDS
+        .into_iter()
+        .find_map(|field| Some((field, reference.get(field)?)))?;
+    // A range of git tags is not resolved, and a filter picks among a registry's tags in a way that
+    // Helm cannot.
     if field == "semver" && (kind == SourceKind::Git || reference.get("semverFilter").is_some()) {
         return Some(Setting::Unknown);
     }
     Some(Setting::of_text(&version_text(value)))
 }
 
-/// What an ArtifactGenerator copies: the name of the artifact, and the `from` and the `to` of each copy.
+/// What an ArtifactGenerator copies: the name of the artifact, and the `from` and the `to` of each
+/// copy.
 pub fn artifact_copies(object: &Object) -> Vec<(&str, &str, &str)> {
     let mut copies = Vec::new();
     if object.is(ARTIFACT_GENERATOR) {
         for artifact in object.spec()["artifacts"].items() {
             let name = artifact["name"].text();
-            copies.extend(artifact["copy"].items().iter().map(|copy| (name, copy["from"].text(), copy["to"].text())));
+            copies.extend(
+                artifact["copy"]
+                    .items()
+                    .iter()
+                    .map(|copy| (name, copy["from"].text(), copy["to"].text())),
+            );
         }
     }
     copies

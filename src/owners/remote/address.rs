@@ -1,7 +1,7 @@
 //! A URL that may hold a credential, in a type that cannot print or store it.
 //!
-//! The text is kept as it is written, since the lock stores it. A parsed URL would be normalised, and an address such as
-//! `git@host:team/repository` or `@alias` is no URL at all.
+//! The text is kept as it is written, since the lock stores it. A parsed URL would be normalised,
+//! and an address such as `git@host:team/repository` or `@alias` is no URL at all.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -15,7 +15,8 @@ use url::Url;
 
 use crate::base::wording::hex;
 
-/// A URL that is compared, shown and stored without its credentials. Only [`Address::for_program`] has them.
+/// A URL that is compared, shown and stored without its credentials. Only [`Address::for_program`]
+/// has them.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Address {
@@ -33,23 +34,32 @@ impl Address {
             Some(credentials) => before_query.replacen(&format!("{credentials}@"), "", 1),
             None => before_query.to_owned(),
         };
-        // A query may be a token or a version. Its hash tells two addresses apart, and shows neither.
+        // A query may be a token or a version. Its hash tells two addresses apart, and shows
+        // neither.
         if !query.is_empty() {
             public = format!("{public}?{}", hex(&Sha256::digest(query)[..4]));
         }
-        Self { written: written.to_owned(), public, is_insecure: false }
+        Self {
+            written: written.to_owned(),
+            public,
+            is_insecure: false,
+        }
     }
 
     pub fn for_program(&self) -> &str {
         &self.written
     }
 
-    /// The start of the address, up to its path: without its credentials, and with them. None if it has none there.
+    /// The start of the address, up to its path: without its credentials, and with them. None if it
+    /// has none there.
     pub fn origins(&self) -> Option<(String, String)> {
         let credentials = user_info(&self.written)?;
         let (scheme, rest) = self.written.split_once(&format!("{credentials}@"))?;
         let host = rest.split('/').next()?;
-        Some((format!("{scheme}{host}/"), format!("{scheme}{credentials}@{host}/")))
+        Some((
+            format!("{scheme}{host}/"),
+            format!("{scheme}{credentials}@{host}/"),
+        ))
     }
 
     pub fn is_oci(&self) -> bool {
@@ -62,24 +72,37 @@ impl Address {
 
     /// True if the address names this machine, where a registry seldom has TLS.
     pub fn is_loopback(&self) -> bool {
-        let Ok(url) = Url::parse(&self.public) else { return false };
+        let Ok(url) = Url::parse(&self.public) else {
+            return false;
+        };
         // Under a scheme such as `oci`, the parser leaves an IPv4 address as text.
         let host = url.host_str().unwrap_or_default();
         host == "localhost"
-            || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+            || host
+                .trim_matches(['[', ']'])
+                .parse::<IpAddr>()
+                .is_ok_and(|address| address.is_loopback())
     }
 
     /// The last part of its path, if that is safe as the name of a file.
     pub fn file_name(&self) -> Option<&str> {
         let name = self.public.split('?').next()?.rsplit('/').next()?;
-        let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
-        if is_plain && !name.is_empty() && !name.starts_with('.') { Some(name) } else { None }
+        let is_plain = name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
+        if is_plain && !name.is_empty() && !name.starts_with('.') {
+            Some(name)
+        } else {
+            None
+        }
     }
 
-    /// What a program said, without the credentials of this address, or of any other that the program was led to.
+    /// What a program said, without the credentials of this address, or of any other that the
+    /// program was led to.
     pub fn scrub(&self, said: &str) -> String {
         static IN_URL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(://)(?:[^/\s]*@)?([^\s?"']*)(?:\?[^\s"']*)?"#).expect("the pattern is valid")
+            Regex::new(r#"(://)(?:[^/\s]*@)?([^\s?"']*)(?:\?[^\s"']*)?"#)
+                .expect("the pattern is valid")
         });
         let said = IN_URL.replace_all(said, "$1$2");
         match user_info(&self.written).and_then(|user| user.rsplit(':').next()) {
@@ -89,17 +112,26 @@ impl Address {
     }
 }
 
-/// What stands before the `@` of the host. An SSH user, such as `git`, is part of the address and no credential.
+/// What stands before the `@` of the host. An SSH user, such as `git`, is part of the address and
+/// no credential.
 fn user_info(url: &str) -> Option<&str> {
     let (scheme, rest) = url.split_once("://")?;
     let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
-    if scheme == "ssh" && !user.contains(':') { None } else { Some(user) }
+    if scheme == "ssh" && !user.contains(':') {
+        None
+    } else {
+        Some(user)
+    }
 }
 
 /// As the lock has it, which is already without credentials.
 impl From<String> for Address {
     fn from(public: String) -> Self {
-        Self { written: public.clone(), public, is_insecure: false }
+        Self {
+            written: public.clone(),
+            public,
+            is_insecure: false,
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! What a repository names and does not hold, such as a chart. Nothing here reads a file or runs a program.
+//! What a repository names and does not hold, such as a chart. Nothing here reads a file or runs a
+//! program.
 
 mod address;
 mod chart;

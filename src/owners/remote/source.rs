@@ -31,7 +31,8 @@ pub enum RemoteSource {
     File { url: Address },
     /// The CRDs of an OpenShift release, such as `4.20`.
     OpenshiftApi { release: String },
-    /// Files of the public catalog, such as `example.com/widget_v1.json`. It need not have them all.
+    /// Files of the public catalog, such as `example.com/widget_v1.json`. It need not have them
+    /// all.
     Catalog { schemas: BTreeSet<String> },
 }
 
@@ -59,10 +60,26 @@ pub enum Usage {
 impl fmt::Display for RemoteSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Chart { repository, name, version } if version.is_empty() => write!(f, "chart {repository}/{name}"),
-            Self::Chart { repository, name, version } => write!(f, "chart {repository}/{name} {version}"),
-            Self::Git { repository, reference, .. } if reference.is_empty() => write!(f, "repository {repository}"),
-            Self::Git { repository, reference, .. } => write!(f, "repository {repository} at {reference}"),
+            Self::Chart {
+                repository,
+                name,
+                version,
+            } if version.is_empty() => write!(f, "chart {repository}/{name}"),
+            Self::Chart {
+                repository,
+                name,
+                version,
+            } => write!(f, "chart {repository}/{name} {version}"),
+            Self::Git {
+                repository,
+                reference,
+                ..
+            } if reference.is_empty() => write!(f, "repository {repository}"),
+            Self::Git {
+                repository,
+                reference,
+                ..
+            } => write!(f, "repository {repository} at {reference}"),
             Self::File { url } => write!(f, "file {url}"),
             Self::OpenshiftApi { release } => write!(f, "openshift/api {release}"),
             Self::Catalog { .. } => write!(f, "the CRD catalog"),

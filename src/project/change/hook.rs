@@ -13,13 +13,15 @@ use crate::set::graph::SetId;
 use crate::system::git::{self, Revision};
 
 impl Project {
-    /// Leaves selected only what the files that `--changed` names bear on. Where that cannot be told, every set stays.
-    /// `folder` and `flags` are those that it was opened with.
+    /// Leaves selected only what the files that `--changed` names bear on. Where that cannot be
+    /// told, every set stays. `folder` and `flags` are those that it was opened with.
     pub fn narrow(&mut self, folder: &Path, flags: &Flags) {
         if !flags.changed {
             return;
         }
-        let Some(mut reached) = self.reached_by_commit(folder, flags) else { return };
+        let Some(mut reached) = self.reached_by_commit(folder, flags) else {
+            return;
+        };
         reached.extend(self.change.iter().flat_map(|change| change.orphans.keys()));
         for (id, entry) in self.sets.iter_mut().enumerate() {
             entry.is_selected &= reached.contains(&id);
@@ -29,14 +31,20 @@ impl Project {
     fn reached_by_commit(&self, folder: &Path, flags: &Flags) -> Option<BTreeSet<SetId>> {
         let here = self.files.real(folder)?;
         let root = git::repository_root(&here)?;
-        let mut changed: Vec<PathBuf> = flags.paths.iter().map(|path| self.files.as_recorded(path)).collect();
+        let mut changed: Vec<PathBuf> = flags
+            .paths
+            .iter()
+            .map(|path| self.files.as_recorded(path))
+            .collect();
         changed.extend(git::deleted_files(root)?);
         if changed.iter().any(|file| self.bears_on_all(file)) {
             return None;
         }
         let readers = changed.iter().flat_map(|file| self.sets_reading(file));
         let mut reached: BTreeSet<SetId> = self.order.with_waiting(readers).into_iter().collect();
-        if self.selected().all(|id| reached.contains(&id)) || !changed.iter().any(|file| self.may_matter(file)) {
+        if self.selected().all(|id| reached.contains(&id))
+            || !changed.iter().any(|file| self.may_matter(file))
+        {
             return Some(reached);
         }
 
@@ -55,19 +63,31 @@ impl Project {
     }
 
     fn bears_on_all(&self, file: &Path) -> bool {
-        let settings = [&self.baseline_path, &self.synced.lock_path].into_iter().chain(&self.config_path);
-        file_name(file) == CONFIG_FILE || settings.map(|path| self.files.as_recorded(path)).any(|path| path == file)
+        let settings = [&self.baseline_path, &self.synced.lock_path]
+            .into_iter()
+            .chain(&self.config_path);
+        file_name(file) == CONFIG_FILE
+            || settings
+                .map(|path| self.files.as_recorded(path))
+                .any(|path| path == file)
     }
 }
 
-/// An owner may still point at a folder that is gone, which is reported in the set that holds the owner.
+/// An owner may still point at a folder that is gone, which is reported in the set that holds the
+/// owner.
 fn holders_of_removed(comparison: &Comparison) -> Vec<SetId> {
     let old_ids = ids_by_owner(&comparison.previous.sets);
     let mut holders = Vec::new();
-    for entry in comparison.removed.iter().map(|&old| &comparison.previous.sets[old]) {
+    for entry in comparison
+        .removed
+        .iter()
+        .map(|&old| &comparison.previous.sets[old])
+    {
         match (parent_set(entry, &old_ids), &entry.owner) {
             (Some(parent), _) => holders.extend(comparison.successors[parent]),
-            (None, Some(root)) => holders.extend(comparison.present.sets_reading(&root.object.source.path)),
+            (None, Some(root)) => {
+                holders.extend(comparison.present.sets_reading(&root.object.source.path))
+            }
             (None, None) => {}
         }
     }

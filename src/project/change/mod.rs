@@ -1,4 +1,5 @@
-//! What a change does to the sets. An earlier commit is opened as a second [`Project`], at the same paths.
+//! What a change does to the sets. An earlier commit is opened as a second [`Project`], at the same
+//! paths.
 
 mod comparison;
 mod hook;
@@ -33,7 +34,12 @@ impl ProjectChange {
     /// Every set of the project is changed in the same way.
     fn uniform(project: &Project, set_change: SetChange) -> Self {
         let set_changes = vec![set_change; project.sets.len()];
-        Self { sets: Vec::new(), set_changes, orphans: FxHashMap::default(), unseen_removals: Vec::new() }
+        Self {
+            sets: Vec::new(),
+            set_changes,
+            orphans: FxHashMap::default(),
+            unseen_removals: Vec::new(),
+        }
     }
 
     /// The present sets that it reaches or adds.
@@ -42,9 +48,12 @@ impl ProjectChange {
     }
 }
 
-/// The text that a file had where the work tree branched off `revision`. None if it was not there. `file` is absolute.
+/// The text that a file had where the work tree branched off `revision`. None if it was not there.
+/// `file` is absolute.
 pub fn earlier_text(file: &Path, revision: &str) -> Result<Option<String>, Error> {
-    let Some(revision) = Revision::merge_base(file, revision)? else { return Ok(None) };
+    let Some(revision) = Revision::merge_base(file, revision)? else {
+        return Ok(None);
+    };
     let files = earlier_files(revision, &Files::default());
     let text = files.source(file).ok().map(|source| source.text.clone());
     require_readable(&files)?;
@@ -54,7 +63,10 @@ pub fn earlier_text(file: &Path, revision: &str) -> Result<Option<String>, Error
 fn earlier_files(mut revision: Revision, present: &Files) -> Files {
     // A vendored cache has each chart under its digest, so one that came later can only help.
     revision.keep_added(|path| path.iter().any(|part| part == VENDORED_CACHE));
-    Files::with_view(View::Earlier(EarlierView { revision, present: present.clone() }))
+    Files::with_view(View::Earlier(EarlierView {
+        revision,
+        present: present.clone(),
+    }))
 }
 
 fn require_readable(files: &Files) -> Result<(), Error> {
@@ -62,12 +74,21 @@ fn require_readable(files: &Files) -> Result<(), Error> {
 }
 
 impl Project {
-    /// The project as `files` have it. `folder` and `flags` are those that this one was opened with. None if they have
-    /// none of the PATHs.
-    fn open_previous(&self, folder: &Path, flags: &Flags, files: &Files) -> Result<Option<Self>, Error> {
+    /// The project as `files` have it. `folder` and `flags` are those that this one was opened
+    /// with. None if they have none of the PATHs.
+    fn open_previous(
+        &self,
+        folder: &Path,
+        flags: &Flags,
+        files: &Files,
+    ) -> Result<Option<Self>, Error> {
         let named = if flags.changed { &[][..] } else { &flags.paths };
         let paths = those_in(files, named);
-        let was_there = if named.is_empty() { files.exists(folder) } else { !paths.is_empty() };
+        let was_there = if named.is_empty() {
+            files.exists(folder)
+        } else {
+            !paths.is_empty()
+        };
         if !was_there {
             return Ok(None);
         }
@@ -76,7 +97,10 @@ impl Project {
             config: those_in(files, flags.config.as_slice()).pop(),
             no_baseline: true,
             programs: Programs::Run,
-            layer: SettingsLayer { values: those_in(files, &flags.layer.values), ..flags.layer.clone() },
+            layer: SettingsLayer {
+                values: those_in(files, &flags.layer.values),
+                ..flags.layer.clone()
+            },
             ..Flags::default()
         };
         Self::open_beside(folder, &flags, files.clone(), Some(self)).map(Some)
@@ -84,5 +108,9 @@ impl Project {
 }
 
 fn those_in(files: &Files, paths: &[PathBuf]) -> Vec<PathBuf> {
-    paths.iter().filter(|path| files.exists(path)).cloned().collect()
+    paths
+        .iter()
+        .filter(|path| files.exists(path))
+        .cloned()
+        .collect()
 }

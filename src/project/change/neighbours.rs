@@ -1,8 +1,8 @@
-//! The sets whose own objects a change leaves alone, and whose findings it alters all the same: one that needs a Namespace
-//! which is gone, say, or whose AppProject no longer permits it.
+//! The sets whose own objects a change leaves alone, and whose findings it alters all the same: one
+//! that needs a Namespace which is gone, say, or whose AppProject no longer permits it.
 //!
-//! Only a check can tell. So the sets that may notice the change are checked, and those with any finding are checked as
-//! they were before it too.
+//! Only a check can tell. So the sets that may notice the change are checked, and those with any
+//! finding are checked as they were before it too.
 
 use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
@@ -20,17 +20,33 @@ use crate::project::Project;
 use crate::set::graph::SetId;
 use crate::set::installations::{self, ChartSources};
 
-/// Another set looks an object of these kinds up by its name. Any other kind it may also list as a whole.
-const NAMED_KINDS: [GroupKind; 4] = [kind::CONFIG_MAP, kind::SECRET, kind::SERVICE, kind::SERVICE_ACCOUNT];
+/// Another set looks an object of these kinds up by its name. Any other kind it may also list as a
+/// whole.
+const NAMED_KINDS: [GroupKind; 4] = [
+    kind::CONFIG_MAP,
+    kind::SECRET,
+    kind::SERVICE,
+    kind::SERVICE_ACCOUNT,
+];
 
 /// Those of the `others` that have a finding which they did not have before the change.
 pub fn with_new_findings(comparison: &Comparison, others: Vec<SetId>) -> Vec<SetId> {
     let signs = Signs::of(&comparison.differences());
     let present = comparison.present;
-    let candidates: Vec<SetId> = others.into_par_iter().filter(|&id| signs.may_be_noticed_by(present, id)).collect();
-    let mut with_findings: Vec<_> = candidates.iter().copied().zip(findings(present, &candidates)).collect();
+    let candidates: Vec<SetId> = others
+        .into_par_iter()
+        .filter(|&id| signs.may_be_noticed_by(present, id))
+        .collect();
+    let mut with_findings: Vec<_> = candidates
+        .iter()
+        .copied()
+        .zip(findings(present, &candidates))
+        .collect();
     with_findings.retain(|(id, found)| !found.is_empty() && comparison.predecessors[*id].is_some());
-    let predecessors: Vec<SetId> = with_findings.iter().filter_map(|(id, _)| comparison.predecessors[*id]).collect();
+    let predecessors: Vec<SetId> = with_findings
+        .iter()
+        .filter_map(|(id, _)| comparison.predecessors[*id])
+        .collect();
     let before = findings(comparison.previous, &predecessors);
     with_findings
         .into_iter()
@@ -45,23 +61,32 @@ fn findings(project: &Project, ids: &[SetId]) -> Vec<FxHashSet<(Rule, Severity, 
     if ids.is_empty() {
         return Vec::new();
     }
-    let each = project.load_some(ids).into_par_iter().zip(ids).map(|(set, &id)| {
-        let set = set?;
-        let outcome = engine::check(&set, &*project.catalog(&project.sets[id], &set).ok()?);
-        let all = outcome.diagnostics.iter().flat_map(Diagnostic::with_peers);
-        Some(all.map(|found| (found.rule, found.severity, found.message.clone())).collect())
-    });
+    let each = project
+        .load_some(ids)
+        .into_par_iter()
+        .zip(ids)
+        .map(|(set, &id)| {
+            let set = set?;
+            let outcome = engine::check(&set, &*project.catalog(&project.sets[id], &set).ok()?);
+            let all = outcome.diagnostics.iter().flat_map(Diagnostic::with_peers);
+            Some(
+                all.map(|found| (found.rule, found.severity, found.message.clone()))
+                    .collect(),
+            )
+        });
     each.map(Option::unwrap_or_default).collect()
 }
 
-/// What a set would have to mention in order to look up one of the objects that differ. It errs towards yes.
+/// What a set would have to mention in order to look up one of the objects that differ. It errs
+/// towards yes.
 struct Signs {
     /// Whether any set may be affected, as by a CRD, a default class or an operator that is gone.
     is_cluster_wide: bool,
     names: Words,
     /// The namespaces in which an object differs that may be found without its name.
     listed_namespaces: Words,
-    /// The namespaces in which any object differs. A template can make a name that none of its files spells out.
+    /// The namespaces in which any object differs. A template can make a name that none of its
+    /// files spells out.
     all_namespaces: Words,
     /// The namespaces in which something differs that may be a controller's settings.
     settings_namespaces: FxHashSet<String>,
@@ -86,13 +111,20 @@ impl Signs {
         let mut listed_namespaces = FxHashSet::default();
         let mut all_namespaces = FxHashSet::default();
         let mut settings_namespaces = FxHashSet::default();
-        for &SetDifference { object, namespace, is_removed } in differences {
+        for &SetDifference {
+            object,
+            namespace,
+            is_removed,
+        } in differences
+        {
             names.insert(object.name.as_str());
             if object.is_namespace() {
                 continue;
             }
-            let is_cluster_scoped = object.built_in_versions.first().and_then(|api| api.scope) == Some(Scope::Cluster);
-            let was_installer = is_removed && !installations::by_object(object, &ChartSources::default()).is_empty();
+            let is_cluster_scoped =
+                object.built_in_versions.first().and_then(|api| api.scope) == Some(Scope::Cluster);
+            let was_installer = is_removed
+                && !installations::by_object(object, &ChartSources::default()).is_empty();
             all_namespaces.insert(namespace);
             if !is_owner(object) {
                 settings_namespaces.insert(namespace.to_owned());
@@ -118,20 +150,32 @@ impl Signs {
         if self.is_cluster_wide {
             return true;
         }
-        let substitutes =
-            entry.owner.as_ref().and_then(|owner| owner.kustomization()).is_some_and(FluxKustomization::may_substitute);
-        let is_templated = substitutes || survey.reads.lists_crds || !survey.reads.sources.is_empty();
-        let namespaces = if is_templated { &self.all_namespaces } else { &self.listed_namespaces };
+        let substitutes = entry
+            .owner
+            .as_ref()
+            .and_then(|owner| owner.kustomization())
+            .is_some_and(FluxKustomization::may_substitute);
+        let is_templated =
+            substitutes || survey.reads.lists_crds || !survey.reads.sources.is_empty();
+        let namespaces = if is_templated {
+            &self.all_namespaces
+        } else {
+            &self.listed_namespaces
+        };
         if let Some(owner) = &entry.owner {
             let is_noticed = namespaces.are_in(set.default_namespace())
                 || self.names.are_in(set.default_namespace())
-                || self.settings_namespaces.contains(owner.object.namespace.as_str())
+                || self
+                    .settings_namespaces
+                    .contains(owner.object.namespace.as_str())
                 || owner.mentions(&|text| self.names.are_in(text));
             if is_noticed {
                 return true;
             }
         }
-        let mut sources = set.own_files().filter_map(|path| project.files.source(path).ok());
+        let mut sources = set
+            .own_files()
+            .filter_map(|path| project.files.source(path).ok());
         sources.any(|source| self.names.are_in(&source.text) || namespaces.are_in(&source.text))
     }
 }

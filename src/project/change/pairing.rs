@@ -10,10 +10,16 @@ use crate::project::entry::SetIdentity;
 use crate::project::{Project, SetEntry};
 use crate::set::graph::SetId;
 
-/// For each previous set, its successor. An owner's set goes by the owner, so that its folder may move.
+/// For each previous set, its successor. An owner's set goes by the owner, so that its folder may
+/// move.
 pub fn successors(previous: &Project, present: &Project) -> Vec<Option<SetId>> {
     let [old, new] = [previous, present].map(identities);
-    let mut pairs = Pairs { successors: vec![None; old.len()], is_taken: vec![false; new.len()], old: &old, new: &new };
+    let mut pairs = Pairs {
+        successors: vec![None; old.len()],
+        is_taken: vec![false; new.len()],
+        old: &old,
+        new: &new,
+    };
     pairs.join(Some);
     pairs.join(|it| Some((it.owner.as_ref()?, it.cluster.as_ref())));
     // The roots of a cluster have moved to another folder.
@@ -22,7 +28,11 @@ pub fn successors(previous: &Project, present: &Project) -> Vec<Option<SetId>> {
 }
 
 pub fn ids_by_owner(entries: &[SetEntry]) -> FxHashMap<OwnerId, SetId> {
-    entries.iter().enumerate().filter_map(|(id, entry)| Some((entry.owner.as_ref()?.id, id))).collect()
+    entries
+        .iter()
+        .enumerate()
+        .filter_map(|(id, entry)| Some((entry.owner.as_ref()?.id, id)))
+        .collect()
 }
 
 /// The set of the owner's parent.
@@ -30,33 +40,52 @@ pub fn parent_set(entry: &SetEntry, ids: &FxHashMap<OwnerId, SetId>) -> Option<S
     ids.get(&entry.owner.as_ref()?.parent?).copied()
 }
 
-/// The files of the owners that a parent used to deploy, and that nothing deploys now. With no parent left, they would be
-/// mistaken for root owners.
+/// The files of the owners that a parent used to deploy, and that nothing deploys now. With no
+/// parent left, they would be mistaken for root owners.
 pub fn abandoned_roots(previous: &Project, present: &Project) -> Vec<PathBuf> {
     let (were_roots, were_children) = owner_files(previous);
     let (are_roots, _) = owner_files(present);
-    are_roots.into_iter().filter(|file| were_children.contains(file) && !were_roots.contains(file)).collect()
+    are_roots
+        .into_iter()
+        .filter(|file| were_children.contains(file) && !were_roots.contains(file))
+        .collect()
 }
 
 /// The absolute paths of the files of the deployed root owners, and those of the others.
 fn owner_files(project: &Project) -> (FxHashSet<PathBuf>, FxHashSet<PathBuf>) {
     let (mut roots, mut children) = (FxHashSet::default(), FxHashSet::default());
-    for owner in project.sets.iter().filter(|entry| entry.is_deployed()).flat_map(|entry| &entry.owner) {
-        let files = if owner.parent.is_none() { &mut roots } else { &mut children };
+    for owner in project
+        .sets
+        .iter()
+        .filter(|entry| entry.is_deployed())
+        .flat_map(|entry| &entry.owner)
+    {
+        let files = if owner.parent.is_none() {
+            &mut roots
+        } else {
+            &mut children
+        };
         files.insert(project.files.absolute(&owner.object.source.path));
     }
     (roots, children)
 }
 
-/// Whether the set is a folder that an owner used to apply, and that none points at now. It looks like a new set, and
-/// nothing applies it.
+/// Whether the set is a folder that an owner used to apply, and that none points at now. It looks
+/// like a new set, and nothing applies it.
 pub fn is_abandoned_folder(previous: &Project, present: &Project, entry: &SetEntry) -> bool {
     if entry.owner.is_some() || !entry.is_discovered {
         return false;
     }
     for top in entry.identity(&present.files).paths {
-        for file in present.index.below(&top).flat_map(|(_, listing)| &listing.files) {
-            let mut readers = previous.sets_reading(file).into_iter().map(|id| &previous.sets[id]);
+        for file in present
+            .index
+            .below(&top)
+            .flat_map(|(_, listing)| &listing.files)
+        {
+            let mut readers = previous
+                .sets_reading(file)
+                .into_iter()
+                .map(|id| &previous.sets[id]);
             if readers.any(|old| old.owner.is_some() && old.is_deployed()) {
                 return true;
             }
@@ -66,13 +95,19 @@ pub fn is_abandoned_folder(previous: &Project, present: &Project, entry: &SetEnt
 }
 
 /// The previous sets whose owner, or one above it, has gone to another parent.
-pub fn moved_owners(previous: &Project, present: &Project, successors: &[Option<SetId>]) -> Vec<SetId> {
+pub fn moved_owners(
+    previous: &Project,
+    present: &Project,
+    successors: &[Option<SetId>],
+) -> Vec<SetId> {
     let [old_ids, new_ids] = [previous, present].map(|project| ids_by_owner(&project.sets));
     let mut moved = Vec::new();
     for id in 0..successors.len() {
         let mut child = id;
         while let Some(parent) = parent_set(&previous.sets[child], &old_ids) {
-            if successors[child].is_some_and(|new| parent_set(&present.sets[new], &new_ids) != successors[parent]) {
+            if successors[child]
+                .is_some_and(|new| parent_set(&present.sets[new], &new_ids) != successors[parent])
+            {
                 moved.push(id);
                 break;
             }
@@ -86,7 +121,11 @@ pub fn moved_owners(previous: &Project, present: &Project, successors: &[Option<
 fn identities(project: &Project) -> Vec<Option<SetIdentity>> {
     let mut identities = Vec::new();
     for entry in &project.sets {
-        identities.push(if entry.is_deployed() { Some(entry.identity(&project.files)) } else { None });
+        identities.push(if entry.is_deployed() {
+            Some(entry.identity(&project.files))
+        } else {
+            None
+        });
     }
     identities
 }

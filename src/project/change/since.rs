@@ -1,11 +1,14 @@
-//! `--since`: loads the sets of an earlier commit that the change reaches, so that the rules can compare the two.
+//! `--since`: loads the sets of an earlier commit that the change reaches, so that the rules can
+//! compare the two.
 
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
 use super::comparison::Comparison;
-use super::pairing::{abandoned_roots, ids_by_owner, is_abandoned_folder, moved_owners, parent_set};
+use super::pairing::{
+    abandoned_roots, ids_by_owner, is_abandoned_folder, moved_owners, parent_set,
+};
 use super::{ProjectChange, earlier_files, require_readable};
 use crate::base::source::file_name;
 use crate::config::Flags;
@@ -21,15 +24,29 @@ use crate::system::git::Revision;
 use crate::system::{Error, STDIN};
 
 impl Project {
-    /// Compares with the revision that the flags or the config name, if any. `folder` and `flags` are those that it was
-    /// opened with. `unsaved` are files that count as changed, whatever is on disk.
-    pub fn compare(&mut self, folder: &Path, flags: &Flags, unsaved: &[PathBuf]) -> Result<(), Error> {
+    /// Compares with the revision that the flags or the config name, if any. `folder` and `flags`
+    /// are those that it was opened with. `unsaved` are files that count as changed, whatever is on
+    /// disk.
+    pub fn compare(
+        &mut self,
+        folder: &Path,
+        flags: &Flags,
+        unsaved: &[PathBuf],
+    ) -> Result<(), Error> {
         if !flags.previous.is_empty() || flags.paths.iter().any(|path| path == Path::new(STDIN)) {
             return Ok(());
         }
-        let Some(name) = flags.since.as_ref().or(self.since.as_ref()) else { return Ok(()) };
-        let place = if flags.changed { folder } else { flags.paths.first().map_or(folder, PathBuf::as_path) };
-        let Some(revision) = Revision::merge_base(&self.files.absolute(place), name)? else { return Ok(()) };
+        let Some(name) = flags.since.as_ref().or(self.since.as_ref()) else {
+            return Ok(());
+        };
+        let place = if flags.changed {
+            folder
+        } else {
+            flags.paths.first().map_or(folder, PathBuf::as_path)
+        };
+        let Some(revision) = Revision::merge_base(&self.files.absolute(place), name)? else {
+            return Ok(());
+        };
         let mut changed = revision.changed_files();
         changed.extend_from_slice(unsaved);
         if !changed.iter().any(|file| self.may_matter(file)) {
@@ -42,17 +59,27 @@ impl Project {
             Ok(Some(previous)) => {
                 let switched_off = abandoned_roots(&previous, self);
                 if !switched_off.is_empty() {
-                    let flags = Flags { switched_off, ..flags.clone() };
+                    let flags = Flags {
+                        switched_off,
+                        ..flags.clone()
+                    };
                     *self = Self::open_beside(folder, &flags, self.files.clone(), Some(self))?;
                 }
-                change_of(&Comparison::new(&previous, self, &changed), flags.paths.is_empty() || flags.changed)
+                change_of(
+                    &Comparison::new(&previous, self, &changed),
+                    flags.paths.is_empty() || flags.changed,
+                )
             }
             Ok(None) => ProjectChange::uniform(self, SetChange::Added),
             Err(_) => ProjectChange::uniform(self, SetChange::Uncompared(Gap::Unopened)),
         };
         require_readable(&files)?;
-        // A set in a submodule whose earlier commit is not in the clone looks unchanged, and may not be.
-        for id in absent_submodules.iter().flat_map(|submodule| self.sets_reading(submodule)) {
+        // A set in a submodule whose earlier commit is not in the clone looks unchanged, and may
+        // not be.
+        for id in absent_submodules
+            .iter()
+            .flat_map(|submodule| self.sets_reading(submodule))
+        {
             change.set_changes[id] = SetChange::Uncompared(Gap::AbsentSubmodule);
         }
         for &heir in change.orphans.keys() {
@@ -73,27 +100,52 @@ impl Project {
             || !self.sets_reading(file).is_empty()
     }
 
-    /// Whether a removed set needs its own report, because no remaining set shows its owner being removed. That is a
-    /// Flux set with no owner, or an Application that a remaining ApplicationSet no longer generates and will delete.
+    /// Whether a removed set needs its own report, because no remaining set shows its owner being
+    /// removed. That is a Flux set with no owner, or an Application that a remaining ApplicationSet
+    /// no longer generates and will delete.
     fn is_orphan(&self, removed: &Set) -> bool {
-        let Some(owner) = &removed.owner else { return removed.applier == Applier::Flux };
-        let Some(generation) = owner.application().and_then(|application| application.generation) else { return false };
+        let Some(owner) = &removed.owner else {
+            return removed.applier == Applier::Flux;
+        };
+        let Some(generation) = owner
+            .application()
+            .and_then(|application| application.generation)
+        else {
+            return false;
+        };
         let generator = &owner.object;
-        let mut namesakes = self.owners.all().iter().filter(|other| other.object.name == generator.name);
+        let mut namesakes = self
+            .owners
+            .all()
+            .iter()
+            .filter(|other| other.object.name == generator.name);
         generation.deletes_applications
             && !owner.is_partial
-            && self.index.gitops.objects().any(|it| it.is(generator.group_kind()) && it.name == generator.name)
+            && self
+                .index
+                .gitops
+                .objects()
+                .any(|it| it.is(generator.group_kind()) && it.name == generator.name)
             && !namesakes.any(|other| other.cluster.is_switched_off)
     }
 }
 
 fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
-    let Comparison { previous, present, successors, .. } = comparison;
+    let Comparison {
+        previous,
+        present,
+        successors,
+        ..
+    } = comparison;
     let mut change = ProjectChange::uniform(present, SetChange::Unchanged);
     for &id in &comparison.reached {
         change.set_changes[id] = change_of_new(comparison, id);
     }
-    let mut wanted: Vec<SetId> = comparison.reached.iter().filter_map(|&id| comparison.predecessors[id]).collect();
+    let mut wanted: Vec<SetId> = comparison
+        .reached
+        .iter()
+        .filter_map(|&id| comparison.predecessors[id])
+        .collect();
     wanted.extend(&comparison.removed);
     // An owner that moves to another parent is pruned with all that it has applied, changed or not.
     wanted.extend(moved_owners(previous, present, successors));
@@ -104,7 +156,9 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
     let by_owner = ids_by_owner(&previous.sets);
     for id in wanted {
         let (entry, successor) = (&previous.sets[id], successors[id]);
-        let Some(built) = entry.built.get() else { continue };
+        let Some(built) = entry.built.get() else {
+            continue;
+        };
         let set = match (without_objects(&built.set), &built.set, successor) {
             (None, Ok(set), _) => previous.with_leads(set.clone()),
             (Some(set_change), _, Some(new)) => {
@@ -112,9 +166,12 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
                 continue;
             }
             (Some(SetChange::Uncompared(gap)), _, None) => {
-                change
-                    .unseen_removals
-                    .extend(entry.owner.as_ref().and_then(|owner| unseen_removal(present, owner, gap)));
+                change.unseen_removals.extend(
+                    entry
+                        .owner
+                        .as_ref()
+                        .and_then(|owner| unseen_removal(present, owner, gap)),
+                );
                 continue;
             }
             _ => continue,
@@ -124,22 +181,36 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
             change.set_changes[new] = SetChange::Changed(index);
         } else if is_whole_run && entry.is_selected && present.is_orphan(&set) {
             let parent = parent_set(entry, &by_owner).and_then(|parent| successors[parent]);
-            if let Some(heir) = parent.or(present.selected().next()).or((0..present.sets.len()).next()) {
+            if let Some(heir) = parent
+                .or(present.selected().next())
+                .or((0..present.sets.len()).next())
+            {
                 change.orphans.entry(heir).or_default().push(index);
             }
         }
         change.sets.push(PreviousSet { set, successor });
     }
-    change.unseen_removals.extend(removed_charts(previous, present));
+    change
+        .unseen_removals
+        .extend(removed_charts(previous, present));
     change
 }
 
 /// What a reached set is, unless it continues a previous one.
-fn change_of_new(Comparison { previous, present, .. }: &Comparison, id: SetId) -> SetChange {
+fn change_of_new(
+    Comparison {
+        previous, present, ..
+    }: &Comparison,
+    id: SetId,
+) -> SetChange {
     let entry = &present.sets[id];
     match &entry.owner {
-        _ if !entry.is_deployed() || is_abandoned_folder(previous, present, entry) => SetChange::Unchanged,
-        Some(owner) if previous.not_fetched.contains_key(&owner.title) => SetChange::Uncompared(Gap::NotFetched),
+        _ if !entry.is_deployed() || is_abandoned_folder(previous, present, entry) => {
+            SetChange::Unchanged
+        }
+        Some(owner) if previous.not_fetched.contains_key(&owner.title) => {
+            SetChange::Uncompared(Gap::NotFetched)
+        }
         _ => SetChange::Added,
     }
 }
@@ -159,17 +230,34 @@ fn unseen_removal(present: &Project, owner: &Deployed, gap: Gap) -> Option<Unsee
     if present.not_fetched.contains_key(&owner.title) {
         return None;
     }
-    Some(UnseenRemoval { owner: owner.title.clone(), file: owner.object.source.path.clone(), gap })
+    Some(UnseenRemoval {
+        owner: owner.title.clone(),
+        file: owner.object.source.path.clone(),
+        gap,
+    })
 }
 
 /// The owners that are gone, and whose chart is not fetched.
 fn removed_charts(previous: &Project, present: &Project) -> Vec<UnseenRemoval> {
-    let titles: FxHashSet<&String> = present.sets.iter().flat_map(|entry| &entry.owner).map(|it| &it.title).collect();
+    let titles: FxHashSet<&String> = present
+        .sets
+        .iter()
+        .flat_map(|entry| &entry.owner)
+        .map(|it| &it.title)
+        .collect();
     let mut removals = Vec::new();
     for (owner, NotFetched { file, why }) in &previous.not_fetched {
         if !titles.contains(owner) && !present.not_fetched.contains_key(owner) {
-            let gap = if *why == Unsynced::EmptyCache { Gap::NotFetched } else { Gap::NeverPinned };
-            removals.push(UnseenRemoval { owner: owner.clone(), file: file.clone(), gap });
+            let gap = if *why == Unsynced::EmptyCache {
+                Gap::NotFetched
+            } else {
+                Gap::NeverPinned
+            };
+            removals.push(UnseenRemoval {
+                owner: owner.clone(),
+                file: file.clone(),
+                gap,
+            });
         }
     }
     removals.sort_by(|a, b| a.owner.cmp(&b.owner));

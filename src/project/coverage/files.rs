@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{CoverageItem, CoverageStatus, CoveredSet, Extent, JSONNET, Reason, is_jsonnet, unbuilt};
+use super::{
+    CoverageItem, CoverageStatus, CoveredSet, Extent, JSONNET, Reason, is_jsonnet, unbuilt,
+};
 use crate::base::paths::{absolute, tidy};
 use crate::base::source::file_name;
 use crate::base::wording;
@@ -21,7 +23,11 @@ use crate::system::folder::Spelling;
 const KUSTOMIZATION: GroupKind = GroupKind::new("kustomize.config.k8s.io", "Kustomization");
 
 /// `items` is the account so far.
-pub fn unread(project: &Project, loaded: &[CoveredSet], items: &[CoverageItem]) -> Vec<CoverageItem> {
+pub fn unread(
+    project: &Project,
+    loaded: &[CoveredSet],
+    items: &[CoverageItem],
+) -> Vec<CoverageItem> {
     let tops = match &project.extent {
         Extent::Changed => return Vec::new(),
         Extent::Named(_) if reads_every_file(project, loaded) => return skipped_files(loaded),
@@ -35,7 +41,9 @@ pub fn unread(project: &Project, loaded: &[CoveredSet], items: &[CoverageItem]) 
         let path = uses.absolute(&passed.path);
         let status = match passed.reason {
             Reason::Included if uses.has_built(&path) => CoverageStatus::Checked,
-            Reason::Included if commented_out.contains(&*path) => CoverageStatus::PassedOver(Reason::CommentedOut),
+            Reason::Included if commented_out.contains(&*path) => {
+                CoverageStatus::PassedOver(Reason::CommentedOut)
+            }
             reason => CoverageStatus::PassedOver(reason),
         };
         found.push(CoverageItem::of_path(passed.path.clone(), status));
@@ -49,7 +57,12 @@ pub fn unread(project: &Project, loaded: &[CoveredSet], items: &[CoverageItem]) 
             Some(_) => &project.index,
             None => &Index::new(top, &spelling, &project.files),
         };
-        let search = Search { project, index, top, uses: &uses };
+        let search = Search {
+            project,
+            index,
+            top,
+            uses: &uses,
+        };
         found.extend(search.run());
     }
     found
@@ -58,19 +71,26 @@ pub fn unread(project: &Project, loaded: &[CoveredSet], items: &[CoverageItem]) 
 /// Plain folders are read whole. They may be very large, and this spares them a second walk.
 fn reads_every_file(project: &Project, loaded: &[CoveredSet]) -> bool {
     project.policy.exclude.is_empty()
-        && loaded.iter().all(|it| !it.set.is_rendered() && !it.set.applier.is_controller())
+        && loaded
+            .iter()
+            .all(|it| !it.set.is_rendered() && !it.set.applier.is_controller())
 }
 
 fn skipped_files(loaded: &[CoveredSet]) -> Vec<CoverageItem> {
     let skipped = loaded.iter().flat_map(|it| it.skipped);
-    skipped.map(|path| CoverageItem::of_path(path.clone(), CoverageStatus::PassedOver(Reason::NotRead))).collect()
+    skipped
+        .map(|path| {
+            CoverageItem::of_path(path.clone(), CoverageStatus::PassedOver(Reason::NotRead))
+        })
+        .collect()
 }
 
 /// What the run has done with each file. All paths are absolute.
 struct Uses {
     current_folder: PathBuf,
     checked: FxHashSet<PathBuf>,
-    /// The files that a build read without making objects of them, and those of a build that failed.
+    /// The files that a build read without making objects of them, and those of a build that
+    /// failed.
     otherwise_read: FxHashMap<PathBuf, CoverageStatus>,
     /// The files and folders that the account has already, with all that is in them.
     accounted: FxHashSet<PathBuf>,
@@ -88,7 +108,13 @@ impl Uses {
             given: FxHashSet::default(),
         };
         for settings in project.sets.iter().map(|entry| &entry.settings) {
-            uses.given.extend(settings.existing.iter().chain(&settings.schemas).map(|path| absolute(path)));
+            uses.given.extend(
+                settings
+                    .existing
+                    .iter()
+                    .chain(&settings.schemas)
+                    .map(|path| absolute(path)),
+            );
         }
         for set in loaded {
             uses.add(set, &project.policy);
@@ -103,12 +129,16 @@ impl Uses {
         if let Some(rendering) = &set.rendering {
             if set.is_unbuilt() {
                 for path in &rendering.files {
-                    self.otherwise_read.insert(self.absolute(path), unbuilt(set));
+                    self.otherwise_read
+                        .insert(self.absolute(path), unbuilt(set));
                 }
             } else {
                 checked.extend(set.written().map(|source| &*source.path));
                 // A values file is data, even if it reads like a manifest.
-                let charts = rendering.chart_settings.iter().filter(|source| source.file_name() == CHART);
+                let charts = rendering
+                    .chart_settings
+                    .iter()
+                    .filter(|source| source.file_name() == CHART);
                 checked.extend(charts.map(|source| &*source.path));
                 for path in &rendering.files {
                     self.otherwise_read
@@ -118,19 +148,26 @@ impl Uses {
             }
         }
         // A build reads an excluded file all the same, but its findings are hidden.
-        let heeds_exclude = set.is_rendered() && !set.paths.iter().any(|path| policy.excludes(path));
-        for path in checked.into_iter().filter(|path| !heeds_exclude || !policy.excludes(path)) {
+        let heeds_exclude =
+            set.is_rendered() && !set.paths.iter().any(|path| policy.excludes(path));
+        for path in checked
+            .into_iter()
+            .filter(|path| !heeds_exclude || !policy.excludes(path))
+        {
             self.checked.insert(self.absolute(path));
         }
     }
 
     /// True if the kustomization in the folder is part of a checked set.
     fn has_built(&self, folder: &Path) -> bool {
-        kustomization::FILE_NAMES.iter().any(|name| self.checked.contains(&folder.join(name)))
+        kustomization::FILE_NAMES
+            .iter()
+            .any(|name| self.checked.contains(&folder.join(name)))
     }
 
     fn is_checked_through_link(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|real| self.checked.contains(&real))
+        path.canonicalize()
+            .is_ok_and(|real| self.checked.contains(&real))
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {
@@ -149,26 +186,40 @@ impl Search<'_> {
     fn run(&self) -> Vec<CoverageItem> {
         let mut unread = Vec::new();
         for (folder, listing) in self.index.below(self.top) {
-            if self.above(folder).any(|above| self.uses.accounted.contains(above)) {
+            if self
+                .above(folder)
+                .any(|above| self.uses.accounted.contains(above))
+            {
                 continue;
             }
             if listing.state == State::Listed {
                 unread.extend(
-                    listing.files.iter().map(PathBuf::as_path).filter(|file| !self.uses.checked.contains(*file)),
+                    listing
+                        .files
+                        .iter()
+                        .map(PathBuf::as_path)
+                        .filter(|file| !self.uses.checked.contains(*file)),
                 );
             } else {
                 unread.push(folder);
             }
         }
-        let items: Vec<CoverageItem> = unread.into_par_iter().flat_map_iter(|path| self.items_for(path)).collect();
+        let items: Vec<CoverageItem> = unread
+            .into_par_iter()
+            .flat_map_iter(|path| self.items_for(path))
+            .collect();
         // A folder that is passed over as a whole comes once for each of its files.
         let mut seen = FxHashSet::default();
-        items.into_iter().filter(|item| seen.insert((item.path.clone(), item.owner.clone()))).collect()
+        items
+            .into_iter()
+            .filter(|item| seen.insert((item.path.clone(), item.owner.clone())))
+            .collect()
     }
 
     /// `path` and the folders above it, up to the top.
     fn above<'p>(&self, path: &'p Path) -> impl Iterator<Item = &'p Path> {
-        path.ancestors().take_while(|above| above.starts_with(self.top))
+        path.ancestors()
+            .take_while(|above| above.starts_with(self.top))
     }
 
     /// `path` and the folders above it, without the top.
@@ -177,7 +228,9 @@ impl Search<'_> {
     }
 
     fn items_for(&self, path: &Path) -> Vec<CoverageItem> {
-        if self.uses.accounted.contains(path) || !self.looks_deployable(path) || self.uses.is_checked_through_link(path)
+        if self.uses.accounted.contains(path)
+            || !self.looks_deployable(path)
+            || self.uses.is_checked_through_link(path)
         {
             return Vec::new();
         }
@@ -189,7 +242,10 @@ impl Search<'_> {
             && let Ok(source) = self.project.files.source(&item.path)
         {
             for name in bootstrap::release_names(&source.text) {
-                items.push(CoverageItem { owner: Some(format!("release {name}")), ..item.clone() });
+                items.push(CoverageItem {
+                    owner: Some(format!("release {name}")),
+                    ..item.clone()
+                });
             }
         }
         if items.is_empty() { vec![item] } else { items }
@@ -202,10 +258,18 @@ impl Search<'_> {
         if name.starts_with(".kubeorder") {
             return false;
         }
-        if name == CHART || kustomization::FILE_NAMES.contains(&name) || is_jsonnet(path) || path.is_dir() {
+        if name == CHART
+            || kustomization::FILE_NAMES.contains(&name)
+            || is_jsonnet(path)
+            || path.is_dir()
+        {
             return true;
         }
-        if bootstrap::is_helmfile(path) && files.source(&shown).is_ok_and(|it| it.text.contains("releases:")) {
+        if bootstrap::is_helmfile(path)
+            && files
+                .source(&shown)
+                .is_ok_and(|it| it.text.contains("releases:"))
+        {
             return true;
         }
         if !has_manifest_extension(path) {
@@ -215,7 +279,9 @@ impl Search<'_> {
         let sniffed = self.sniff(path);
         sniffed.nature.is_meant_as_manifest()
             || is_misnamed_kustomization(path, &sniffed)
-            || files.source(&shown).is_ok_and(|source| is_bare_list(&source.text))
+            || files
+                .source(&shown)
+                .is_ok_and(|source| is_bare_list(&source.text))
     }
 
     fn sniff(&self, path: &Path) -> Sniffed {
@@ -225,11 +291,20 @@ impl Search<'_> {
     /// The status of a file, and the file or the folder that has it.
     fn judge<'p>(&self, path: &'p Path) -> (&'p Path, CoverageStatus) {
         let folder = path.parent().unwrap_or(path);
-        let is_in_chart = self.above(folder).any(|above| self.index.folder(above).is_some_and(|it| it.has(CHART)));
-        if let Some(excluded) = self.below_top(path).filter(|above| self.project.policy.excludes(above)).last() {
+        let is_in_chart = self
+            .above(folder)
+            .any(|above| self.index.folder(above).is_some_and(|it| it.has(CHART)));
+        if let Some(excluded) = self
+            .below_top(path)
+            .filter(|above| self.project.policy.excludes(above))
+            .last()
+        {
             return (excluded, CoverageStatus::PassedOver(Reason::Excluded));
         }
-        if let Some(given) = self.above(path).find(|above| self.uses.given.contains(*above)) {
+        if let Some(given) = self
+            .above(path)
+            .find(|above| self.uses.given.contains(*above))
+        {
             return (given, CoverageStatus::PassedOver(Reason::Given));
         }
         match self.uses.otherwise_read.get(path) {
@@ -239,8 +314,10 @@ impl Search<'_> {
             Some(status) => return (path, status.clone()),
             None => {}
         }
-        let named =
-            self.below_top(path).filter(|above| above.is_dir()).filter_map(|it| Some((it, by_name(it, self.index)?)));
+        let named = self
+            .below_top(path)
+            .filter(|above| above.is_dir())
+            .filter_map(|it| Some((it, by_name(it, self.index)?)));
         if let Some((folder, reason)) = named.last() {
             return (folder, CoverageStatus::PassedOver(reason));
         }
@@ -248,15 +325,22 @@ impl Search<'_> {
             return (path, CoverageStatus::Unchecked(JSONNET.to_owned()));
         }
         if bootstrap::is_helmfile(path) && self.sniff(path).nature != Nature::Manifest {
-            return (path, CoverageStatus::Unchecked("helmfile is not run".to_owned()));
+            return (
+                path,
+                CoverageStatus::Unchecked("helmfile is not run".to_owned()),
+            );
         }
-        let is_beside_kustomization = self.above(folder).any(|above| self.index.has_kustomization(above));
-        let is_of_no_set = matches!(self.project.extent, Extent::Configured(_)) && !self.is_in_a_set(path);
+        let is_beside_kustomization = self
+            .above(folder)
+            .any(|above| self.index.has_kustomization(above));
+        let is_of_no_set =
+            matches!(self.project.extent, Extent::Configured(_)) && !self.is_in_a_set(path);
         let reason = if is_of_no_set {
             Reason::OutsideConfig
         } else if path.is_dir() {
             Reason::NotRead
-        } else if has_manifest_extension(path) && is_misnamed_kustomization(path, &self.sniff(path)) {
+        } else if has_manifest_extension(path) && is_misnamed_kustomization(path, &self.sniff(path))
+        {
             Reason::MisnamedKustomization
         } else if is_in_chart {
             left_out_of_chart(path)
@@ -271,26 +355,36 @@ impl Search<'_> {
     }
 
     fn is_in_a_set(&self, file: &Path) -> bool {
-        self.project.configured_paths.iter().any(|path| file.starts_with(self.uses.absolute(path)))
+        self.project
+            .configured_paths
+            .iter()
+            .any(|path| file.starts_with(self.uses.absolute(path)))
     }
 }
 
 /// Other values can switch on only a template, or a subchart.
 fn left_out_of_chart(file: &Path) -> Reason {
-    let may_be_rendered = file.iter().any(|part| part == "templates") && !file_name(file).starts_with('_')
+    let may_be_rendered = file.iter().any(|part| part == "templates")
+        && !file_name(file).starts_with('_')
         || file.iter().any(|part| part == "crds")
         || file_name(file) == CHART;
-    if may_be_rendered { Reason::NotRendered } else { Reason::NotRead }
+    if may_be_rendered {
+        Reason::NotRendered
+    } else {
+        Reason::NotRead
+    }
 }
 
 fn is_misnamed_kustomization(path: &Path, sniffed: &Sniffed) -> bool {
     let name = file_name(path);
     let names = kustomization::FILE_NAMES;
-    let has_similar_name = !sniffed.nature.is_meant_as_manifest() && wording::nearest(name, names).is_some();
+    let has_similar_name =
+        !sniffed.nature.is_meant_as_manifest() && wording::nearest(name, names).is_some();
     !names.contains(&name) && (sniffed.has_kind(KUSTOMIZATION) || has_similar_name)
 }
 
 /// Whether the text is a YAML list of objects. No applier takes one, but its author may think so.
 fn is_bare_list(text: &str) -> bool {
-    text.trim_start_matches(['-', '\r', '\n']).starts_with(" apiVersion:")
+    text.trim_start_matches(['-', '\r', '\n'])
+        .starts_with(" apiVersion:")
 }

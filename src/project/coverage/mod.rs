@@ -1,7 +1,8 @@
-//! The account of a run: each owner, and each file that looks deployable, is checked, unchecked for a cause, or passed
-//! over for a reason.
+//! The account of a run: each owner, and each file that looks deployable, is checked, unchecked for
+//! a cause, or passed over for a reason.
 //!
-//! It is made last, from what the sets did read, so that nothing has to remember to report itself as left out.
+//! It is made last, from what the sets did read, so that nothing has to remember to report itself
+//! as left out.
 
 mod files;
 mod owners;
@@ -22,7 +23,8 @@ const JSONNET: &str = "Jsonnet is not evaluated";
 
 #[derive(Clone, Debug)]
 pub struct CoverageItem {
-    /// A file, or a folder with what is in it. For an owner whose folder is not in the repository, the owner's file.
+    /// A file, or a folder with what is in it. For an owner whose folder is not in the repository,
+    /// the owner's file.
     pub path: PathBuf,
     /// Such as "HelmRelease shop/till".
     pub owner: Option<String>,
@@ -34,7 +36,8 @@ pub struct CoverageItem {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CoverageStatus {
     Checked,
-    /// It is deployed, or may be, and its objects could not be had. The text is a clause that says why.
+    /// It is deployed, or may be, and its objects could not be had. The text is a clause that says
+    /// why.
     Unchecked(String),
     /// Nothing shows that it is deployed, or the user has left it out.
     PassedOver(Reason),
@@ -72,7 +75,12 @@ impl Extent {
 
 impl CoverageItem {
     fn of_path(path: PathBuf, status: CoverageStatus) -> Self {
-        Self { path, owner: None, status, finding: None }
+        Self {
+            path,
+            owner: None,
+            status,
+            finding: None,
+        }
     }
 
     /// True if a reader should hear that the item was not checked.
@@ -107,8 +115,12 @@ impl Project {
         let (status, finding) = match set {
             Some(set) if set.is_unbuilt() => {
                 let mut problems = set.own_problems();
-                let problem = problems.find(|it| matches!(it.rule, Rule::UncheckedSet | Rule::BuildFailed));
-                (unbuilt(set), problem.map(|problem| problem.location.clone()))
+                let problem =
+                    problems.find(|it| matches!(it.rule, Rule::UncheckedSet | Rule::BuildFailed));
+                (
+                    unbuilt(set),
+                    problem.map(|problem| problem.location.clone()),
+                )
             }
             _ if self.reads_jsonnet(entry) => (CoverageStatus::Unchecked(JSONNET.to_owned()), None),
             Some(_) => (CoverageStatus::Checked, None),
@@ -116,7 +128,10 @@ impl Project {
                 Some(Error::RendersNothing { .. } | Error::NoManifests(..)) => {
                     (CoverageStatus::PassedOver(Reason::RendersNothing), None)
                 }
-                _ => (CoverageStatus::Unchecked("it cannot be read".to_owned()), None),
+                _ => (
+                    CoverageStatus::Unchecked("it cannot be read".to_owned()),
+                    None,
+                ),
             },
         };
         let owner = entry.owner.as_deref();
@@ -126,18 +141,40 @@ impl Project {
                 _ => path,
             };
             let owner = owner.map(|owner| owners::title(&owner.object, owner.title.clone()));
-            items.push(CoverageItem { path: path.clone(), owner, status: status.clone(), finding: finding.clone() });
+            items.push(CoverageItem {
+                path: path.clone(),
+                owner,
+                status: status.clone(),
+                finding: finding.clone(),
+            });
         }
     }
 
     /// Argo CD evaluates the Jsonnet in a folder that it does not hand to a renderer.
     fn reads_jsonnet(&self, entry: &SetEntry) -> bool {
-        let Some(owner) = entry.owner.as_deref().filter(|owner| owner.application().is_some()) else { return false };
+        let Some(owner) = entry
+            .owner
+            .as_deref()
+            .filter(|owner| owner.application().is_some())
+        else {
+            return false;
+        };
         for (argument, _) in entry.plain_paths() {
-            let Part { pointer, folder: top, .. } = &owner.parts[argument];
-            for (_, listing) in self.index.below(top).filter(|(folder, _)| folder == top || argocd::recurses(pointer)) {
+            let Part {
+                pointer,
+                folder: top,
+                ..
+            } = &owner.parts[argument];
+            for (_, listing) in self
+                .index
+                .below(top)
+                .filter(|(folder, _)| folder == top || argocd::recurses(pointer))
+            {
                 let mut jsonnet = listing.files.iter().filter(|file| is_jsonnet(file));
-                if jsonnet.any(|file| file.strip_prefix(top).is_ok_and(|below| argocd::includes(pointer, below))) {
+                if jsonnet.any(|file| {
+                    file.strip_prefix(top)
+                        .is_ok_and(|below| argocd::includes(pointer, below))
+                }) {
                     return true;
                 }
             }
@@ -147,10 +184,14 @@ impl Project {
 }
 
 fn unbuilt(set: &Set) -> CoverageStatus {
-    let cause = set.rendering.as_ref().and_then(|rendering| rendering.unchecked_cause.as_deref());
+    let cause = set
+        .rendering
+        .as_ref()
+        .and_then(|rendering| rendering.unchecked_cause.as_deref());
     CoverageStatus::Unchecked(cause.unwrap_or("its build fails").to_owned())
 }
 
 fn is_jsonnet(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "jsonnet")
+    path.extension()
+        .is_some_and(|extension| extension == "jsonnet")
 }

@@ -12,7 +12,8 @@ use crate::secrets::Gate;
 use crate::set::lead::{End, Lead};
 use crate::set::source_map::Rendering;
 
-/// For each folder and each file of an owner that points at it, whether the run has selected such a set.
+/// For each folder and each file of an owner that points at it, whether the run has selected such a
+/// set.
 type Followed = FxHashMap<(PathBuf, PathBuf), bool>;
 
 pub fn not_followed(project: &Project, loaded: &[CoveredSet]) -> Vec<CoverageItem> {
@@ -20,16 +21,25 @@ pub fn not_followed(project: &Project, loaded: &[CoveredSet]) -> Vec<CoverageIte
     for entry in &project.sets {
         let Some(owner) = &entry.owner else { continue };
         for path in &entry.settings.paths {
-            *followed.entry((absolute(path), absolute(&owner.object.source.path))).or_default() |= entry.is_selected;
+            *followed
+                .entry((absolute(path), absolute(&owner.object.source.path)))
+                .or_default() |= entry.is_selected;
         }
     }
     let mut items = Vec::new();
     for CoveredSet { set, .. } in loaded {
         for lead in &set.leads {
-            let Some(status) = status(lead, &followed, &project.extent) else { continue };
+            let Some(status) = status(lead, &followed, &project.extent) else {
+                continue;
+            };
             let place = lead.owner.at_name();
             let owner = Some(title(&lead.owner, lead.title.clone()));
-            items.push(CoverageItem { path: place.path().to_owned(), owner, status, finding: Some(place) });
+            items.push(CoverageItem {
+                path: place.path().to_owned(),
+                owner,
+                status,
+                finding: Some(place),
+            });
         }
         if let Some(rendering) = &set.rendering {
             let owner = set.owner.as_deref();
@@ -39,10 +49,21 @@ pub fn not_followed(project: &Project, loaded: &[CoveredSet]) -> Vec<CoverageIte
                     Some(owner) if owner.is_synced_at(path) => owner.object.source.path.clone(),
                     _ => path.clone(),
                 };
-                let owner = owner.map(|owner| format!("the values of {}", title(&owner.object, owner.title.clone())));
-                let status =
-                    CoverageStatus::Unchecked("the chart's schema refers to one that is out of reach".to_owned());
-                items.push(CoverageItem { path, owner, status, finding: None });
+                let owner = owner.map(|owner| {
+                    format!(
+                        "the values of {}",
+                        title(&owner.object, owner.title.clone())
+                    )
+                });
+                let status = CoverageStatus::Unchecked(
+                    "the chart's schema refers to one that is out of reach".to_owned(),
+                );
+                items.push(CoverageItem {
+                    path,
+                    owner,
+                    status,
+                    finding: None,
+                });
             }
         }
     }
@@ -52,7 +73,10 @@ pub fn not_followed(project: &Project, loaded: &[CoveredSet]) -> Vec<CoverageIte
 /// The status of a lead's owner. None where a set stands for that owner in the account.
 fn status(lead: &Lead, followed: &Followed, extent: &Extent) -> Option<CoverageStatus> {
     let cause = match &lead.end {
-        End::Folder(folder) => match (followed.get(&(folder.clone(), absolute(&lead.owner.source.path))), extent) {
+        End::Folder(folder) => match (
+            followed.get(&(folder.clone(), absolute(&lead.owner.source.path))),
+            extent,
+        ) {
             (Some(true), _) | (Some(false), Extent::Changed) => return None,
             (None, Extent::Discovered(_)) => "it is not followed to its folder or chart",
             _ => return Some(CoverageStatus::PassedOver(Reason::OutsideRun)),
@@ -70,7 +94,12 @@ fn add_charts(rendering: &Rendering, items: &mut Vec<CoverageItem>) {
         let place = chart.finding.location.clone();
         let owner = Some(format!("chart {}", chart.name));
         let status = CoverageStatus::Unchecked(chart.cause.clone());
-        items.push(CoverageItem { path: place.path().to_owned(), owner, status, finding: Some(place) });
+        items.push(CoverageItem {
+            path: place.path().to_owned(),
+            owner,
+            status,
+            finding: Some(place),
+        });
     }
 }
 

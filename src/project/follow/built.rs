@@ -1,6 +1,7 @@
 //! An owner as its parent's build leaves it, but with the places of the file that it is written in.
 //!
-//! Its values decide how its set is rendered, and its places are where findings about it must point.
+//! Its values decide how its set is rendered, and its places are where findings about it must
+//! point.
 
 use std::sync::Arc;
 
@@ -10,9 +11,15 @@ use crate::set::Set;
 use crate::yaml::{Entry, Node, Value};
 
 pub fn with_written_places(built: &SharedObject, parent: &Set) -> SharedObject {
-    let mut resources = parent.rendering.iter().flat_map(|rendering| &rendering.recipe.resources);
-    let file = resources.find(|file| built.source.is_rendered && file.source.path == built.source.path);
-    let Some(written) = file.and_then(|file| written_twin(built, &file.objects)) else { return built.clone() };
+    let mut resources = parent
+        .rendering
+        .iter()
+        .flat_map(|rendering| &rendering.recipe.resources);
+    let file =
+        resources.find(|file| built.source.is_rendered && file.source.path == built.source.path);
+    let Some(written) = file.and_then(|file| written_twin(built, &file.objects)) else {
+        return built.clone();
+    };
     let object = written.with_content(moved(&built.root, Some(&written.root), written.root.span));
     let file = File {
         source: Arc::clone(&written.source),
@@ -20,36 +27,66 @@ pub fn with_written_places(built: &SharedObject, parent: &Set) -> SharedObject {
         objects: vec![object],
         problems: Vec::new(),
     };
-    SharedObject::all(&Arc::new(file)).next().unwrap_or_else(|| built.clone())
+    SharedObject::all(&Arc::new(file))
+        .next()
+        .unwrap_or_else(|| built.clone())
 }
 
-/// The object among `written` that a build made this one from. It may have added to the name, or filled a variable in.
+/// The object among `written` that a build made this one from. It may have added to the name, or
+/// filled a variable in.
 fn written_twin<'a>(built: &Object, written: &'a [Object]) -> Option<&'a Object> {
-    written.iter().filter(|object| object.group_kind() == built.group_kind()).max_by_key(|object| {
-        let shared_name = if built.name.contains(object.name.as_str()) { Some(object.name.len()) } else { None };
-        (shared_name, object.namespace == built.namespace)
-    })
+    written
+        .iter()
+        .filter(|object| object.group_kind() == built.group_kind())
+        .max_by_key(|object| {
+            let shared_name = if built.name.contains(object.name.as_str()) {
+                Some(object.name.len())
+            } else {
+                None
+            };
+            (shared_name, object.namespace == built.namespace)
+        })
 }
 
-/// Copies `built` with the spans of `written`. A node that the build added gets the span of the nearest written key.
+/// Copies `built` with the spans of `written`. A node that the build added gets the span of the
+/// nearest written key.
 fn moved(built: &Node, written: Option<&Node>, nearest: Span) -> Node {
     let value = match &built.value {
-        Value::Mapping(entries) => {
-            Value::Mapping(entries.iter().map(|entry| moved_entry(entry, written, nearest)).collect())
-        }
+        Value::Mapping(entries) => Value::Mapping(
+            entries
+                .iter()
+                .map(|entry| moved_entry(entry, written, nearest))
+                .collect(),
+        ),
         Value::Sequence(items) => {
-            let twins = written.map(Node::items).filter(|twins| twins.len() == items.len()).unwrap_or_default();
-            Value::Sequence(items.iter().enumerate().map(|(at, item)| moved(item, twins.get(at), nearest)).collect())
+            let twins = written
+                .map(Node::items)
+                .filter(|twins| twins.len() == items.len())
+                .unwrap_or_default();
+            Value::Sequence(
+                items
+                    .iter()
+                    .enumerate()
+                    .map(|(at, item)| moved(item, twins.get(at), nearest))
+                    .collect(),
+            )
         }
         scalar => scalar.clone(),
     };
     // An inline patch is read from the text at its place, so that text must be the same.
     let twin = written.filter(|twin| !built.text().contains('\n') || twin.text() == built.text());
-    Node { span: twin.map_or(nearest, |twin| twin.span), value }
+    Node {
+        span: twin.map_or(nearest, |twin| twin.span),
+        value,
+    }
 }
 
 fn moved_entry(built: &Entry, written: Option<&Node>, nearest: Span) -> Entry {
     let twin = written.and_then(|written| written.entry(&built.key));
     let key_span = twin.map_or(nearest, |twin| twin.key_span);
-    Entry { key: built.key.clone(), key_span, value: moved(&built.value, twin.map(|twin| &twin.value), key_span) }
+    Entry {
+        key: built.key.clone(),
+        key_span,
+        value: moved(&built.value, twin.map(|twin| &twin.value), key_span),
+    }
 }

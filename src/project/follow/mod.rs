@@ -1,7 +1,7 @@
 //! Follows a GitOps repository from its roots, as Flux and Argo CD do.
 //!
-//! Each set that holds owners is built, and its output gives the next ones as they really are: with their namespaces,
-//! patches and variables. Other sets are not built here.
+//! Each set that holds owners is built, and its output gives the next ones as they really are: with
+//! their namespaces, patches and variables. Other sets are not built here.
 
 mod built;
 mod parts;
@@ -27,8 +27,8 @@ use crate::owners::{Cluster, Deployed, OwnerId, Owners, Patchable, is_owner};
 use crate::set::Set;
 use crate::set::graph::SetId;
 
-/// Bounds the nesting of owners. In a loop, a `namePrefix` gives the owner a new name at each level, so `known` would
-/// never see it twice.
+/// Bounds the nesting of owners. In a loop, a `namePrefix` gives the owner a new name at each
+/// level, so `known` would never see it twice.
 const MAX_LEVELS: usize = 32;
 
 /// What the controllers would deploy.
@@ -58,7 +58,8 @@ pub struct Following<'a> {
     pub settings: &'a Settings,
     /// Whether sets are built. Otherwise their owners count as they are written.
     pub programs: Programs,
-    /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files says so.
+    /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files
+    /// says so.
     pub switched_off: &'a [PathBuf],
     /// Whether an owner in this absolute path deploys anything. One in test data does not.
     pub may_be_root: &'a dyn Fn(&Path) -> bool,
@@ -103,7 +104,12 @@ impl<'a> Follower<'a> {
         let index = with.resolver.index;
         let mut switched_off = index.commented_out();
         switched_off.extend(with.switched_off.iter().map(PathBuf::as_path));
-        let candidates = index.gitops.files.iter().filter(|file| may_hold_owner(file) || holds_source(file)).collect();
+        let candidates = index
+            .gitops
+            .files
+            .iter()
+            .filter(|file| may_hold_owner(file) || holds_source(file))
+            .collect();
         Self {
             with,
             deployment: Deployment::default(),
@@ -126,10 +132,17 @@ impl<'a> Follower<'a> {
             if held.is_empty() {
                 return;
             }
-            let worth_building = held.iter().filter(|(_, files)| self.is_worth_building(files)).map(|(id, _)| *id);
+            let worth_building = held
+                .iter()
+                .filter(|(_, files)| self.is_worth_building(files))
+                .map(|(id, _)| *id);
             self.build(worth_building.collect());
-            // A source may be in any set of the level, so all are noted before the first owner is followed.
-            let found: Vec<_> = held.iter().filter_map(|(id, files)| self.objects_of(*id, files)).collect();
+            // A source may be in any set of the level, so all are noted before the first owner is
+            // followed.
+            let found: Vec<_> = held
+                .iter()
+                .filter_map(|(id, files)| self.objects_of(*id, files))
+                .collect();
             for (placement, objects) in found.iter().filter(|(placement, _)| placement.is_built) {
                 self.deployment
                     .built_sources
@@ -146,7 +159,13 @@ impl<'a> Follower<'a> {
     /// For each set from `first` on that holds any, the files that may hold an owner or a source.
     fn held_files(&self, first: SetId) -> Vec<(SetId, Vec<&'a Arc<File>>)> {
         let Following { loader, .. } = &self.with;
-        let sets = self.deployment.sets.iter().enumerate().skip(first).filter(|(_, entry)| !entry.is_doubtful);
+        let sets = self
+            .deployment
+            .sets
+            .iter()
+            .enumerate()
+            .skip(first)
+            .filter(|(_, entry)| !entry.is_doubtful);
         let holders = Holders::new(sets, loader);
         let mut held = BTreeMap::<SetId, Vec<_>>::new();
         for &file in &self.candidates {
@@ -157,45 +176,85 @@ impl<'a> Follower<'a> {
         held.into_iter().collect()
     }
 
-    /// Most Flux repositories have a HelmRelease in every set. Where none can be followed, they are not built for that.
+    /// Most Flux repositories have a HelmRelease in every set. Where none can be followed, they are
+    /// not built for that.
     fn is_worth_building(&self, files: &[&Arc<File>]) -> bool {
         let has_other_owner = files.iter().any(|file| {
-            file.objects.iter().any(|object| is_owner(object) && !object.is(HELM_RELEASE))
+            file.objects
+                .iter()
+                .any(|object| is_owner(object) && !object.is(HELM_RELEASE))
                 || file.broken_texts().any(names_owner)
         });
         self.with.programs == Programs::Run && (has_other_owner || self.has_charts)
     }
 
     fn build(&self, ids: Vec<SetId>) {
-        let Self { deployment, beside_roots, with, .. } = self;
+        let Self {
+            deployment,
+            beside_roots,
+            with,
+            ..
+        } = self;
         let owners = Owners::new(&[], deployment.owners.clone());
         let has_waiting_waves = with.resolver.index.gitops.parents_await_applications;
-        let order = edges::order(&deployment.sets, &owners, &|_| Vec::new(), has_waiting_waves);
-        let scheduler = Scheduler { loader: with.loader, entries: &deployment.sets, order: &order };
-        scheduler.build_with(ids, &|entry| beside_roots.get(&entry.owner.as_ref()?.cluster));
+        let order = edges::order(
+            &deployment.sets,
+            &owners,
+            &|_| Vec::new(),
+            has_waiting_waves,
+        );
+        let scheduler = Scheduler {
+            loader: with.loader,
+            entries: &deployment.sets,
+            order: &order,
+        };
+        scheduler.build_with(ids, &|entry| {
+            beside_roots.get(&entry.owner.as_ref()?.cluster)
+        });
     }
 
-    /// The owners and sources that a set applies. Where it is not built, they are those of `files` as they are written.
-    fn objects_of(&self, id: SetId, files: &[&Arc<File>]) -> Option<(Placement, Vec<SharedObject>)> {
+    /// The owners and sources that a set applies. Where it is not built, they are those of `files`
+    /// as they are written.
+    fn objects_of(
+        &self,
+        id: SetId,
+        files: &[&Arc<File>],
+    ) -> Option<(Placement, Vec<SharedObject>)> {
         let entry = &self.deployment.sets[id];
         let parent = entry.owner.as_ref()?;
-        let built = entry.built.get().and_then(|built| built.set.as_ref().ok()).filter(|set| !set.is_unbuilt());
+        let built = entry
+            .built
+            .get()
+            .and_then(|built| built.set.as_ref().ok())
+            .filter(|set| !set.is_unbuilt());
         let objects = match built {
             Some(set) => applied_objects(set),
             None if entry.built.get().is_some_and(|built| built.set.is_err()) => Vec::new(),
             None => self.written_objects(files),
         };
         let cluster = parent.cluster.clone();
-        Some((Placement { parent: Some(parent.id), cluster, is_built: built.is_some(), built_in: None }, objects))
+        Some((
+            Placement {
+                parent: Some(parent.id),
+                cluster,
+                is_built: built.is_some(),
+                built_in: None,
+            },
+            objects,
+        ))
     }
 
-    /// Text that only looks like an owner is left out: a patch, and a template that has anything to fill in.
+    /// Text that only looks like an owner is left out: a patch, and a template that has anything to
+    /// fill in.
     fn written_objects(&self, files: &[&Arc<File>]) -> Vec<SharedObject> {
-        let Resolver { index, files: disk, .. } = self.with.resolver;
+        let Resolver {
+            index, files: disk, ..
+        } = self.with.resolver;
         let mut objects = Vec::new();
         for file in files {
             let path = disk.absolute(&file.source.path);
-            let is_template = index.chart_with_template(&path).is_some() && file.source.text.contains("{{");
+            let is_template =
+                index.chart_with_template(&path).is_some() && file.source.text.contains("{{");
             if !is_template && !index.is_only_build_input(&path) {
                 objects.extend(SharedObject::all(file));
             }
@@ -210,7 +269,11 @@ impl<'a> Follower<'a> {
             beside.add(objects.iter().cloned());
         }
         for object in objects.iter().filter(|object| is_owner(object)) {
-            if !self.known.insert((placement.cluster.number, object.source.path.clone(), object.to_string())) {
+            if !self.known.insert((
+                placement.cluster.number,
+                object.source.path.clone(),
+                object.to_string(),
+            )) {
                 continue;
             }
             for mut owner in self.with.resolver.owners(object) {
@@ -223,11 +286,17 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// The owners and sources that the set's applier sends, each with the places of the file that it is written in.
+/// The owners and sources that the set's applier sends, each with the places of the file that it is
+/// written in.
 fn applied_objects(set: &Set) -> Vec<SharedObject> {
-    let applied = applier::plan(set).inputs.into_iter().flat_map(|input| SharedObject::all(&input.file));
+    let applied = applier::plan(set)
+        .inputs
+        .into_iter()
+        .flat_map(|input| SharedObject::all(&input.file));
     let wanted = applied.filter(|object| is_owner(object) || object.group == FLUX_SOURCES);
-    wanted.map(|object| built::with_written_places(&object, set)).collect()
+    wanted
+        .map(|object| built::with_written_places(&object, set))
+        .collect()
 }
 
 /// A template that does not parse may yield an owner too.
@@ -236,9 +305,13 @@ fn may_hold_owner(file: &File) -> bool {
 }
 
 fn holds_source(file: &File) -> bool {
-    file.objects.iter().any(|object| object.group == FLUX_SOURCES)
+    file.objects
+        .iter()
+        .any(|object| object.group == FLUX_SOURCES)
 }
 
 fn names_owner(text: &str) -> bool {
-    ["Application", "Kustomization", "HelmRelease"].iter().any(|kind| text.contains(kind))
+    ["Application", "Kustomization", "HelmRelease"]
+        .iter()
+        .any(|kind| text.contains(kind))
 }

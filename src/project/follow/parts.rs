@@ -21,7 +21,8 @@ struct Landed {
     parts: Vec<Part>,
     /// The folders that it may not mean. See [`SetEntry::is_doubtful`].
     doubtful: Vec<Part>,
-    /// The folders that fit a pattern. Each is meant for another cluster, and so is in a set of its own.
+    /// The folders that fit a pattern. Each is meant for another cluster, and so is in a set of its
+    /// own.
     alternatives: Vec<Part>,
     unseen_pointers: usize,
 }
@@ -34,7 +35,12 @@ impl Follower<'_> {
         owner: Owner,
         beside: &BuiltSources,
     ) {
-        let Landed { parts, doubtful, alternatives, unseen_pointers } = self.land(placement, object, &owner, beside);
+        let Landed {
+            parts,
+            doubtful,
+            alternatives,
+            unseen_pointers,
+        } = self.land(placement, object, &owner, beside);
         let deployed = Deployed {
             id: 0,
             parent: placement.parent,
@@ -53,13 +59,31 @@ impl Follower<'_> {
                 self.add_deployed(one, false);
             }
         } else if deployed.parts.is_empty() {
-            self.add_deployed(Deployed { parts: doubtful, ..deployed }, true);
+            self.add_deployed(
+                Deployed {
+                    parts: doubtful,
+                    ..deployed
+                },
+                true,
+            );
         } else {
-            self.add_deployed(Deployed { unseen_pointers: unseen_pointers + doubtful.len(), ..deployed }, false);
+            self.add_deployed(
+                Deployed {
+                    unseen_pointers: unseen_pointers + doubtful.len(),
+                    ..deployed
+                },
+                false,
+            );
         }
     }
 
-    fn land(&mut self, placement: &Placement, object: &SharedObject, owner: &Owner, beside: &BuiltSources) -> Landed {
+    fn land(
+        &mut self,
+        placement: &Placement,
+        object: &SharedObject,
+        owner: &Owner,
+        beside: &BuiltSources,
+    ) -> Landed {
         let resolver = self.with.resolver;
         let mut landed = Landed::default();
         for pointer in &owner.pointers {
@@ -69,7 +93,8 @@ impl Follower<'_> {
             match resolver.resolve(&route) {
                 Landing::Folders(folders) => {
                     for located in folders {
-                        let list = if located.is_doubtful || self.is_mismatch(owner, &located.path) {
+                        let list = if located.is_doubtful || self.is_mismatch(owner, &located.path)
+                        {
                             &mut landed.doubtful
                         } else if matches!(route.pointer.path, FolderPath::Pattern(_)) {
                             &mut landed.alternatives
@@ -80,15 +105,37 @@ impl Follower<'_> {
                     }
                 }
                 Landing::Chart(_, Ok(path)) => {
-                    let list = if self.is_mismatch(owner, &path) { &mut landed.doubtful } else { &mut landed.parts };
-                    list.push(self.part(&route, Located { root: path.clone(), path, is_doubtful: false }, true));
+                    let list = if self.is_mismatch(owner, &path) {
+                        &mut landed.doubtful
+                    } else {
+                        &mut landed.parts
+                    };
+                    list.push(self.part(
+                        &route,
+                        Located {
+                            root: path.clone(),
+                            path,
+                            is_doubtful: false,
+                        },
+                        true,
+                    ));
                 }
-                Landing::Chart(_, Err(why)) if why != Unsynced::NoChart && !placement.cluster.is_switched_off => {
+                Landing::Chart(_, Err(why))
+                    if why != Unsynced::NoChart && !placement.cluster.is_switched_off =>
+                {
                     landed.unseen_pointers += 1;
-                    let not_fetched = NotFetched { file: object.source.path.clone(), why };
-                    self.deployment.not_fetched.insert(owner.title.clone(), not_fetched);
+                    let not_fetched = NotFetched {
+                        file: object.source.path.clone(),
+                        why,
+                    };
+                    self.deployment
+                        .not_fetched
+                        .insert(owner.title.clone(), not_fetched);
                 }
-                Landing::Chart(..) | Landing::Missing(_) | Landing::UnnamedChart | Landing::OutOfReach(_) => {
+                Landing::Chart(..)
+                | Landing::Missing(_)
+                | Landing::UnnamedChart
+                | Landing::OutOfReach(_) => {
                     landed.unseen_pointers += 1;
                 }
             }
@@ -125,10 +172,16 @@ impl Follower<'_> {
             return;
         }
         let files = self.with.loader.files;
-        let mut settings = Settings { paths: Vec::new(), ..self.with.settings.clone() };
+        let mut settings = Settings {
+            paths: Vec::new(),
+            ..self.with.settings.clone()
+        };
         for part in &deployed.parts {
-            let path =
-                if part.is_synced { part.folder.clone() } else { self.with.resolver.index.spelling.show(&part.folder) };
+            let path = if part.is_synced {
+                part.folder.clone()
+            } else {
+                self.with.resolver.index.spelling.show(&part.folder)
+            };
             if deployed.application().is_some()
                 && Renderer::of(&path, Some(Applier::ArgoCd), Some(&part.pointer), files).is_none()
             {
@@ -142,12 +195,22 @@ impl Follower<'_> {
     }
 
     /// What an Argo CD directory source does not read in its folder, and so is left for other sets.
-    fn unread(&self, Part { pointer, folder: top, .. }: &Part) -> FxHashSet<PathBuf> {
+    fn unread(
+        &self,
+        Part {
+            pointer,
+            folder: top,
+            ..
+        }: &Part,
+    ) -> FxHashSet<PathBuf> {
         let mut unread = FxHashSet::default();
         for (folder, listing) in self.with.resolver.index.below(top) {
             if folder == top || argocd::recurses(pointer) {
                 for file in &listing.files {
-                    if file.strip_prefix(top).is_ok_and(|below| !argocd::includes(pointer, below)) {
+                    if file
+                        .strip_prefix(top)
+                        .is_ok_and(|below| !argocd::includes(pointer, below))
+                    {
                         unread.insert(file.clone());
                     }
                 }

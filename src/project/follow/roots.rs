@@ -1,6 +1,7 @@
 //! Finds the root owners: those that no other owner's set holds.
 //!
-//! A root that a kustomization lists, or that a chart has among its templates, is read from the output of that.
+//! A root that a kustomization lists, or that a chart has among its templates, is read from the
+//! output of that.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,7 +28,11 @@ impl<'a> Follower<'a> {
         let mut written = Vec::new();
         let mut by_builder = BTreeMap::<PathBuf, Vec<&Arc<File>>>::new();
         for (file, holds_itself) in self.root_files() {
-            let builders = if holds_itself { Vec::new() } else { self.builders_of(file) };
+            let builders = if holds_itself {
+                Vec::new()
+            } else {
+                self.builders_of(file)
+            };
             if builders.is_empty() {
                 written.push(file);
             }
@@ -36,8 +41,14 @@ impl<'a> Follower<'a> {
             }
         }
         let loader = self.with.loader;
-        let entries: Vec<SetEntry> = by_builder.keys().map(|folder| self.unowned_entry(&[folder])).collect();
-        let sets: Vec<_> = entries.par_iter().map(|entry| loader.load(entry, &[])).collect();
+        let entries: Vec<SetEntry> = by_builder
+            .keys()
+            .map(|folder| self.unowned_entry(&[folder]))
+            .collect();
+        let sets: Vec<_> = entries
+            .par_iter()
+            .map(|entry| loader.load(entry, &[]))
+            .collect();
         for ((folder, files), set) in by_builder.into_iter().zip(sets) {
             match set {
                 Ok(set) if !set.is_unbuilt() => self.add_built_roots(folder, &files, set),
@@ -54,11 +65,28 @@ impl<'a> Follower<'a> {
     /// `files` are the root files that went into the set. Its other owners have a parent.
     fn add_built_roots(&mut self, folder: PathBuf, files: &[&Arc<File>], set: Set) {
         let mut objects = applied_objects(&set);
-        objects.retain(|object| !is_owner(object) || files.iter().any(|file| file.source.path == object.source.path));
+        objects.retain(|object| {
+            !is_owner(object)
+                || files
+                    .iter()
+                    .any(|file| file.source.path == object.source.path)
+        });
         let cluster = self.cluster(&folder, false);
-        self.deployment.built_sources.entry(cluster.clone()).or_default().add(objects.iter().cloned());
+        self.deployment
+            .built_sources
+            .entry(cluster.clone())
+            .or_default()
+            .add(objects.iter().cloned());
         self.beside_roots.insert(cluster.clone(), set);
-        self.add_owners(&Placement { parent: None, cluster, is_built: true, built_in: Some(folder) }, &objects);
+        self.add_owners(
+            &Placement {
+                parent: None,
+                cluster,
+                is_built: true,
+                built_in: Some(folder),
+            },
+            &objects,
+        );
     }
 
     /// `objects` are those of one file.
@@ -71,51 +99,88 @@ impl<'a> Follower<'a> {
             && let Some(listing) = self.with.resolver.index.folder(&cluster.folder)
         {
             let manifests = listing.files.iter().filter(|file| has_yaml_extension(file));
-            let manifests = manifests.filter(|file| !FILE_NAMES.contains(&file_name(file)) && file_name(file) != CHART);
-            if let Ok(set) = self.with.loader.load(&self.unowned_entry(&manifests.collect::<Vec<_>>()), &[]) {
+            let manifests = manifests
+                .filter(|file| !FILE_NAMES.contains(&file_name(file)) && file_name(file) != CHART);
+            if let Ok(set) = self
+                .with
+                .loader
+                .load(&self.unowned_entry(&manifests.collect::<Vec<_>>()), &[])
+            {
                 self.beside_roots.insert(cluster.clone(), set);
             }
         }
-        self.add_owners(&Placement { parent: None, cluster, is_built: false, built_in: None }, objects);
+        self.add_owners(
+            &Placement {
+                parent: None,
+                cluster,
+                is_built: false,
+                built_in: None,
+            },
+            objects,
+        );
     }
 
     fn unowned_entry(&self, paths: &[&PathBuf]) -> SetEntry {
-        let paths = paths.iter().map(|path| self.with.resolver.index.spelling.show(path)).collect();
+        let paths = paths
+            .iter()
+            .map(|path| self.with.resolver.index.spelling.show(path))
+            .collect();
         SetEntry::discovered(
-            Settings { paths, applier: None, ..self.with.settings.clone() },
+            Settings {
+                paths,
+                applier: None,
+                ..self.with.settings.clone()
+            },
             None,
             self.with.loader.files,
         )
     }
 
     fn cluster(&mut self, folder: &Path, is_switched_off: bool) -> Cluster {
-        let next = Cluster { number: self.clusters.len(), folder: folder.into(), is_switched_off };
-        self.clusters.entry((folder.to_owned(), is_switched_off)).or_insert(next).clone()
+        let next = Cluster {
+            number: self.clusters.len(),
+            folder: folder.into(),
+            is_switched_off,
+        };
+        self.clusters
+            .entry((folder.to_owned(), is_switched_off))
+            .or_insert(next)
+            .clone()
     }
 
     fn is_switched_off(&self, path: &Path) -> bool {
-        path.ancestors().any(|above| self.switched_off.contains(above))
+        path.ancestors()
+            .any(|above| self.switched_off.contains(above))
     }
 
-    /// The folders of the overlays or the chart that a root file is built by. Empty if it is to be read as it is written.
+    /// The folders of the overlays or the chart that a root file is built by. Empty if it is to be
+    /// read as it is written.
     fn builders_of(&self, file: &Arc<File>) -> Vec<PathBuf> {
         let index = self.with.resolver.index;
         let path = self.with.loader.files.absolute(&file.source.path);
         if !self.is_worth_building(&[file]) || self.is_switched_off(&path) {
             return Vec::new();
         }
-        let mut builders =
-            index.chart_with_template(&path).map_or_else(|| index.overlays_of(&path), |chart| vec![chart]);
-        builders.retain(|folder| !self.is_switched_off(folder) && (self.with.may_be_root)(&folder.join(CHART)));
+        let mut builders = index
+            .chart_with_template(&path)
+            .map_or_else(|| index.overlays_of(&path), |chart| vec![chart]);
+        builders.retain(|folder| {
+            !self.is_switched_off(folder) && (self.with.may_be_root)(&folder.join(CHART))
+        });
         builders.into_iter().map(Path::to_owned).collect()
     }
 
-    /// The files with owners that no owner in another file holds, and for each whether an owner holds it all the same.
-    /// Of files that only hold each other, as where Argo CD manages its own root Application, it is the one nearest to
-    /// the top of the repository.
+    /// The files with owners that no owner in another file holds, and for each whether an owner
+    /// holds it all the same. Of files that only hold each other, as where Argo CD manages its own
+    /// root Application, it is the one nearest to the top of the repository.
     fn root_files(&self) -> Vec<(&'a Arc<File>, bool)> {
-        let Following { loader, resolver, .. } = self.with;
-        let mut written = Follower::new(Following { programs: Programs::Skip, ..self.with });
+        let Following {
+            loader, resolver, ..
+        } = self.with;
+        let mut written = Follower::new(Following {
+            programs: Programs::Skip,
+            ..self.with
+        });
         let mut holds = DiGraph::<&Arc<File>, ()>::new();
         let mut nodes = FxHashMap::<&Path, NodeIndex>::default();
         for &file in self.candidates.iter().filter(|file| may_hold_owner(file)) {
@@ -126,16 +191,27 @@ impl<'a> Follower<'a> {
             }
         }
         for (id, files) in written.held_files(0) {
-            let Some(owner) = &written.deployment.sets[id].owner else { continue };
-            for held in files.iter().filter_map(|file| nodes.get(&*file.source.path)) {
+            let Some(owner) = &written.deployment.sets[id].owner else {
+                continue;
+            };
+            for held in files
+                .iter()
+                .filter_map(|file| nodes.get(&*file.source.path))
+            {
                 holds.add_edge(nodes[&*owner.object.source.path], *held, ());
             }
         }
-        let held: FxHashSet<&Path> = holds.raw_edges().iter().map(|edge| &*holds[edge.target()].source.path).collect();
+        let held: FxHashSet<&Path> = holds
+            .raw_edges()
+            .iter()
+            .map(|edge| &*holds[edge.target()].source.path)
+            .collect();
         let groups = condensation(holds, true);
         let mut roots = Vec::new();
         for group in groups.externals(Direction::Incoming) {
-            let topmost = groups[group].iter().min_by_key(|file| (file.source.path.iter().count(), &file.source.path));
+            let topmost = groups[group]
+                .iter()
+                .min_by_key(|file| (file.source.path.iter().count(), &file.source.path));
             roots.extend(topmost.map(|&file| (file, held.contains(&*file.source.path))));
         }
         roots

@@ -5,13 +5,16 @@ use std::path::Path;
 use crate::base::source::file_name;
 use crate::discover::BUNDLE_ANNOTATIONS;
 use crate::kube::kind;
-use crate::order::applier::{detect_controller, detect_openshift_applier, install_folder, is_of_openshift, ztp};
+use crate::order::applier::{
+    detect_controller, detect_openshift_applier, install_folder, is_of_openshift, ztp,
+};
 use crate::project::SetEntry;
 use crate::render::{CHART, helm};
 use crate::set::{Applier, Input, any_input, any_object};
 use crate::system::{Files, STDIN};
 
-/// The applier and the evidence for it. The strongest evidence comes first. `inputs` are rendered already.
+/// The applier and the evidence for it. The strongest evidence comes first. `inputs` are rendered
+/// already.
 pub fn choose(entry: &SetEntry, inputs: &[Input], files: &Files) -> (Applier, String) {
     if let Some(asked) = entry.settings.applier {
         return of_owner(entry).unwrap_or((asked, "as asked".to_owned()));
@@ -37,12 +40,22 @@ pub fn choose(entry: &SetEntry, inputs: &[Input], files: &Files) -> (Applier, St
 
 fn of_owner(entry: &SetEntry) -> Option<(Applier, String)> {
     let owner = entry.owner.as_ref()?;
-    Some((Applier::of(owner), format!("{} in {} points here", *owner.object, owner.object.source.path.display())))
+    Some((
+        Applier::of(owner),
+        format!(
+            "{} in {} points here",
+            *owner.object,
+            owner.object.source.path.display()
+        ),
+    ))
 }
 
 fn piped_chart(entry: &SetEntry, inputs: &[Input]) -> Option<(Applier, String)> {
     if entry.settings.paths == [Path::new(STDIN)] && inputs.first().is_some_and(helm::is_output) {
-        return Some((Applier::Helm, "found the comments of `helm template`".to_owned()));
+        return Some((
+            Applier::Helm,
+            "found the comments of `helm template`".to_owned(),
+        ));
     }
     None
 }
@@ -57,7 +70,11 @@ fn bundle(inputs: &[Input], files: &Files) -> Option<(Applier, String)> {
 fn is_version_of_bundle(input: &Input, files: &Files) -> bool {
     let is_near = input.depth == 1 || input.depth == 2 && input.folder_name() == "manifests";
     is_near
-        && input.file.objects.iter().any(|object| object.is(kind::CLUSTER_SERVICE_VERSION))
+        && input
+            .file
+            .objects
+            .iter()
+            .any(|object| object.is(kind::CLUSTER_SERVICE_VERSION))
         && files
             .absolute(input.path())
             .ancestors()
@@ -65,8 +82,13 @@ fn is_version_of_bundle(input: &Input, files: &Files) -> bool {
             .is_some_and(|top| files.is_file(&top.join(BUNDLE_ANNOTATIONS)))
 }
 
-/// The two ways in which ZTP gets manifests to a cluster: as it is installed, and afterwards through policies.
-fn for_spoke_cluster(entry: &SetEntry, inputs: &[Input], files: &Files) -> Option<(Applier, String)> {
+/// The two ways in which ZTP gets manifests to a cluster: as it is installed, and afterwards
+/// through policies.
+fn for_spoke_cluster(
+    entry: &SetEntry,
+    inputs: &[Input],
+    files: &Files,
+) -> Option<(Applier, String)> {
     let path = files.absolute(entry.settings.paths.first()?);
     if install_folder::is_extra_manifests(file_name(&path)) && any_object(inputs, is_of_openshift) {
         Some((Applier::Assisted, "found extra manifests".to_owned()))

@@ -1,4 +1,5 @@
-//! Tells where each owner within a set points, and reports the dead ends: a missing path, a chart that is not fetched.
+//! Tells where each owner within a set points, and reports the dead ends: a missing path, a chart
+//! that is not fetched.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -24,23 +25,40 @@ impl Project {
         if self.index.gitops.files.is_empty() && !set.is_rendered() {
             return set;
         }
-        let objects: Vec<SharedObject> = set.inputs.iter().flat_map(|input| SharedObject::all(&input.file)).collect();
+        let objects: Vec<SharedObject> = set
+            .inputs
+            .iter()
+            .flat_map(|input| SharedObject::all(&input.file))
+            .collect();
         let mut beside = BuiltSources::default();
         beside.add(objects.iter().cloned());
         let mut built = vec![&beside];
-        built.extend(set.owner.as_ref().and_then(|owner| self.built_sources.get(&owner.cluster)));
+        built.extend(
+            set.owner
+                .as_ref()
+                .and_then(|owner| self.built_sources.get(&owner.cluster)),
+        );
         let resolver = self.resolver();
         for object in objects.iter().filter(|object| is_owner(object)) {
             let owners = resolver.owners(object);
             if owners.iter().all(|owner| owner.pointers.is_empty()) {
                 let end = End::OutOfReach("it points at nothing that the files show");
-                set.leads.push(Lead { title: object.to_string(), owner: object.clone(), end, chart: None });
+                set.leads.push(Lead {
+                    title: object.to_string(),
+                    owner: object.clone(),
+                    end,
+                    chart: None,
+                });
             } else if owners.len() >= MAX_APPLICATIONS {
                 let message = format!(
                     "{} is not checked in full: it generates {MAX_APPLICATIONS} Applications or more",
                     **object
                 );
-                set.unsynced.push(object.error(Rule::UncheckedSet, object.name_span(), message).help("split it up"));
+                set.unsynced.push(
+                    object
+                        .error(Rule::UncheckedSet, object.name_span(), message)
+                        .help("split it up"),
+                );
             }
             for owner in &owners {
                 for pointer in &owner.pointers {
@@ -54,32 +72,64 @@ impl Project {
 }
 
 fn add_unrendered_charts(set: &mut Set, has_lock: bool) {
-    for chart in set.rendering.iter().flat_map(|rendering| &rendering.unrendered_charts) {
-        set.unseen.push(Unseen { namespace: None, is_chart: true });
+    for chart in set
+        .rendering
+        .iter()
+        .flat_map(|rendering| &rendering.unrendered_charts)
+    {
+        set.unseen.push(Unseen {
+            namespace: None,
+            is_chart: true,
+        });
         // A repository with no lock has not asked for its charts to be checked.
-        if chart.finding.hindrance.as_ref().is_some_and(|hindrance| *hindrance == Hindrance::Machine || has_lock) {
+        if chart
+            .finding
+            .hindrance
+            .as_ref()
+            .is_some_and(|hindrance| *hindrance == Hindrance::Machine || has_lock)
+        {
             set.unsynced.push(chart.finding.clone());
         }
     }
     if set.is_unbuilt() {
-        set.unseen.push(Unseen { namespace: None, is_chart: false });
+        set.unseen.push(Unseen {
+            namespace: None,
+            is_chart: false,
+        });
     }
 }
 
-fn add_leads(set: &mut Set, resolver: &Resolver, object: &SharedObject, owner: &Owner, route: &Route) {
+fn add_leads(
+    set: &mut Set,
+    resolver: &Resolver,
+    object: &SharedObject,
+    owner: &Owner,
+    route: &Route,
+) {
     let mut ends = Vec::new();
     let mut wanted_chart = None;
     let landing = resolver.resolve(route);
-    if matches!(landing, Landing::Chart(_, Err(_)) | Landing::UnnamedChart | Landing::OutOfReach(_)) {
+    if matches!(
+        landing,
+        Landing::Chart(_, Err(_)) | Landing::UnnamedChart | Landing::OutOfReach(_)
+    ) {
         let namespace = owner.known_namespace().map(str::to_owned);
-        set.unseen.push(Unseen { namespace, is_chart: route.pointer.is_chart });
+        set.unseen.push(Unseen {
+            namespace,
+            is_chart: route.pointer.is_chart,
+        });
     }
     match landing {
-        Landing::Folders(folders) if folders.is_empty() => ends.push(End::OutOfReach("no folder fits its path")),
+        Landing::Folders(folders) if folders.is_empty() => {
+            ends.push(End::OutOfReach("no folder fits its path"))
+        }
         Landing::Folders(folders) => {
             for folder in folders {
                 if resolver.files.is_untracked(&folder.path) {
-                    set.problems.push(never_added(route, &resolver.index.spelling.show(&folder.path)));
+                    set.problems.push(never_added(
+                        route,
+                        &resolver.index.spelling.show(&folder.path),
+                    ));
                 }
                 ends.push(if folder.is_doubtful {
                     End::OutOfReach(MAY_BE_ELSEWHERE)
@@ -98,7 +148,11 @@ fn add_leads(set: &mut Set, resolver: &Resolver, object: &SharedObject, owner: &
                 Err(Unsynced::NoChart) => ends.push(End::OutOfReach("its artifact holds no chart")),
                 Err(why) => {
                     if resolver.synced.has_lock() {
-                        set.unsynced.push(not_fetched(object, &owner.title, format!("{chart} {why}")));
+                        set.unsynced.push(not_fetched(
+                            object,
+                            &owner.title,
+                            format!("{chart} {why}"),
+                        ));
                     }
                     ends.push(End::NotFetched(chart.to_string()));
                 }
@@ -109,40 +163,78 @@ fn add_leads(set: &mut Set, resolver: &Resolver, object: &SharedObject, owner: &
         Landing::OutOfReach(cause) => ends.push(End::OutOfReach(cause)),
     }
     for end in ends {
-        set.leads.push(Lead { owner: object.clone(), title: owner.title.clone(), end, chart: wanted_chart.clone() });
+        set.leads.push(Lead {
+            owner: object.clone(),
+            title: owner.title.clone(),
+            end,
+            chart: wanted_chart.clone(),
+        });
     }
 }
 
 fn not_fetched(owner: &Object, title: &str, missing: String) -> Diagnostic {
     let message = format!("{title} is not checked: its chart is not fetched");
-    let finding =
-        owner.error(Rule::UncheckedSet, owner.name_span(), message).help(format!("run `kubeorder sync`: {missing}"));
-    Diagnostic { hindrance: Some(Hindrance::NotFetched(missing)), ..finding }
+    let finding = owner
+        .error(Rule::UncheckedSet, owner.name_span(), message)
+        .help(format!("run `kubeorder sync`: {missing}"));
+    Diagnostic {
+        hindrance: Some(Hindrance::NotFetched(missing)),
+        ..finding
+    }
 }
 
-fn never_added(Route { holder, pointer, .. }: &Route, folder: &Path) -> Diagnostic {
-    let message = format!("{} points at {}, which is not in the commit", **holder, pointer.written_path);
+fn never_added(
+    Route {
+        holder, pointer, ..
+    }: &Route,
+    folder: &Path,
+) -> Diagnostic {
+    let message = format!(
+        "{} points at {}, which is not in the commit",
+        **holder, pointer.written_path
+    );
     let finding = holder.error(Rule::MissingReference, pointer.span, message);
-    finding.label("never added").help(format!("run `git add {}`", folder.display()))
+    finding
+        .label("never added")
+        .help(format!("run `git add {}`", folder.display()))
 }
 
 fn missing(owner: &Owner, route: &Route, path: &Path, resolver: &Resolver) -> Option<Diagnostic> {
     let (holder, written, files) = (&*route.holder, &route.pointer.written_path, resolver.files);
-    let (present, absent) = path.ancestors().skip(1).zip(path.ancestors()).find(|(above, _)| files.is_dir(above))?;
+    let (present, absent) = path
+        .ancestors()
+        .skip(1)
+        .zip(path.ancestors())
+        .find(|(above, _)| files.is_dir(above))?;
     let beside = files.list(present).ok()?;
     // An empty folder is a submodule that is not checked out. A chart may be an archive.
     if beside.is_empty() || files.is_file(path) {
         return None;
     }
-    let help = if let Some(meant) = wording::nearest(file_name(absent), beside.iter().map(|(it, _)| file_name(it))) {
+    let help = if let Some(meant) = wording::nearest(
+        file_name(absent),
+        beside.iter().map(|(it, _)| file_name(it)),
+    ) {
         let (before, after) = written.rsplit_once(file_name(absent)).unwrap_or_default();
         wording::did_you_mean(format!("{before}{meant}{after}"))
     } else {
-        format!("there is no {}: restore it, or remove {holder}", path_text(&resolver.index.spelling.show(absent)))
+        format!(
+            "there is no {}: restore it, or remove {holder}",
+            path_text(&resolver.index.spelling.show(absent))
+        )
     };
     // A generator's element may be meant for a folder that is yet to come.
-    let severity = if route.is_of_main_branch() && !owner.is_partial { Severity::Error } else { Severity::Warning };
+    let severity = if route.is_of_main_branch() && !owner.is_partial {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let message = format!("{holder} points at {written}, which this repository does not have");
-    let finding = holder.diagnostic(Rule::MissingReference, severity, route.pointer.span, message);
+    let finding = holder.diagnostic(
+        Rule::MissingReference,
+        severity,
+        route.pointer.span,
+        message,
+    );
     Some(finding.label("no such folder").help(help))
 }

@@ -75,8 +75,14 @@ impl Loader<'_> {
         // What renders a folder depends on the files in it.
         entry::renderers(&entry.settings, entry.owner.as_deref(), files);
         let has_skipped_program = Cell::new(false);
-        let set = Loader { files, ..*self }.load_with(entry, &[], Programs::Skip, &has_skipped_program);
-        for path in entry.settings.existing.iter().chain(&entry.settings.schemas) {
+        let set =
+            Loader { files, ..*self }.load_with(entry, &[], Programs::Skip, &has_skipped_program);
+        for path in entry
+            .settings
+            .existing
+            .iter()
+            .chain(&entry.settings.schemas)
+        {
             files.record_shared(path);
         }
         let mut reads = files.take_reads();
@@ -84,8 +90,13 @@ impl Loader<'_> {
             reads.add(&walked.reads);
         }
         let is_complete = !has_skipped_program.get() && !reads.include_earlier_sets();
-        // It is not made within the lock, since a thread that waits for parallel work may take up the same entry.
-        entry.survey.get_or_init(|| Survey { set, reads, is_complete })
+        // It is not made within the lock, since a thread that waits for parallel work may take up
+        // the same entry.
+        entry.survey.get_or_init(|| Survey {
+            set,
+            reads,
+            is_complete,
+        })
     }
 
     /// A chart sees the CRDs of the `earlier` sets, and Flux takes values and variables from them.
@@ -121,13 +132,25 @@ impl Loader<'_> {
         let (applier, evidence) = applier::choose(entry, &gathered.inputs, self.files);
         gathered.take_as(applier, entry, &job)?;
 
-        let Gathered { inputs, rendering, problems } = gathered;
-        let platform = settings.platform.unwrap_or_else(|| detect_platform(applier, &inputs, &existing));
-        let target = Target { version: settings.version.unwrap_or(Version::NEWEST), platform };
+        let Gathered {
+            inputs,
+            rendering,
+            problems,
+        } = gathered;
+        let platform = settings
+            .platform
+            .unwrap_or_else(|| detect_platform(applier, &inputs, &existing));
+        let target = Target {
+            version: settings.version.unwrap_or(Version::NEWEST),
+            platform,
+        };
         let mut set = Set {
             inputs,
             rendering: rendering.map(Arc::new),
-            owner: entry.owner.clone().filter(|owner| Applier::of(owner) == applier),
+            owner: entry
+                .owner
+                .clone()
+                .filter(|owner| Applier::of(owner) == applier),
             problems,
             existing,
             existing_names: ExistingNames(settings.existing_names.clone()),
@@ -135,7 +158,9 @@ impl Loader<'_> {
             placeholders: settings.placeholders.clone(),
             namespace: settings.namespace.clone(),
             evidence,
-            is_guessed: entry.is_discovered && settings.applier.is_none() && applier == Applier::Sequential,
+            is_guessed: entry.is_discovered
+                && settings.applier.is_none()
+                && applier == Applier::Sequential,
             ..Set::new(settings.paths.clone(), applier, target)
         };
         if !has_skipped_program.get() {
@@ -144,11 +169,14 @@ impl Loader<'_> {
         if platform == Platform::OpenShift {
             set.vendored = vendored::openshift_crds(&set, self.files);
         }
-        if let Some(Ok(api)) = settings.openshift_version.map(|release| self.synced.openshift_api(release, self.files))
+        if let Some(Ok(api)) = settings
+            .openshift_version
+            .map(|release| self.synced.openshift_api(release, self.files))
         {
             set.openshift_api = vendored::crds_below(&api, &set, self.files);
         }
-        set.unsynced.extend(self.synced.missing_schemas(settings.openshift_version));
+        set.unsynced
+            .extend(self.synced.missing_schemas(settings.openshift_version));
         Ok(set)
     }
 }
@@ -163,13 +191,29 @@ impl Gathered {
             }
             Err(error) => return Err(error),
         };
-        let mut gathered = Self { inputs, rendering: None, problems };
-        for (argument, (path, renderer)) in entry.settings.paths.iter().zip(&entry.renderers).enumerate() {
+        let mut gathered = Self {
+            inputs,
+            rendering: None,
+            problems,
+        };
+        for (argument, (path, renderer)) in entry
+            .settings
+            .paths
+            .iter()
+            .zip(&entry.renderers)
+            .enumerate()
+        {
             let job = &Job { argument, ..*job };
             if let Some(renderer) = renderer {
-                gathered.inputs.extend(renderer.render(job, gathered.rendering.get_or_insert_default())?);
+                gathered
+                    .inputs
+                    .extend(renderer.render(job, gathered.rendering.get_or_insert_default())?);
             } else if let Some(folder) = Folder::new(path, job.files) {
-                gathered.problems.extend(absent::take_links_out(job, &folder, &mut gathered.inputs));
+                gathered.problems.extend(absent::take_links_out(
+                    job,
+                    &folder,
+                    &mut gathered.inputs,
+                ));
             }
         }
         Ok(gathered)
@@ -177,8 +221,8 @@ impl Gathered {
 
     /// Does to the plain files what their applier does before it reads them.
     fn take_as(&mut self, applier: Applier, entry: &SetEntry, job: &Job) -> Result<(), Error> {
-        let may_be_installers =
-            applier.is_installer() || applier == Applier::Sequential && job.settings.applier.is_none();
+        let may_be_installers = applier.is_installer()
+            || applier == Applier::Sequential && job.settings.applier.is_none();
         // Few sets have such a file, and the search is parallel where `retain` is not.
         if may_be_installers && any_input(&self.inputs, is_installer_config) {
             self.inputs.retain(|input| !is_installer_config(input));
@@ -196,26 +240,38 @@ impl Gathered {
                 (Applier::Flux, Some(folder)) => {
                     self.problems.extend(flux::files_of_tools(job, &folder));
                     let walked = self.take_inputs(argument);
-                    self.inputs.extend(flux::build_folder(job, &folder, walked, &mut self.rendering)?);
+                    self.inputs.extend(flux::build_folder(
+                        job,
+                        &folder,
+                        walked,
+                        &mut self.rendering,
+                    )?);
                 }
                 (Applier::Kustomize, Some(_)) if self.rendering.is_none() => {
-                    return Err(Error::NoManifests(path.display().to_string(), "found no kustomization.yaml"));
+                    return Err(Error::NoManifests(
+                        path.display().to_string(),
+                        "found no kustomization.yaml",
+                    ));
                 }
                 _ => {}
             }
         }
         self.inputs.sort_by_key(|input| input.argument);
         if let Some(rendering) = &mut self.rendering {
-            self.problems.extend(absent::uncommitted_files(job, rendering));
+            self.problems
+                .extend(absent::uncommitted_files(job, rendering));
             let objects = self.inputs.iter().flat_map(|input| &input.file.objects);
-            let names = objects.flat_map(|object| [&object.kind, " ", &object.namespace, " ", &object.name, " "]);
+            let names = objects
+                .flat_map(|object| [&object.kind, " ", &object.namespace, " ", &object.name, " "]);
             rendering.secrets.except_in(&names.collect::<String>());
         }
         Ok(())
     }
 
     fn take_inputs(&mut self, argument: usize) -> Vec<Input> {
-        self.inputs.extract_if(.., |input| input.argument == argument).collect()
+        self.inputs
+            .extract_if(.., |input| input.argument == argument)
+            .collect()
     }
 }
 
@@ -223,7 +279,8 @@ fn is_installer_config(input: &Input) -> bool {
     ConfigFile::of(&input.file.source).is_some()
 }
 
-/// Makes one folder of all the PATHs. Of two files with one name, the one that is copied later stays.
+/// Makes one folder of all the PATHs. Of two files with one name, the one that is copied later
+/// stays.
 fn merge(inputs: &mut Vec<Input>) {
     let mut names = FxHashSet::default();
     inputs.reverse();
@@ -241,13 +298,22 @@ fn require_contents(entry: &SetEntry, set: &Set) -> Result<(), Error> {
     }
     match &set.rendering {
         Some(rendering) if set.inputs.is_empty() && rendering.unrendered_charts.is_empty() => {
-            Err(Error::RendersNothing { path: set.paths[0].clone(), reason: "it renders to nothing" })
+            Err(Error::RendersNothing {
+                path: set.paths[0].clone(),
+                reason: "it renders to nothing",
+            })
         }
         Some(_) => Ok(()),
         None if set.inputs.is_empty()
-            && set.paths.iter().all(|path| entry.settings.exclude.is_match(absolute(path))) =>
+            && set
+                .paths
+                .iter()
+                .all(|path| entry.settings.exclude.is_match(absolute(path))) =>
         {
-            Err(Error::NoManifests(names(&set.paths), "`exclude` in the config leaves it out"))
+            Err(Error::NoManifests(
+                names(&set.paths),
+                "`exclude` in the config leaves it out",
+            ))
         }
         None => require_manifests(&set.paths, &set.inputs),
     }
@@ -255,7 +321,9 @@ fn require_contents(entry: &SetEntry, set: &Set) -> Result<(), Error> {
 
 fn require_manifests(paths: &[PathBuf], inputs: &[Input]) -> Result<(), Error> {
     for input in inputs {
-        if !input.file.objects.is_empty() || input.has_manifest_extension() && input.file.has_manifest() {
+        if !input.file.objects.is_empty()
+            || input.has_manifest_extension() && input.file.has_manifest()
+        {
             return Ok(());
         }
     }
@@ -268,6 +336,12 @@ fn require_manifests(paths: &[PathBuf], inputs: &[Input]) -> Result<(), Error> {
 }
 
 fn names(paths: &[PathBuf]) -> String {
-    let paths = paths.iter().map(|path| if path == Path::new(STDIN) { Path::new("standard input") } else { path });
+    let paths = paths.iter().map(|path| {
+        if path == Path::new(STDIN) {
+            Path::new("standard input")
+        } else {
+            path
+        }
+    });
     wording::list(paths.map(Path::display), "or")
 }

@@ -1,6 +1,7 @@
 //! Tells from its survey whether a set that is not rendered may hold what the rules have looked up.
 //!
-//! It errs towards yes. A wrong yes costs one build, and a wrong no would give a finding that a whole run does not.
+//! It errs towards yes. A wrong yes costs one build, and a wrong no would give a finding that a
+//! whole run does not.
 
 use super::Loader;
 use crate::kube::installers::Package;
@@ -55,27 +56,53 @@ impl<'a> WrittenSet<'a> {
             loader,
             objects: set.objects().collect(),
             keys: Vec::new(),
-            transformers: set.owner.iter().map(|owner| owner.object.source.slice(owner.object.document)).collect(),
+            transformers: set
+                .owner
+                .iter()
+                .map(|owner| owner.object.source.slice(owner.object.document))
+                .collect(),
             has_chart: entry.has_chart(),
             has_remote_base: false,
         };
         for recipe in set.rendering.iter().map(|rendering| &rendering.recipe) {
-            written.objects.extend(recipe.resources.iter().flat_map(|file| &file.objects));
-            written.transformers.extend(recipe.patches.iter().map(|patch| patch.source.text.as_str()));
+            written
+                .objects
+                .extend(recipe.resources.iter().flat_map(|file| &file.objects));
+            written.transformers.extend(
+                recipe
+                    .patches
+                    .iter()
+                    .map(|patch| patch.source.text.as_str()),
+            );
             for layer in &recipe.layers {
                 written.transformers.push(&layer.source.text);
                 written.has_chart |= layer.root.get("helmCharts").is_some();
-                written.has_remote_base |= listed_in(&layer.root).iter().any(|listed| is_remote(listed.text));
-                for (field, kind) in [("configMapGenerator", kind::CONFIG_MAP), ("secretGenerator", kind::SECRET)] {
+                written.has_remote_base |= listed_in(&layer.root)
+                    .iter()
+                    .any(|listed| is_remote(listed.text));
+                for (field, kind) in [
+                    ("configMapGenerator", kind::CONFIG_MAP),
+                    ("secretGenerator", kind::SECRET),
+                ] {
                     let generators = layer.root[field].items().iter();
-                    written.keys.extend(generators.map(|generator| Key::new(kind, "", generator["name"].text())));
+                    written.keys.extend(
+                        generators.map(|generator| Key::new(kind, "", generator["name"].text())),
+                    );
                 }
             }
         }
         for &object in &written.objects {
-            let applied = AppliedObject { object, namespace: "" };
+            let applied = AppliedObject {
+                object,
+                namespace: "",
+            };
             written.keys.push(applied.key());
-            written.keys.extend(applied.generates(&set.declarations).into_iter().map(|generated| generated.key));
+            written.keys.extend(
+                applied
+                    .generates(&set.declarations)
+                    .into_iter()
+                    .map(|generated| generated.key),
+            );
         }
         written
     }
@@ -85,14 +112,27 @@ impl<'a> WrittenSet<'a> {
             return true;
         }
         match lookup {
-            Lookup::Object { group, kind, namespace, name } => {
-                self.keys_of(group, kind).any(|written| self.may_rename(written.name, name))
+            Lookup::Object {
+                group,
+                kind,
+                namespace,
+                name,
+            } => {
+                self.keys_of(group, kind)
+                    .any(|written| self.may_rename(written.name, name))
                     || kind == kind::NAMESPACE.kind && self.may_create_namespace(name)
-                    || self.has_chart && (self.may_install_into(namespace) || self.has_file_with(namespace))
+                    || self.has_chart
+                        && (self.may_install_into(namespace) || self.has_file_with(namespace))
             }
-            Lookup::Kind { group, kind } => self.has_chart || self.keys_of(group, kind).next().is_some(),
+            Lookup::Kind { group, kind } => {
+                self.has_chart || self.keys_of(group, kind).next().is_some()
+            }
             Lookup::Crds { group } => {
-                self.has_chart || self.objects.iter().any(|object| object.is_crd() && object.defined_kind().0 == group)
+                self.has_chart
+                    || self
+                        .objects
+                        .iter()
+                        .any(|object| object.is_crd() && object.defined_kind().0 == group)
             }
             Lookup::Installer { group } => self.has_chart || self.installs(group),
             Lookup::Unseen { namespace } => {
@@ -103,10 +143,13 @@ impl<'a> WrittenSet<'a> {
     }
 
     fn keys_of(&self, group: &str, kind: &str) -> impl Iterator<Item = &Key<'a>> {
-        self.keys.iter().filter(move |key| key.group == group && key.kind == kind)
+        self.keys
+            .iter()
+            .filter(move |key| key.group == group && key.kind == kind)
     }
 
-    /// A build may add a prefix or a suffix, fill in a variable, or set a name that one of its files spells out.
+    /// A build may add a prefix or a suffix, fill in a variable, or set a name that one of its
+    /// files spells out.
     fn may_rename(&self, written: &str, name: &str) -> bool {
         let fixed_part = written.split("${").next().unwrap_or_default();
         name.contains(fixed_part) || self.transformers.iter().any(|text| text.contains(name))
@@ -114,29 +157,60 @@ impl<'a> WrittenSet<'a> {
 
     /// A controller creates the Namespace of an owner that asks for it.
     fn may_create_namespace(&self, name: &str) -> bool {
-        self.set.owner.as_ref().is_some_and(|owner| owner.created_namespace() == Some(name))
+        self.set
+            .owner
+            .as_ref()
+            .is_some_and(|owner| owner.created_namespace() == Some(name))
             || self.objects.iter().any(|object| is_owner(object)) && self.may_install_into(name)
     }
 
-    /// Whether it names the namespace anywhere, or leaves its own open. The empty name asks for a cluster-scoped object.
+    /// Whether it names the namespace anywhere, or leaves its own open. The empty name asks for a
+    /// cluster-scoped object.
     fn may_install_into(&self, namespace: &str) -> bool {
         let of_owners = self.objects.iter().filter(|object| is_owner(object));
-        let mut texts = self.transformers.iter().copied().chain(of_owners.map(|it| it.source.slice(it.document)));
-        self.has_chart && self.set.owner.as_ref().is_none_or(|owner| owner.known_namespace().is_none())
+        let mut texts = self
+            .transformers
+            .iter()
+            .copied()
+            .chain(of_owners.map(|it| it.source.slice(it.document)));
+        self.has_chart
+            && self
+                .set
+                .owner
+                .as_ref()
+                .is_none_or(|owner| owner.known_namespace().is_none())
             || self.set.default_namespace() == namespace
             || namespace.is_empty()
             || texts.any(|text| text.contains(namespace))
     }
 
     fn has_file_with(&self, word: &str) -> bool {
-        self.set.own_files().any(|path| self.loader.files.source(path).is_ok_and(|source| source.text.contains(word)))
+        self.set.own_files().any(|path| {
+            self.loader
+                .files
+                .source(path)
+                .is_ok_and(|source| source.text.contains(word))
+        })
     }
 
     fn installs(&self, group: &str) -> bool {
         let sources = ChartSources::new(self.objects.iter().copied());
-        let of_objects = self.objects.iter().flat_map(|object| installations::by_object(object, &sources));
-        let of_build = self.set.rendering.iter().flat_map(|rendering| installations::by_rendering(rendering));
-        of_objects.chain(of_build).any(|installation| installation.package().brings(group))
-            || self.set.owner.as_ref().is_some_and(|owner| Package(Applier::of(owner).name()).brings(group))
+        let of_objects = self
+            .objects
+            .iter()
+            .flat_map(|object| installations::by_object(object, &sources));
+        let of_build = self
+            .set
+            .rendering
+            .iter()
+            .flat_map(|rendering| installations::by_rendering(rendering));
+        of_objects
+            .chain(of_build)
+            .any(|installation| installation.package().brings(group))
+            || self
+                .set
+                .owner
+                .as_ref()
+                .is_some_and(|owner| Package(Applier::of(owner).name()).brings(group))
     }
 }

@@ -17,33 +17,74 @@ use crate::set::previous::{Created, Gap, Previous, PreviousSet, PreviousState, S
 use crate::system::Error;
 
 impl Project {
-    /// The set with the state that `--previous` names: its own settings and owner, over the PATHs as they were.
+    /// The set with the state that `--previous` names: its own settings and owner, over the PATHs
+    /// as they were.
     pub(super) fn with_previous_paths(&self, entry: &SetEntry, set: Set) -> Result<Set, Error> {
         if self.previous_paths.is_empty() || !entry.is_selected {
             return Ok(set);
         }
-        let settings = Settings { paths: self.previous_paths.clone(), ..entry.settings.clone() };
-        let before = self.loader().load(&SetEntry::named(settings, entry.owner.clone(), &self.files), &[])?;
-        let before = Set { position: set.position.clone(), ..self.with_leads(before) };
+        let settings = Settings {
+            paths: self.previous_paths.clone(),
+            ..entry.settings.clone()
+        };
+        let before = self.loader().load(
+            &SetEntry::named(settings, entry.owner.clone(), &self.files),
+            &[],
+        )?;
+        let before = Set {
+            position: set.position.clone(),
+            ..self.with_leads(before)
+        };
         let id = set.position.id();
-        let change = if before.is_unbuilt() { SetChange::Uncompared(Gap::of(&before)) } else { SetChange::Changed(0) };
-        let sets = vec![PreviousSet { set: before, successor: Some(id) }];
+        let change = if before.is_unbuilt() {
+            SetChange::Uncompared(Gap::of(&before))
+        } else {
+            SetChange::Changed(0)
+        };
+        let sets = vec![PreviousSet {
+            set: before,
+            successor: Some(id),
+        }];
         let objects = self.created(&sets[0], 0);
-        let state = Arc::new(PreviousState::new(sets, objects, [id].into_iter().collect()));
-        let previous = Previous { state, change, orphans: Vec::new(), unseen_removals: Vec::new() };
-        Ok(Set { previous: Some(previous), ..set })
+        let state = Arc::new(PreviousState::new(
+            sets,
+            objects,
+            [id].into_iter().collect(),
+        ));
+        let previous = Previous {
+            state,
+            change,
+            orphans: Vec::new(),
+            unseen_removals: Vec::new(),
+        };
+        Ok(Set {
+            previous: Some(previous),
+            ..set
+        })
     }
 
-    /// For each set, its view of the state that [`Project::compare`] has loaded. Empty if no change is checked.
+    /// For each set, its view of the state that [`Project::compare`] has loaded. Empty if no change
+    /// is checked.
     pub fn previous_states(&self, graph: &Arc<Graph>) -> Vec<Previous> {
-        let Some(change) = self.change.as_ref().filter(|_| !self.sets.is_empty()) else { return Vec::new() };
+        let Some(change) = self.change.as_ref().filter(|_| !self.sets.is_empty()) else {
+            return Vec::new();
+        };
         let mut sets = change.sets.clone();
-        // The graph tells the scope of custom kinds, which is part of an object's identity, so both states ask the same one.
+        // The graph tells the scope of custom kinds, which is part of an object's identity, so both
+        // states ask the same one.
         for old in &mut sets {
             old.set.position = GraphPosition::new(graph, old.successor.unwrap_or_default());
         }
-        let objects = sets.par_iter().enumerate().flat_map_iter(|(index, old)| self.created(old, index)).collect();
-        let state = Arc::new(PreviousState::new(sets, objects, change.reached().collect()));
+        let objects = sets
+            .par_iter()
+            .enumerate()
+            .flat_map_iter(|(index, old)| self.created(old, index))
+            .collect();
+        let state = Arc::new(PreviousState::new(
+            sets,
+            objects,
+            change.reached().collect(),
+        ));
         let first = self.selected().next();
         let mut views = Vec::new();
         for (id, &set_change) in change.set_changes.iter().enumerate() {
@@ -51,7 +92,11 @@ impl Project {
                 state: Arc::clone(&state),
                 change: set_change,
                 orphans: change.orphans.get(&id).cloned().unwrap_or_default(),
-                unseen_removals: if Some(id) == first { change.unseen_removals.clone() } else { Vec::new() },
+                unseen_removals: if Some(id) == first {
+                    change.unseen_removals.clone()
+                } else {
+                    Vec::new()
+                },
             });
         }
         views
@@ -61,13 +106,23 @@ impl Project {
     fn created(&self, PreviousSet { set, successor }: &PreviousSet, index: usize) -> Vec<Created> {
         let plan = applier::plan(set);
         let model = Model::new(set, &plan);
-        let owner = if set.owner.is_some() { successor.and_then(|id| self.sets[id].owner.as_deref()) } else { None };
-        let all = set.inputs.iter().flat_map(|input| SharedObject::all(&input.file));
-        let shared: FxHashMap<*const Object, SharedObject> =
-            all.map(|object| (ptr::from_ref(&*object), object)).collect();
+        let owner = if set.owner.is_some() {
+            successor.and_then(|id| self.sets[id].owner.as_deref())
+        } else {
+            None
+        };
+        let all = set
+            .inputs
+            .iter()
+            .flat_map(|input| SharedObject::all(&input.file));
+        let shared: FxHashMap<*const Object, SharedObject> = all
+            .map(|object| (ptr::from_ref(&*object), object))
+            .collect();
         let mut created = Vec::new();
         for (id, object) in plan.created().filter(|(_, object)| !object.name.is_empty()) {
-            let Some(object) = shared.get(&ptr::from_ref(object)) else { continue };
+            let Some(object) = shared.get(&ptr::from_ref(object)) else {
+                continue;
+            };
             let member = &plan.members[id];
             created.push(Created {
                 object: object.clone(),

@@ -17,7 +17,13 @@ pub struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     /// The sets whose output this one needs in order to be rendered.
     pub fn render_after(&self, id: SetId) -> Vec<SetId> {
-        if !self.order.has_earlier(id) || !self.loader.survey(&self.entries[id]).reads.include_earlier_sets() {
+        if !self.order.has_earlier(id)
+            || !self
+                .loader
+                .survey(&self.entries[id])
+                .reads
+                .include_earlier_sets()
+        {
             return Vec::new();
         }
         let mut earlier = self.order.before(id);
@@ -26,7 +32,8 @@ impl<'a> Scheduler<'a> {
         earlier
     }
 
-    /// Builds those of the sets that are not built yet, and all that must be rendered ahead of them.
+    /// Builds those of the sets that are not built yet, and all that must be rendered ahead of
+    /// them.
     pub fn build(&self, ids: impl IntoIterator<Item = SetId>) {
         self.build_with(ids, &|_| None);
     }
@@ -41,19 +48,36 @@ impl<'a> Scheduler<'a> {
         let mut waiting: Vec<(SetId, Vec<SetId>)> = Vec::new();
         let mut wanted: Vec<SetId> = ids.into_iter().collect();
         while !wanted.is_empty() {
-            wanted.retain(|&id| !self.is_built(id) && !std::mem::replace(&mut is_planned[id], true));
-            let planned: Vec<_> = wanted.par_iter().map(|&id| (id, self.render_after(id))).collect();
-            wanted = planned.iter().flat_map(|(_, earlier)| earlier).copied().filter(|&id| !is_planned[id]).collect();
+            wanted
+                .retain(|&id| !self.is_built(id) && !std::mem::replace(&mut is_planned[id], true));
+            let planned: Vec<_> = wanted
+                .par_iter()
+                .map(|&id| (id, self.render_after(id)))
+                .collect();
+            wanted = planned
+                .iter()
+                .flat_map(|(_, earlier)| earlier)
+                .copied()
+                .filter(|&id| !is_planned[id])
+                .collect();
             waiting.extend(planned);
         }
         while !waiting.is_empty() {
-            let ready = waiting.extract_if(.., |(_, earlier)| earlier.iter().all(|&other| self.is_built(other)));
-            ready.collect::<Vec<_>>().into_par_iter().for_each(|(id, earlier)| {
-                let entry = &self.entries[id];
-                let mut sets: Vec<&Set> = first(entry).into_iter().collect();
-                sets.extend(earlier.iter().filter_map(|&other| self.built(other)));
-                let _ = entry.built.set(BuiltSet { set: self.loader.load(entry, &sets), earlier_count: earlier.len() });
+            let ready = waiting.extract_if(.., |(_, earlier)| {
+                earlier.iter().all(|&other| self.is_built(other))
             });
+            ready
+                .collect::<Vec<_>>()
+                .into_par_iter()
+                .for_each(|(id, earlier)| {
+                    let entry = &self.entries[id];
+                    let mut sets: Vec<&Set> = first(entry).into_iter().collect();
+                    sets.extend(earlier.iter().filter_map(|&other| self.built(other)));
+                    let _ = entry.built.set(BuiltSet {
+                        set: self.loader.load(entry, &sets),
+                        earlier_count: earlier.len(),
+                    });
+                });
         }
     }
 

@@ -24,7 +24,12 @@ impl Project {
         let selected: Vec<SetId> = self.selected().collect();
         if !selected.is_empty() {
             // An object may have moved to any set that the change reaches.
-            self.scheduler().build(selected.iter().copied().chain(self.change.iter().flat_map(ProjectChange::reached)));
+            self.scheduler().build(
+                selected
+                    .iter()
+                    .copied()
+                    .chain(self.change.iter().flat_map(ProjectChange::reached)),
+            );
         }
         let (mut slots, graph) = self.load_around(&selected);
         for (slot, previous) in slots.iter_mut().zip(self.previous_states(&graph)) {
@@ -34,7 +39,11 @@ impl Project {
         }
         // The config says that a selected set counts on these, so a failure of theirs must be seen.
         let required = self.order.with_earlier(selected);
-        let awaited: FxHashSet<SetId> = required.iter().flat_map(|&id| &self.sets[id].after).copied().collect();
+        let awaited: FxHashSet<SetId> = required
+            .iter()
+            .flat_map(|&id| &self.sets[id].after)
+            .copied()
+            .collect();
         let mut shown = Vec::new();
         for (id, (entry, slot)) in self.sets.iter().zip(slots).enumerate() {
             let Some(loaded) = slot else { continue };
@@ -44,19 +53,24 @@ impl Project {
                 _ => awaited.contains(&id) && !loaded.as_ref().is_ok_and(Set::is_checked),
             };
             if is_shown {
-                shown.push((entry, loaded.and_then(|set| self.with_previous_paths(entry, set))));
+                shown.push((
+                    entry,
+                    loaded.and_then(|set| self.with_previous_paths(entry, set)),
+                ));
             }
         }
         shown
     }
 
-    /// The sets with their places in the graph, whether they are selected or not. None for one that cannot be read.
+    /// The sets with their places in the graph, whether they are selected or not. None for one that
+    /// cannot be read.
     pub(in crate::project) fn load_some(&self, ids: &[SetId]) -> Vec<Option<Set>> {
         let (mut slots, _) = self.load_around(ids);
         ids.iter().map(|&id| slots[id].take()?.ok()).collect()
     }
 
-    /// A set that takes no time to load: it needs no program, or was built in order to follow the owners in it.
+    /// A set that takes no time to load: it needs no program, or was built in order to follow the
+    /// owners in it.
     pub fn ready_set(&self, id: SetId) -> Option<Result<Set, Error>> {
         let entry = &self.sets[id];
         let set = match (entry.built.get(), self.loader().survey(entry)) {
@@ -67,9 +81,12 @@ impl Project {
         Some(set.clone().map(|set| self.with_leads(set)))
     }
 
-    /// One set, with no place in the graph yet. `earlier` are the sets that [`Project::render_after`] names.
+    /// One set, with no place in the graph yet. `earlier` are the sets that
+    /// [`Project::render_after`] names.
     pub fn render_set(&self, id: SetId, earlier: &[&Set]) -> Result<Set, Error> {
-        self.loader().load(&self.sets[id], earlier).map(|set| self.with_leads(set))
+        self.loader()
+            .load(&self.sets[id], earlier)
+            .map(|set| self.with_leads(set))
     }
 
     pub fn render_after(&self, id: SetId) -> Vec<SetId> {
@@ -78,24 +95,37 @@ impl Project {
 
     /// The schemas for a set. Sets with the same target and the same `schemas` share them.
     pub fn catalog(&self, entry: &SetEntry, set: &Set) -> Result<Arc<Catalog>, Error> {
-        self.shared.catalog(&entry.settings, set.target, &self.synced)
+        self.shared
+            .catalog(&entry.settings, set.target, &self.synced)
     }
 
     /// The graph of `sets`, which has one item for each set of the project.
     pub fn graph(&self, sets: &[Option<&Set>]) -> Arc<Graph> {
         let contents = sets.par_iter().enumerate().map(|(id, set)| {
             let set = (*set)?;
-            // What a later set counts on must really be applied, so the files that the applier skips are left out.
-            let inputs =
-                if self.order.has_followers(id) { applier::plan(set).inputs } else { set.inputs.iter().collect() };
-            Some(Contents { set, files: inputs.into_iter().map(|input| &input.file).collect() })
+            // What a later set counts on must really be applied, so the files that the applier
+            // skips are left out.
+            let inputs = if self.order.has_followers(id) {
+                applier::plan(set).inputs
+            } else {
+                set.inputs.iter().collect()
+            };
+            Some(Contents {
+                set,
+                files: inputs.into_iter().map(|input| &input.file).collect(),
+            })
         });
         let contents: Vec<_> = contents.collect();
-        Arc::new(Graph::new(Arc::clone(&self.order), Arc::clone(&self.owners), &contents, &self.bootstrap))
+        Arc::new(Graph::new(
+            Arc::clone(&self.order),
+            Arc::clone(&self.owners),
+            &contents,
+            &self.bootstrap,
+        ))
     }
 
-    /// Loads the `wanted` sets and those before them. Then it checks them, and loads the sets that may answer what the
-    /// rules have looked up, until there are no more.
+    /// Loads the `wanted` sets and those before them. Then it checks them, and loads the sets that
+    /// may answer what the rules have looked up, until there are no more.
     fn load_around(&self, wanted: &[SetId]) -> (Slots, Arc<Graph>) {
         let scheduler = self.scheduler();
         let mut slots: Slots = self.sets.iter().map(|_| None).collect();
@@ -116,10 +146,22 @@ impl Project {
 
     /// Puts the sets that are built into their slots, and gives each its place in a new graph.
     fn connect(&self, slots: &mut Slots) -> Arc<Graph> {
-        slots.par_iter_mut().zip(&self.sets).filter(|(slot, _)| slot.is_none()).for_each(|(slot, entry)| {
-            *slot = entry.built.get().map(|built| built.set.clone().map(|set| self.with_leads(set)));
-        });
-        let graph = self.graph(&slots.iter().map(|slot| slot.as_ref()?.as_ref().ok()).collect::<Vec<_>>());
+        slots
+            .par_iter_mut()
+            .zip(&self.sets)
+            .filter(|(slot, _)| slot.is_none())
+            .for_each(|(slot, entry)| {
+                *slot = entry
+                    .built
+                    .get()
+                    .map(|built| built.set.clone().map(|set| self.with_leads(set)));
+            });
+        let graph = self.graph(
+            &slots
+                .iter()
+                .map(|slot| slot.as_ref()?.as_ref().ok())
+                .collect::<Vec<_>>(),
+        );
         for (id, slot) in slots.iter_mut().enumerate() {
             if let Some(Ok(set)) = slot {
                 set.position = GraphPosition::new(&graph, id);
@@ -134,18 +176,28 @@ impl Project {
             if let Some(Ok(set)) = &slots[id]
                 && let Ok(catalog) = self.catalog(&self.sets[id], set)
             {
-                engine::check(&Set { position: set.position.recording(&lookups), ..set.clone() }, &catalog);
+                engine::check(
+                    &Set {
+                        position: set.position.recording(&lookups),
+                        ..set.clone()
+                    },
+                    &catalog,
+                );
             }
         });
         lookups.take()
     }
 
-    /// A rule asks a broad question only where a precise one had no answer. So those come first, and may spare the others.
+    /// A rule asks a broad question only where a precise one had no answer. So those come first,
+    /// and may spare the others.
     fn able_to_answer(&self, lookups: &FxHashSet<Lookup>, unloaded: &[SetId]) -> Vec<SetId> {
-        let (precise, broad): (Vec<&Lookup>, Vec<&Lookup>) =
-            lookups.iter().partition(|lookup| matches!(lookup, Lookup::Object { .. } | Lookup::Crds { .. }));
+        let (precise, broad): (Vec<&Lookup>, Vec<&Lookup>) = lookups
+            .iter()
+            .partition(|lookup| matches!(lookup, Lookup::Object { .. } | Lookup::Crds { .. }));
         for questions in [Questions(precise), Questions(broad)] {
-            let able = unloaded.par_iter().filter(|&&id| questions.may_be_answered_by(&self.sets[id], &self.loader()));
+            let able = unloaded
+                .par_iter()
+                .filter(|&&id| questions.may_be_answered_by(&self.sets[id], &self.loader()));
             let able: Vec<SetId> = able.copied().collect();
             if !able.is_empty() {
                 return able;

@@ -27,8 +27,9 @@ pub struct Walked {
     pub reads: Reads,
 }
 
-/// Each PATH comes with its position on the command line. A file that two of them reach counts at the first. Flux builds
-/// a subfolder that has a kustomization, so `is_for_flux` keeps the walk out of those.
+/// Each PATH comes with its position on the command line. A file that two of them reach counts at
+/// the first. Flux builds a subfolder that has a kustomization, so `is_for_flux` keeps the walk out
+/// of those.
 pub fn paths<'a>(
     paths: impl Iterator<Item = (usize, &'a Path)>,
     settings: &Settings,
@@ -36,22 +37,41 @@ pub fn paths<'a>(
     files: &Files,
 ) -> Result<Walked, Error> {
     let files = &files.recording();
-    let each = paths.map(|(argument, path)| Walker { argument, settings, is_for_flux, files }.path(path));
+    let each = paths.map(|(argument, path)| {
+        Walker {
+            argument,
+            settings,
+            is_for_flux,
+            files,
+        }
+        .path(path)
+    });
     let each: Vec<Walked> = each.collect::<Result<_, _>>()?;
     let may_repeat = each.len() > 1;
     let mut walked = concatenate(each);
     walked.reads = files.take_reads();
     if may_repeat {
         let mut seen = FxHashSet::default();
-        walked.inputs.retain(|input| seen.insert(files.real(input.path()).unwrap_or_else(|| input.path().into())));
+        walked.inputs.retain(|input| {
+            seen.insert(
+                files
+                    .real(input.path())
+                    .unwrap_or_else(|| input.path().into()),
+            )
+        });
     }
     Ok(walked)
 }
 
 pub fn unreadable_folder(path: &Path, reason: &str) -> Diagnostic {
     let location = Location::of_path(path);
-    Diagnostic::new(Rule::InvalidManifest, Severity::Error, location, format!("this folder cannot be read: {reason}"))
-        .help("make it readable, or name it under `exclude` in .kubeorder.yaml")
+    Diagnostic::new(
+        Rule::InvalidManifest,
+        Severity::Error,
+        location,
+        format!("this folder cannot be read: {reason}"),
+    )
+    .help("make it readable, or name it under `exclude` in .kubeorder.yaml")
 }
 
 struct Walker<'a> {
@@ -67,16 +87,27 @@ impl Walker<'_> {
             Arc::new(parse(stream?, self.settings.applier))
         } else if self.files.is_dir(path) {
             let shown = path.strip_prefix(".").unwrap_or(path);
-            return self.folder(shown, 1).map_err(|error| Error::unreadable(path, &error));
+            return self
+                .folder(shown, 1)
+                .map_err(|error| Error::unreadable(path, &error));
         } else {
-            self.files.manifest(path, EntryKind::Other, self.settings.applier)?
+            self.files
+                .manifest(path, EntryKind::Other, self.settings.applier)?
         };
         Ok(self.found(file, 0))
     }
 
     fn folder(&self, path: &Path, depth: usize) -> io::Result<Walked> {
-        let entries = self.files.list(path)?.into_par_iter().filter(|(path, _)| !self.settings.leaves_out(path));
-        Ok(concatenate(entries.map(|(path, kind)| self.entry(path, kind, depth)).collect()))
+        let entries = self
+            .files
+            .list(path)?
+            .into_par_iter()
+            .filter(|(path, _)| !self.settings.leaves_out(path));
+        Ok(concatenate(
+            entries
+                .map(|(path, kind)| self.entry(path, kind, depth))
+                .collect(),
+        ))
     }
 
     fn entry(&self, path: PathBuf, kind: EntryKind, depth: usize) -> Walked {
@@ -84,10 +115,12 @@ impl Walker<'_> {
             if self.is_for_flux && kustomization::file_in(&path, self.files).is_some() {
                 return Walked::default();
             }
-            return self.folder(&path, depth + 1).unwrap_or_else(|error| Walked {
-                unreadable: vec![unreadable_folder(&path, &reason(&error))],
-                ..Walked::default()
-            });
+            return self
+                .folder(&path, depth + 1)
+                .unwrap_or_else(|error| Walked {
+                    unreadable: vec![unreadable_folder(&path, &reason(&error))],
+                    ..Walked::default()
+                });
         }
         let is_manifest = has_manifest_extension(&path);
         if !is_manifest && !may_be_misnamed(&path) {
@@ -103,21 +136,33 @@ impl Walker<'_> {
     }
 
     fn found(&self, file: Arc<File>, depth: usize) -> Walked {
-        Walked { inputs: vec![Input { file, argument: self.argument, depth }], ..Walked::default() }
+        Walked {
+            inputs: vec![Input {
+                file,
+                argument: self.argument,
+                depth,
+            }],
+            ..Walked::default()
+        }
     }
 }
 
 fn concatenate(parts: Vec<Walked>) -> Walked {
     let mut all = Walked::default();
-    all.inputs.reserve_exact(parts.iter().map(|part| part.inputs.len()).sum());
-    for Walked { inputs, unreadable, .. } in parts {
+    all.inputs
+        .reserve_exact(parts.iter().map(|part| part.inputs.len()).sum());
+    for Walked {
+        inputs, unreadable, ..
+    } in parts
+    {
         all.inputs.extend(inputs);
         all.unreadable.extend(unreadable);
     }
     all
 }
 
-/// Whether a file could be a manifest with a mistyped extension. `.bak` and the like are on purpose.
+/// Whether a file could be a manifest with a mistyped extension. `.bak` and the like are on
+/// purpose.
 fn may_be_misnamed(path: &Path) -> bool {
     const MAX_BYTES: u64 = 1 << 20;
     let name = file_name(path).trim_end().to_lowercase();
@@ -126,9 +171,13 @@ fn may_be_misnamed(path: &Path) -> bool {
         Some((stem, "txt")) => has_manifest_extension(Path::new(stem)),
         Some((_, "toml" | "xml" | "html" | "jsonl" | "jsonc" | "json5")) => false,
         Some((_, extension)) => {
-            has_manifest_extension(Path::new(&name)) || wording::nearest(extension, ["yaml", "yml", "json"]).is_some()
+            has_manifest_extension(Path::new(&name))
+                || wording::nearest(extension, ["yaml", "yml", "json"]).is_some()
         }
     };
     // A file of an earlier commit may not be on disk.
-    is_close && !path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES)
+    is_close
+        && !path
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() > MAX_BYTES)
 }

@@ -15,13 +15,24 @@ use crate::system::folder::Folder;
 
 /// Helm's log names the hook of an object that it drops, but not the template.
 pub(super) fn dropped_hooks(template: &Arc<Source>, output: &program::Output) -> Vec<Diagnostic> {
-    static HOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r#"helm\.sh/hook["']?: *["']?(\w[\w, -]*)"#));
+    static HOOK: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"helm\.sh/hook["']?: *["']?(\w[\w, -]*)"#));
     let mut findings = Vec::new();
-    for value in HOOK.captures_iter(&template.text).filter_map(|found| found.get(1)) {
-        if let Some(name) = value.as_str().split(',').map(str::trim).find(|name| hooks::helm_event(name).is_none())
+    for value in HOOK
+        .captures_iter(&template.text)
+        .filter_map(|found| found.get(1))
+    {
+        if let Some(name) = value
+            .as_str()
+            .split(',')
+            .map(str::trim)
+            .find(|name| hooks::helm_event(name).is_none())
             && output.logged(name)
         {
-            findings.push(unknown_hook(template.at(Span::new(value.start(), value.end())), name));
+            findings.push(unknown_hook(
+                template.at(Span::new(value.start(), value.end())),
+                name,
+            ));
         }
     }
     findings
@@ -35,42 +46,76 @@ pub(super) fn failure(
     files: &ChartFiles,
     rendering: &Rendering,
 ) -> Result<Diagnostic, RenderFailure> {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
+    static PLACE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
     let said = output.complaint();
     let complaint = said.unmasked();
     let chart = folder.name();
     let input = rendering.input(files.values().map(Arc::as_ref));
     if complaint.contains("missing in charts/") {
-        let help = format!("run `helm dependency build {}`\nhelm says: {}", chart.display(), said.shown(&input));
+        let help = format!(
+            "run `helm dependency build {}`\nhelm says: {}",
+            chart.display(),
+            said.shown(&input)
+        );
         return Err(unrendered(LACKS_DEPENDENCIES, help));
     }
     if complaint.contains("failing loading \"http") {
-        let help = format!("keep a copy in the chart's own schema\nhelm says: {}", said.shown(&input));
-        return Err(unrendered("the schema of its values refers to one that is out of reach", help));
+        let help = format!(
+            "keep a copy in the chart's own schema\nhelm says: {}",
+            said.shown(&input)
+        );
+        return Err(unrendered(
+            "the schema of its values refers to one that is out of reach",
+            help,
+        ));
     }
     if complaint.contains("library charts are not installable") {
-        return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" }.into());
+        return Err(Error::RendersNothing {
+            path: chart,
+            reason: "it is a library chart",
+        }
+        .into());
     }
     let places = PLACE.captures_iter(complaint).filter_map(|found| {
         let source = files.get(&folder.given.join(&found[1]))?;
-        let line = found.get(2).and_then(|line| line.as_str().parse::<usize>().ok()?.checked_sub(1));
+        let line = found
+            .get(2)
+            .and_then(|line| line.as_str().parse::<usize>().ok()?.checked_sub(1));
         Some(source.at(line.map(|line| source.line_span(line)).unwrap_or_default()))
     });
     let places: Vec<_> = places.collect();
     // Argo CD renders without a cluster too, and a template that does not parse fails in any.
     // The last place is the one at which the rendering stopped.
     let has_run = complaint.contains("executing") || complaint.contains("execution error");
-    if has_run && !job.is_for_application() && places.last().is_some_and(|line| lookup::decides(line, &files.values()))
+    if has_run
+        && !job.is_for_application()
+        && places
+            .last()
+            .is_some_and(|line| lookup::decides(line, &files.values()))
     {
-        let help =
-            format!("have the template allow for a `lookup` that finds nothing\nhelm says: {}", said.shown(&input));
-        return Err(unrendered("the chart needs `lookup` to find something in a cluster", help));
+        let help = format!(
+            "have the template allow for a `lookup` that finds nothing\nhelm says: {}",
+            said.shown(&input)
+        );
+        return Err(unrendered(
+            "the chart needs `lookup` to find something in a cluster",
+            help,
+        ));
     }
-    let location = places.into_iter().next().unwrap_or_else(|| Location::of_path(folder.given.join(CHART)));
+    let location = places
+        .into_iter()
+        .next()
+        .unwrap_or_else(|| Location::of_path(folder.given.join(CHART)));
     let help = if complaint.contains("YAML parse error") {
-        format!("the line is one of the output: see it with `helm template --debug {}`", chart.display())
+        format!(
+            "the line is one of the output: see it with `helm template --debug {}`",
+            chart.display()
+        )
     } else {
         "if the chart needs values, pass them with --values".to_owned()
     };
-    Ok(said.finding("the chart does not render; helm says: ", location, &input).help(help))
+    Ok(said
+        .finding("the chart does not render; helm says: ", location, &input)
+        .help(help))
 }

@@ -54,7 +54,11 @@ pub(super) fn template(
     rendering.has_chart = true;
     let outputs = render(job, folder, &job.boundary(folder), release, rendering)?;
     rendering.namespace = Some(release.namespace.clone());
-    rendering.is_by_helm_3 = !job.is_survey() && job.versions.helm().is_some_and(|version| version.starts_with("v3."));
+    rendering.is_by_helm_3 = !job.is_survey()
+        && job
+            .versions
+            .helm()
+            .is_some_and(|version| version.starts_with("v3."));
     Ok(outputs)
 }
 
@@ -76,26 +80,45 @@ pub(super) fn render(
     note_settings(folder, &files, &values, rendering);
 
     let mut mirror = Mirror::new(job, folder);
-    chart::copy(&mut mirror, &paths, &folder.given, &folder.real, &folder.real)?;
+    chart::copy(
+        &mut mirror,
+        &paths,
+        &folder.given,
+        &folder.real,
+        &folder.real,
+    )?;
     for (place, dependency) in lacking.map_err(|error| not_fetched(LACKS_DEPENDENCIES, error))? {
         job.require_undamaged(&dependency)?;
         let paths = chart::files(job.files, &dependency, boundary)?;
-        chart::copy(&mut mirror, &paths, &dependency, &dependency, &folder.real.join(place))?;
+        chart::copy(
+            &mut mirror,
+            &paths,
+            &dependency,
+            &dependency,
+            &folder.real.join(place),
+        )?;
         rendering.has_staged_dependencies = true;
     }
     let output = run(job, folder, mirror, release, &values, rendering)?;
     if !output.succeeded {
-        return Err(RenderFailure::Broken(Box::new(failure(job, folder, &output, &files, rendering)?)));
+        return Err(RenderFailure::Broken(Box::new(failure(
+            job, folder, &output, &files, rendering,
+        )?)));
     }
 
-    let probes = files.values().flat_map(|source| PROBE.captures_iter(&source.text));
-    rendering.probed_versions.extend(probes.map(|found| found[1].to_owned()));
+    let probes = files
+        .values()
+        .flat_map(|source| PROBE.captures_iter(&source.text));
+    rendering
+        .probed_versions
+        .extend(probes.map(|found| found[1].to_owned()));
 
     let outputs = read_outputs(&output.stdout, folder, &files);
     if output.logged("unknown hook") {
         for source in files.values() {
-            let is_read_whole =
-                outputs.iter().any(|(file, _)| file.source.path == source.path && !file.source.is_rendered);
+            let is_read_whole = outputs
+                .iter()
+                .any(|(file, _)| file.source.path == source.path && !file.source.is_rendered);
             if !is_read_whole {
                 rendering.problems.extend(dropped_hooks(source, &output));
             }
@@ -112,7 +135,9 @@ fn read_outputs(stdout: &str, folder: &Folder, files: &ChartFiles) -> Vec<Render
         let path = folder.given.join(&below);
         let source = match files.get(&path) {
             // Such a file is its own output, so its lines are the real ones.
-            Some(file) if is_static(file, &below) => Source::decode(path, file.encoding.encode(&file.text)),
+            Some(file) if is_static(file, &below) => {
+                Source::decode(path, file.encoding.encode(&file.text))
+            }
             template => Source::rendered(path, text, template.cloned()),
         };
         outputs.push((File::read(source), below.iter().count()));
@@ -122,19 +147,31 @@ fn read_outputs(stdout: &str, folder: &Folder, files: &ChartFiles) -> Vec<Render
 
 fn is_static(file: &Source, below: &Path) -> bool {
     // Helm takes any file for a template, and the appliers take only a manifest's extension.
-    crate::set::has_manifest_extension(below) && (below.starts_with("crds") || !file.text.contains("{{"))
+    crate::set::has_manifest_extension(below)
+        && (below.starts_with("crds") || !file.text.contains("{{"))
 }
 
 /// Reads those of a chart's files that a finding may point at.
-fn read_texts(job: &Job, folder: &Folder, paths: &[PathBuf], rendering: &mut Rendering) -> ChartFiles {
+fn read_texts(
+    job: &Job,
+    folder: &Folder,
+    paths: &[PathBuf],
+    rendering: &mut Rendering,
+) -> ChartFiles {
     let mut files = ChartFiles::new();
     for path in paths {
         let below = path.strip_prefix(&folder.given).unwrap_or(path);
-        if below.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
+        if below
+            .iter()
+            .any(|name| name.as_encoded_bytes().starts_with(b"."))
+        {
             continue;
         }
-        let is_text =
-            path.extension().is_some_and(|end| ["yaml", "yml", "json", "tpl", "txt"].iter().any(|known| end == *known));
+        let is_text = path.extension().is_some_and(|end| {
+            ["yaml", "yml", "json", "tpl", "txt"]
+                .iter()
+                .any(|known| end == *known)
+        });
         if is_text
             && !job.is_survey()
             && let Ok(source) = job.files.source(path)
@@ -146,7 +183,11 @@ fn read_texts(job: &Job, folder: &Folder, paths: &[PathBuf], rendering: &mut Ren
     files
 }
 
-fn read_values(job: &Job, release: &ReleaseOptions, rendering: &mut Rendering) -> Result<Vec<Arc<Source>>, Error> {
+fn read_values(
+    job: &Job,
+    release: &ReleaseOptions,
+    rendering: &mut Rendering,
+) -> Result<Vec<Arc<Source>>, Error> {
     let mut sources = Vec::new();
     for values in &release.values {
         match values {
@@ -166,18 +207,35 @@ fn read_values(job: &Job, release: &ReleaseOptions, rendering: &mut Rendering) -
     Ok(sources)
 }
 
-fn note_settings(folder: &Folder, files: &ChartFiles, values: &[Arc<Source>], rendering: &mut Rendering) {
+fn note_settings(
+    folder: &Folder,
+    files: &ChartFiles,
+    values: &[Arc<Source>],
+    rendering: &mut Rendering,
+) {
     if let Some(chart) = files.get(&folder.given.join(CHART)) {
-        rendering.dependencies.extend(installations::by_chart(chart));
+        rendering
+            .dependencies
+            .extend(installations::by_chart(chart));
     }
-    rendering.chart_settings.extend(files.values().filter(|source| source.file_name() == CHART).cloned());
-    for source in files.values().filter(|source| source.file_name() == "values.yaml").chain(values) {
+    rendering.chart_settings.extend(
+        files
+            .values()
+            .filter(|source| source.file_name() == CHART)
+            .cloned(),
+    );
+    for source in files
+        .values()
+        .filter(|source| source.file_name() == "values.yaml")
+        .chain(values)
+    {
         rendering.secrets.add_values_file(source.text.clone());
         rendering.chart_settings.push(Arc::clone(source));
     }
 }
 
-/// Where the mirror has a values file: beside the chart, where Helm does not take it for a part of the chart.
+/// Where the mirror has a values file: beside the chart, where Helm does not take it for a part of
+/// the chart.
 fn values_copy(chart: &Folder, index: usize) -> PathBuf {
     chart.real.with_file_name(format!(".values-{index}.yaml"))
 }
@@ -201,10 +259,14 @@ fn run(
         mirror.has_buffers |= job.files.buffer(&source.path).is_some();
     }
     for (index, (_, path)) in release.file_parameters.iter().enumerate() {
-        mirror.copy(path, &parameter_copy(folder, index)).map_err(|error| Error::unreadable(path, &error))?;
+        mirror
+            .copy(path, &parameter_copy(folder, index))
+            .map_err(|error| Error::unreadable(path, &error))?;
     }
     let reach = reach::confine(&mut mirror, &release.flags, job.is_for_controller());
-    rendering.partial_schemas.extend(reach.partial_schemas.iter().map(|path| folder.show(path)));
+    rendering
+        .partial_schemas
+        .extend(reach.partial_schemas.iter().map(|path| folder.show(path)));
     let mut arguments = arguments(job, release);
     if reach.needs_schemas_skipped {
         arguments.insert(0, "--skip-schema-validation".to_owned());
@@ -236,7 +298,9 @@ fn run_uncached(
     let mut command = Command::new("helm");
     command.arg("template");
     for index in 0..values.len() {
-        command.arg("--values").arg(written.path(&values_copy(folder, index)));
+        command
+            .arg("--values")
+            .arg(written.path(&values_copy(folder, index)));
     }
     for (index, (name, _)) in release.file_parameters.iter().enumerate() {
         let path = path_text(&written.path(&parameter_copy(folder, index))).replace(',', "\\,");

@@ -1,4 +1,5 @@
-//! What a chart would have Helm take from beyond its files: the clock, chance, and schemas that lie elsewhere.
+//! What a chart would have Helm take from beyond its files: the clock, chance, and schemas that lie
+//! elsewhere.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,8 @@ const VALUES_SCHEMA: &str = "values.schema.json";
 /// How far packed charts are followed into each other.
 const MAX_PACKING: usize = 4;
 
-/// What a template makes of these differs from run to run. `tpl` can make a template of any value or file.
+/// What a template makes of these differs from run to run. `tpl` can make a template of any value
+/// or file.
 static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
     let functions = r"rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|shuffle|htpasswd|bcrypt|encryptAES";
     Regex::new(&format!(r"(?-u)\{{\{{[^}}]*\b({functions})\b")).expect("the pattern is valid")
@@ -30,7 +32,8 @@ pub struct Reach {
     pub needs_schemas_skipped: bool,
 }
 
-/// Takes out of the mirror's schemas what Helm would fetch, and marks a mirror whose output must not be kept.
+/// Takes out of the mirror's schemas what Helm would fetch, and marks a mirror whose output must
+/// not be kept.
 pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -> Reach {
     let mut reach = Reach::default();
     let mut edited = Vec::new();
@@ -41,7 +44,9 @@ pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -
             if name != VALUES_SCHEMA {
                 return;
             }
-            let Ok(mut schema) = serde_json::from_slice::<Value>(contents) else { return };
+            let Ok(mut schema) = serde_json::from_slice::<Value>(contents) else {
+                return;
+            };
             let references = References::of(&schema);
             is_unsteady |= references.reads_disk;
             if references.is_remote || references.reads_disk && is_for_controller {
@@ -61,13 +66,24 @@ pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -
     reach
 }
 
-/// Calls `inspect` with the file, or with each file that it has packed. A damaged archive is for Helm to report.
-fn each_file(path: &Path, contents: &[u8], packing: usize, inspect: &mut impl FnMut(&str, &[u8], bool)) {
+/// Calls `inspect` with the file, or with each file that it has packed. A damaged archive is for
+/// Helm to report.
+fn each_file(
+    path: &Path,
+    contents: &[u8],
+    packing: usize,
+    inspect: &mut impl FnMut(&str, &[u8], bool),
+) {
     if !file_name(path).ends_with(".tgz") || packing == MAX_PACKING {
         return inspect(file_name(path), contents, packing > 0);
     }
     let mut archive = tar::Archive::new(GzDecoder::new(contents).take(2 * limits::FILE_BYTES));
-    for mut entry in archive.entries().into_iter().flatten().map_while(Result::ok) {
+    for mut entry in archive
+        .entries()
+        .into_iter()
+        .flatten()
+        .map_while(Result::ok)
+    {
         let mut bytes = Vec::new();
         if entry.read_to_end(&mut bytes).is_ok()
             && let Ok(path) = entry.path()
@@ -96,14 +112,24 @@ impl References {
             ("$id", Some(identifier)) => identifiers.push(identifier.trim_end_matches('#')),
             ("$ref" | "$dynamicRef", Some(target)) => targets.push(target),
             // Helm has the standard drafts built in, and fetches any other.
-            ("$schema", Some(draft)) if !draft.contains("://json-schema.org/") => targets.push(draft),
-            ("not" | "oneOf" | "if" | "unevaluatedProperties" | "unevaluatedItems", _) => found.has_negation = true,
+            ("$schema", Some(draft)) if !draft.contains("://json-schema.org/") => {
+                targets.push(draft)
+            }
+            ("not" | "oneOf" | "if" | "unevaluatedProperties" | "unevaluatedItems", _) => {
+                found.has_negation = true
+            }
             _ => {}
         });
-        let has_remote_base = identifiers.iter().any(|identifier| identifier.starts_with("http"));
+        let has_remote_base = identifiers
+            .iter()
+            .any(|identifier| identifier.starts_with("http"));
         for target in targets {
             let document = target.split('#').next().unwrap_or_default();
-            if document.is_empty() || identifiers.iter().any(|identifier| identifies(identifier, document)) {
+            if document.is_empty()
+                || identifiers
+                    .iter()
+                    .any(|identifier| identifies(identifier, document))
+            {
                 continue;
             }
             if document.starts_with("http") || has_remote_base && !document.starts_with("file:") {
@@ -127,7 +153,9 @@ impl References {
         }
         match schema {
             Value::Object(fields) => {
-                fields.retain(|key, value| !key.starts_with('$') || self.outward.iter().all(|target| value != target));
+                fields.retain(|key, value| {
+                    !key.starts_with('$') || self.outward.iter().all(|target| value != target)
+                });
                 for value in fields.values_mut() {
                     self.detach(value);
                 }

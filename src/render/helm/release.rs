@@ -55,7 +55,11 @@ impl ReleaseOptions {
 /// The arguments of `helm template` that name no file.
 pub(super) fn arguments(job: &Job, release: &ReleaseOptions) -> Vec<String> {
     let version = job.settings.version.unwrap_or(Version::NEWEST);
-    let api_versions = if release.api_versions.is_empty() { &served(job, version) } else { &release.api_versions };
+    let api_versions = if release.api_versions.is_empty() {
+        &served(job, version)
+    } else {
+        &release.api_versions
+    };
     let mut arguments = vec![
         format!("--namespace={}", release.namespace),
         format!("--kube-version={version}.0"),
@@ -64,25 +68,38 @@ pub(super) fn arguments(job: &Job, release: &ReleaseOptions) -> Vec<String> {
     if !release.skips_crds {
         arguments.push("--include-crds".to_owned());
     }
-    arguments.extend(release.flags.iter().cloned().chain(["--".to_owned(), release.name.clone()]));
+    arguments.extend(
+        release
+            .flags
+            .iter()
+            .cloned()
+            .chain(["--".to_owned(), release.name.clone()]),
+    );
     arguments
 }
 
-/// What a chart would find in `.Capabilities.APIVersions`. Without a cluster, Helm lists no kind there.
+/// What a chart would find in `.Capabilities.APIVersions`. Without a cluster, Helm lists no kind
+/// there.
 fn served(job: &Job, version: Version) -> Vec<String> {
     let built_in = kubernetes::apis().filter(|api| api.is_served_in(version));
-    let mut kinds: Vec<(String, &str)> = built_in.map(|api| (api.api_version(), api.kind)).collect();
+    let mut kinds: Vec<(String, &str)> =
+        built_in.map(|api| (api.api_version(), api.kind)).collect();
     if job.settings.platform == Some(Platform::OpenShift) {
         for kind in openshift::kinds() {
-            kinds.extend(kind.versions().map(|version| (format!("{}/{version}", kind.group), kind.kind)));
+            kinds.extend(
+                kind.versions()
+                    .map(|version| (format!("{}/{version}", kind.group), kind.kind)),
+            );
         }
     }
     for crd in job.crds_in_cluster() {
         let (group, kind) = crd.defined_kind();
         kinds.extend(crd_versions(crd).map(|version| (format!("{group}/{version}"), kind)));
     }
-    let mut served: Vec<String> =
-        kinds.into_iter().flat_map(|(version, kind)| [format!("{version}/{kind}"), version]).collect();
+    let mut served: Vec<String> = kinds
+        .into_iter()
+        .flat_map(|(version, kind)| [format!("{version}/{kind}"), version])
+        .collect();
     served.sort_unstable();
     served.dedup();
     served

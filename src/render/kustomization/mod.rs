@@ -23,8 +23,17 @@ const PLUGIN_LISTS: [&str; 3] = ["generators", "transformers", "validators"];
 const PATCH_LISTS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
 
 /// The other fields that hold paths, at any depth.
-const PATH_FIELDS: [&str; 9] =
-    ["crds", "configurations", "path", "files", "envs", "env", "valuesFile", "additionalValuesFiles", "chartHome"];
+const PATH_FIELDS: [&str; 9] = [
+    "crds",
+    "configurations",
+    "path",
+    "files",
+    "envs",
+    "env",
+    "valuesFile",
+    "additionalValuesFiles",
+    "chartHome",
+];
 
 /// A text that may name a file or a folder which the build reads. It need not exist.
 #[derive(Clone, Copy)]
@@ -43,11 +52,14 @@ pub enum ListedAs {
 }
 
 pub fn file_in(folder: &Path, files: &Files) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| files.is_file(path))
+    FILE_NAMES
+        .iter()
+        .map(|name| folder.join(name))
+        .find(|path| files.is_file(path))
 }
 
-/// All that a kustomization, or the configuration of one of its plugins, lists. Its resources come first, in the order
-/// in which kustomize reads them.
+/// All that a kustomization, or the configuration of one of its plugins, lists. Its resources come
+/// first, in the order in which kustomize reads them.
 pub fn listed_in(root: &Node) -> Vec<Listed<'_>> {
     let mut listed = Vec::new();
     for key in RESOURCE_LISTS {
@@ -59,14 +71,22 @@ pub fn listed_in(root: &Node) -> Vec<Listed<'_>> {
             add_texts(&entry.value, ListedAs::Plugin, &mut listed);
         } else if PATCH_LISTS.contains(&key) {
             for item in entry.value.items() {
-                add_texts(item.get("path").unwrap_or(item), ListedAs::Patch, &mut listed);
+                add_texts(
+                    item.get("path").unwrap_or(item),
+                    ListedAs::Patch,
+                    &mut listed,
+                );
             }
         } else if !RESOURCE_LISTS.contains(&key) {
             add_other_paths(key, &entry.value, &mut listed);
         }
     }
     if let Some(charts) = root.get("helmCharts") {
-        listed.push(Listed { text: "charts", span: charts.span, role: ListedAs::Other });
+        listed.push(Listed {
+            text: "charts",
+            span: charts.span,
+            role: ListedAs::Other,
+        });
     }
     listed
 }
@@ -90,11 +110,19 @@ fn add_other_paths<'a>(key: &str, value: &'a Node, listed: &mut Vec<Listed<'a>>)
     }
 }
 
-/// `value` is a text, or a list of them. One of several lines is written in place, and names no file.
+/// `value` is a text, or a list of them. One of several lines is written in place, and names no
+/// file.
 fn add_texts<'a>(value: &'a Node, role: ListedAs, listed: &mut Vec<Listed<'a>>) {
     for item in value.items().iter().chain([value]) {
-        if let Some(text) = item.as_str().filter(|text| !text.is_empty() && !text.contains('\n')) {
-            listed.push(Listed { text, span: item.span, role });
+        if let Some(text) = item
+            .as_str()
+            .filter(|text| !text.is_empty() && !text.contains('\n'))
+        {
+            listed.push(Listed {
+                text,
+                span: item.span,
+                role,
+            });
         }
     }
 }
@@ -114,6 +142,14 @@ mod tests {
                     configMapGenerator: [{files: [key=app.ini], envs: [tier=web.env]}]\n";
         let root = crate::yaml::roots(text).next().unwrap();
         let paths: Vec<&str> = listed_in(&root).iter().map(|listed| listed.text).collect();
-        assert_eq!(paths, ["example.com/a?ref=main", "tier=web.yaml", "app.ini", "tier=web.env"]);
+        assert_eq!(
+            paths,
+            [
+                "example.com/a?ref=main",
+                "tier=web.yaml",
+                "app.ini",
+                "tier=web.env"
+            ]
+        );
     }
 }

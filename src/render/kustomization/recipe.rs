@@ -1,5 +1,5 @@
-//! Notes the files of a build as their authors wrote them, so that findings can point there, and the values among them
-//! that are secret.
+//! Notes the files of a build as their authors wrote them, so that findings can point there, and
+//! the values among them that are secret.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,12 +27,18 @@ pub fn add_recipe(
     files: &Files,
     rendering: &mut Rendering,
 ) {
-    let mut reader = RecipeReader { folder, boundary, files, rendering };
+    let mut reader = RecipeReader {
+        folder,
+        boundary,
+        files,
+        rendering,
+    };
     let root = repository_root(&folder.real);
     for (path, listed_in) in &tree.resources {
-        // Unless it is told otherwise, kustomize refuses a file outside the kustomization's folder. If that is outside
-        // the repository too, no finding is to quote it.
-        let is_outside = root.is_some_and(|root| !path.starts_with(root)) && !path.starts_with(listed_in);
+        // Unless it is told otherwise, kustomize refuses a file outside the kustomization's folder.
+        // If that is outside the repository too, no finding is to quote it.
+        let is_outside =
+            root.is_some_and(|root| !path.starts_with(root)) && !path.starts_with(listed_in);
         if !(is_outside && boundary.is_open()) {
             reader.add_manifest(path);
         }
@@ -42,18 +48,33 @@ pub fn add_recipe(
     }
 }
 
-/// Lists each file of the repository that goes into the build, and each folder that is no kustomization.
+/// Lists each file of the repository that goes into the build, and each folder that is no
+/// kustomization.
 pub fn list_files(tree: &KustomizationTree, folder: &Folder, job: &Job) -> Vec<PathBuf> {
     let mut listed = IndexSet::new();
     let mut entered = FxHashSet::default();
-    for branch in tree.kustomizations.iter().filter(|branch| !branch.is_of_owner) {
+    for branch in tree
+        .kustomizations
+        .iter()
+        .filter(|branch| !branch.is_of_owner)
+    {
         listed.insert(branch.folder.join(branch.layer.source.file_name()));
         entered.insert(&branch.folder);
     }
     listed.extend(tree.resources.iter().map(|(path, _)| path.clone()));
     listed.extend(tree.files.iter().filter_map(|path| job.files.real(path)));
-    listed.extend(tree.folders.iter().map(|(_, real)| real).filter(|real| !entered.contains(real)).cloned());
-    listed.iter().filter(|real| job.synced.folder_holding(real).is_none()).map(|real| folder.show(real)).collect()
+    listed.extend(
+        tree.folders
+            .iter()
+            .map(|(_, real)| real)
+            .filter(|real| !entered.contains(real))
+            .cloned(),
+    );
+    listed
+        .iter()
+        .filter(|real| job.synced.folder_holding(real).is_none())
+        .map(|real| folder.show(real))
+        .collect()
 }
 
 struct RecipeReader<'a> {
@@ -65,7 +86,10 @@ struct RecipeReader<'a> {
 
 impl RecipeReader<'_> {
     fn add_manifest(&mut self, real: &Path) {
-        if let Ok(file) = self.files.manifest(&self.folder.show(real), EntryKind::Other, None) {
+        if let Ok(file) = self
+            .files
+            .manifest(&self.folder.show(real), EntryKind::Other, None)
+        {
             self.rendering.secrets.add_manifests(&file);
             self.rendering.recipe.resources.push(file);
         }
@@ -83,7 +107,10 @@ impl RecipeReader<'_> {
     }
 
     fn source(&self, base: &Path, name: &str) -> Option<Arc<Source>> {
-        let real = self.files.real(&base.join(name)).filter(|real| !self.boundary.excludes(real))?;
+        let real = self
+            .files
+            .real(&base.join(name))
+            .filter(|real| !self.boundary.excludes(real))?;
         self.files.source(&self.folder.show(&real)).ok()
     }
 
@@ -93,14 +120,22 @@ impl RecipeReader<'_> {
             Patch::inline(&branch.layer.source, text, target)
         } else if item.text().contains('\n') {
             Patch::inline(&branch.layer.source, item, target)
-        } else if let Some(source) = self.source(&branch.folder, item.get("path").unwrap_or(item).text()) {
+        } else if let Some(source) =
+            self.source(&branch.folder, item.get("path").unwrap_or(item).text())
+        {
             Patch::in_file(&source, target)
         } else {
             return;
         };
         for patch in &patches {
-            if is_secret_kind(patch.root["kind"].text()) || is_secret_kind(patch.target["kind"].text()) {
-                let of_operations = patch.root.items().iter().map(|operation| &operation["value"]);
+            if is_secret_kind(patch.root["kind"].text())
+                || is_secret_kind(patch.target["kind"].text())
+            {
+                let of_operations = patch
+                    .root
+                    .items()
+                    .iter()
+                    .map(|operation| &operation["value"]);
                 for value in of_operations.chain([&patch.root["data"], &patch.root["stringData"]]) {
                     self.rendering.secrets.add_all(value);
                 }
@@ -110,15 +145,26 @@ impl RecipeReader<'_> {
     }
 
     fn add_secret_generator(&mut self, base: &Path, generator: &Node) {
-        let mut lines: Vec<String> = generator["literals"].items().iter().map(|item| item.text().to_owned()).collect();
-        for item in generator["files"].items().iter().chain(generator["envs"].items()).chain(generator.get("env")) {
+        let mut lines: Vec<String> = generator["literals"]
+            .items()
+            .iter()
+            .map(|item| item.text().to_owned())
+            .collect();
+        for item in generator["files"]
+            .items()
+            .iter()
+            .chain(generator["envs"].items())
+            .chain(generator.get("env"))
+        {
             if let Some(source) = self.source(base, after_key(item.text())) {
                 lines.extend(source.text.lines().map(str::to_owned));
             }
         }
         for line in &lines {
             self.rendering.secrets.add(line);
-            self.rendering.secrets.add(after_key(line).trim_matches(['"', '\'']));
+            self.rendering
+                .secrets
+                .add(after_key(line).trim_matches(['"', '\'']));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The one walk through a kustomization and all that it lists, directly or not.
 //!
-//! The copy that kustomize builds, the way back from its output, and the record of what the build reads are all made
-//! from this. What cannot be read is for kustomize to report.
+//! The copy that kustomize builds, the way back from its output, and the record of what the build
+//! reads are all made from this. What cannot be read is for kustomize to report.
 
 use std::path::{Path, PathBuf};
 
@@ -25,13 +25,15 @@ pub const UNFETCHABLE: &str = "a remote base cannot be fetched";
 pub struct KustomizationTree {
     /// Each comes after those that it lists.
     pub kustomizations: Vec<Branch>,
-    /// The real paths of the repository's manifests, each with the real folder of the kustomization that lists it.
+    /// The real paths of the repository's manifests, each with the real folder of the kustomization
+    /// that lists it.
     pub resources: Vec<(PathBuf, PathBuf)>,
     /// Every file that is listed, by the path that kustomize asks for.
     pub files: Vec<PathBuf>,
     /// Every folder that is listed, and its real path.
     pub folders: Vec<(PathBuf, PathBuf)>,
-    /// The manifests, bases and patches that name nothing on disk: typos, and remote bases where there is no lock.
+    /// The manifests, bases and patches that name nothing on disk: typos, and remote bases where
+    /// there is no lock.
     pub absent: Vec<(String, Location)>,
     /// The addresses that kustomize would fetch.
     pub remotes: Vec<String>,
@@ -67,8 +69,8 @@ pub enum Purpose {
 }
 
 impl KustomizationTree {
-    /// `resources` are the set's `folder` itself, or what Flux collects from it. `added` are the parts of its owner that
-    /// add to the folder's kustomization.
+    /// `resources` are the set's `folder` itself, or what Flux collects from it. `added` are the
+    /// parts of its owner that add to the folder's kustomization.
     pub fn read(
         job: &Job,
         folder: &Folder,
@@ -76,15 +78,25 @@ impl KustomizationTree {
         resources: &[PathBuf],
         added: Vec<RecipeLayer>,
     ) -> Self {
-        let mut walk = TreeWalk { job, folder, boundary, seen: FxHashSet::default(), tree: Self::default() };
+        let mut walk = TreeWalk {
+            job,
+            folder,
+            boundary,
+            seen: FxHashSet::default(),
+            tree: Self::default(),
+        };
         for path in resources {
             if boundary.excludes(path) {
-                walk.tree.out_of_bounds.push(path_text(&folder.show(path)).into_owned());
+                walk.tree
+                    .out_of_bounds
+                    .push(path_text(&folder.show(path)).into_owned());
             } else if job.files.is_dir(path) {
                 walk.enter(path, Purpose::Manifests);
             } else {
                 walk.tree.files.push(path.clone());
-                walk.tree.resources.push((path.clone(), folder.real.clone()));
+                walk.tree
+                    .resources
+                    .push((path.clone(), folder.real.clone()));
             }
         }
         for layer in added {
@@ -98,12 +110,16 @@ impl KustomizationTree {
     }
 
     pub fn has_synced_copies(&self) -> bool {
-        self.kustomizations.iter().any(|branch| !branch.synced_copies.is_empty())
+        self.kustomizations
+            .iter()
+            .any(|branch| !branch.synced_copies.is_empty())
     }
 
     /// The kustomizations whose manifests the repository holds.
     pub fn of_repository(&self) -> impl Iterator<Item = &Branch> {
-        self.kustomizations.iter().filter(|branch| branch.purpose == Purpose::Manifests)
+        self.kustomizations
+            .iter()
+            .filter(|branch| branch.purpose == Purpose::Manifests)
     }
 }
 
@@ -122,7 +138,9 @@ impl TreeWalk<'_> {
         if !self.seen.insert(folder.to_owned()) {
             return;
         }
-        let Some(file) = file_in(folder, self.job.files) else { return };
+        let Some(file) = file_in(folder, self.job.files) else {
+            return;
+        };
         let shown = self.folder.show(&file);
         if self.boundary.excludes(&file) {
             self.tree.out_of_bounds.push(path_text(&shown).into_owned());
@@ -131,21 +149,38 @@ impl TreeWalk<'_> {
         }
     }
 
-    fn add_branch(&mut self, folder: &Path, layer: &RecipeLayer, purpose: Purpose, is_of_owner: bool) {
-        let mut branch =
-            Branch { folder: folder.to_owned(), layer: layer.clone(), is_of_owner, purpose, synced_copies: Vec::new() };
+    fn add_branch(
+        &mut self,
+        folder: &Path,
+        layer: &RecipeLayer,
+        purpose: Purpose,
+        is_of_owner: bool,
+    ) {
+        let mut branch = Branch {
+            folder: folder.to_owned(),
+            layer: layer.clone(),
+            is_of_owner,
+            purpose,
+            synced_copies: Vec::new(),
+        };
         for listed in listed_in(&layer.root) {
             let may_be_base = matches!(listed.role, ListedAs::Resource | ListedAs::Plugin);
             match Remote::parse(listed.text, may_be_base) {
-                Some(remote) if self.job.synced.has_lock() => match self.synced_copy(&remote, layer) {
-                    Ok(copy) => branch.synced_copies.push((listed.text.to_owned(), copy)),
-                    // The walk goes on, so that one `sync` hears of them all.
-                    Err(failure) => _ = self.tree.failure.get_or_insert(failure),
-                },
+                Some(remote) if self.job.synced.has_lock() => {
+                    match self.synced_copy(&remote, layer) {
+                        Ok(copy) => branch.synced_copies.push((listed.text.to_owned(), copy)),
+                        // The walk goes on, so that one `sync` hears of them all.
+                        Err(failure) => _ = self.tree.failure.get_or_insert(failure),
+                    }
+                }
                 _ => self.add_local(&branch, listed),
             }
         }
-        for item in PLUGIN_LISTS.into_iter().flat_map(|key| layer.root[key].items()).map(Node::text) {
+        for item in PLUGIN_LISTS
+            .into_iter()
+            .flat_map(|key| layer.root[key].items())
+            .map(Node::text)
+        {
             if item.contains('\n') || item.starts_with('{') {
                 self.add_plugins(folder, item);
             }
@@ -153,14 +188,25 @@ impl TreeWalk<'_> {
         self.tree.kustomizations.push(branch);
     }
 
-    fn synced_copy(&mut self, remote: &Remote, layer: &RecipeLayer) -> Result<PathBuf, RenderFailure> {
+    fn synced_copy(
+        &mut self,
+        remote: &Remote,
+        layer: &RecipeLayer,
+    ) -> Result<PathBuf, RenderFailure> {
         let Job { synced, files, .. } = self.job;
         let copy = synced.remote(remote, &layer.source.path, files);
         let copy = copy.map_err(|why| not_fetched(UNFETCHABLE, format!("{remote} {why}")))?;
         self.job.require_undamaged(&copy)?;
         let Some(copy) = files.real(&copy) else {
-            let message = format!("the build fails: {remote} has no folder {}", remote.path.display());
-            return Err(build_failed(self.job.top_file(self.folder), message, "correct the path, or the `ref`"));
+            let message = format!(
+                "the build fails: {remote} has no folder {}",
+                remote.path.display()
+            );
+            return Err(build_failed(
+                self.job.top_file(self.folder),
+                message,
+                "correct the path, or the `ref`",
+            ));
         };
         self.enter(&copy, Purpose::Other);
         Ok(copy)
@@ -169,9 +215,14 @@ impl TreeWalk<'_> {
     fn add_local(&mut self, branch: &Branch, listed: Listed) {
         let Some((path, real)) = self.locate(&branch.folder, listed.text) else {
             let is_required = matches!(listed.role, ListedAs::Resource | ListedAs::Patch);
-            let is_absent = !self.job.files.exists(&tidy(&branch.folder.join(listed.text)));
+            let is_absent = !self
+                .job
+                .files
+                .exists(&tidy(&branch.folder.join(listed.text)));
             if is_required && is_absent && branch.purpose == Purpose::Manifests {
-                self.tree.absent.push((listed.text.to_owned(), branch.layer.source.at(listed.span)));
+                self.tree
+                    .absent
+                    .push((listed.text.to_owned(), branch.layer.source.at(listed.span)));
             }
             return;
         };
@@ -195,14 +246,23 @@ impl TreeWalk<'_> {
     /// Adds what the configurations of built-in plugins list.
     fn add_plugins(&mut self, base: &Path, configurations: &str) {
         for root in yaml::roots(configurations) {
-            let more = root["paths"].items().iter().chain(root.get("targetFilePath")).map(Node::text);
-            for name in listed_in(&root).iter().map(|listed| listed.text).chain(more) {
+            let more = root["paths"]
+                .items()
+                .iter()
+                .chain(root.get("targetFilePath"))
+                .map(Node::text);
+            for name in listed_in(&root)
+                .iter()
+                .map(|listed| listed.text)
+                .chain(more)
+            {
                 self.locate(base, name);
             }
         }
     }
 
-    /// Notes a name that is listed. Gives the path that kustomize asks for and the real one, if it may be read.
+    /// Notes a name that is listed. Gives the path that kustomize asks for and the real one, if it
+    /// may be read.
     fn locate(&mut self, folder: &Path, name: &str) -> Option<(PathBuf, PathBuf)> {
         let path = tidy(&folder.join(name));
         if self.boundary.excludes(&path) || self.boundary.excludes(&folder.join(name)) {
@@ -225,7 +285,8 @@ impl TreeWalk<'_> {
         Some((path, real))
     }
 
-    /// kustomize holds a base that it has cloned to its own repository, so a synced copy is held to the same.
+    /// kustomize holds a base that it has cloned to its own repository, so a synced copy is held to
+    /// the same.
     fn leaves_synced_base(&mut self, folder: &Path, real: &Path) -> bool {
         let Some(base) = self.job.synced.folder_holding(folder) else {
             return false;
@@ -234,8 +295,11 @@ impl TreeWalk<'_> {
             return false;
         }
         let message = "the build fails: a remote base lists a path outside its repository";
-        let failure =
-            build_failed(self.job.top_file(self.folder), message, "use a version of the base that stands alone");
+        let failure = build_failed(
+            self.job.top_file(self.folder),
+            message,
+            "use a version of the base that stands alone",
+        );
         self.tree.failure.get_or_insert(failure);
         true
     }

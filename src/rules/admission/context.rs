@@ -1,5 +1,5 @@
-//! What the parts of the `admission` rule share: which policies, limits and quotas are in force for a request, what a
-//! workload's Pods look like, and how severe a refusal is.
+//! What the parts of the `admission` rule share: which policies, limits and quotas are in force for
+//! a request, what a workload's Pods look like, and how severe a refusal is.
 
 use std::sync::OnceLock;
 
@@ -39,20 +39,32 @@ impl<'a> Present<'a> {
 
     fn of_keys(model: &Model<'a>, keys: impl Iterator<Item = Key<'a>>) -> Vec<Self> {
         let mut seen = FxHashSet::default();
-        keys.filter(|key| seen.insert(*key)).filter_map(|key| Self::of_key(model, key)).collect()
+        keys.filter(|key| seen.insert(*key))
+            .filter_map(|key| Self::of_key(model, key))
+            .collect()
     }
 
     fn of_key(model: &Model<'a>, key: Key<'a>) -> Option<Self> {
         let mut copies = model.providers(key).filter(|copy| !copy.is_generator);
         let own = copies.clone().filter(|copy| copy.member().is_some()).last();
-        // A namespaced object with no namespace in an earlier set may have landed in another namespace than this
-        // set's objects, so it does not count.
-        let has_place = !key.namespace.is_empty() || model.kinds.scoped(Key { namespace: "?", ..key }) == key;
-        let copy = own.or_else(|| copies.find(|copy| copy.origin == ProviderOrigin::Earlier && has_place))?;
-        Some(Self { object: copy.object, namespace: key.namespace, member: copy.member() })
+        // A namespaced object with no namespace in an earlier set may have landed in another
+        // namespace than this set's objects, so it does not count.
+        let has_place = !key.namespace.is_empty()
+            || model.kinds.scoped(Key {
+                namespace: "?",
+                ..key
+            }) == key;
+        let copy = own
+            .or_else(|| copies.find(|copy| copy.origin == ProviderOrigin::Earlier && has_place))?;
+        Some(Self {
+            object: copy.object,
+            namespace: key.namespace,
+            member: copy.member(),
+        })
     }
 
-    /// Whether this object is in the cluster when `member` is sent: on an install, or in the change that is checked.
+    /// Whether this object is in the cluster when `member` is sent: on an install, or in the change
+    /// that is checked.
     pub fn precedes(&self, model: &Model, member: MemberId) -> bool {
         let Some(own) = self.member else { return true };
         model.plan.coexist(own, member)
@@ -103,9 +115,16 @@ impl<'m, 'a> Context<'m, 'a> {
         let mut limits = FxHashMap::<_, Vec<_>>::default();
         for present in Present::nearby(model, kind::LIMIT_RANGE) {
             let root = admitted::built_in(present.object, model.set.target.version);
-            limits.entry(present.namespace).or_default().extend(root.map(|root| Limits { present, root }));
+            limits
+                .entry(present.namespace)
+                .or_default()
+                .extend(root.map(|root| Limits { present, root }));
         }
-        Self { model, limits, mutated: OnceLock::new() }
+        Self {
+            model,
+            limits,
+            mutated: OnceLock::new(),
+        }
     }
 
     pub fn has_limits(&self) -> bool {
@@ -113,11 +132,16 @@ impl<'m, 'a> Context<'m, 'a> {
     }
 
     pub fn limits_for(&self, member: MemberId) -> impl Iterator<Item = &Limits<'a>> {
-        let all = self.limits.get(self.model.namespace(member)).into_iter().flatten();
+        let all = self
+            .limits
+            .get(self.model.namespace(member))
+            .into_iter()
+            .flatten();
         all.filter(move |limits| limits.present.precedes(self.model, member))
     }
 
-    /// The member itself or one of its Pods, as validating admission sees it. None if it makes none.
+    /// The member itself or one of its Pods, as validating admission sees it. None if it makes
+    /// none.
     pub fn pod(&self, member: MemberId) -> Option<Node> {
         let object = self.model.object(member);
         if pod_count(object) <= 0 {
@@ -127,15 +151,19 @@ impl<'m, 'a> Context<'m, 'a> {
         admitted::pod(object, limits, self.model.set.target.version)
     }
 
-    /// Whether some value under `within` is filled in later, so that no verdict on the object would hold.
+    /// Whether some value under `within` is filled in later, so that no verdict on the object would
+    /// hold.
     pub fn has_unknown_values(&self, object: &Object, within: &Node) -> bool {
         let mut is_unknown = false;
-        within.walk(&mut |node| is_unknown |= node.as_str().is_some() && self.model.is_unknown(object, node.span));
+        within.walk(&mut |node| {
+            is_unknown |= node.as_str().is_some() && self.model.is_unknown(object, node.span)
+        });
         is_unknown
     }
 
-    /// Builds the finding that a member, or its Pods, are refused. When a workload's Pods are refused, its controller
-    /// retries and the applier carries on, so that is an error only if the applier waits for the workload.
+    /// Builds the finding that a member, or its Pods, are refused. When a workload's Pods are
+    /// refused, its controller retries and the applier carries on, so that is an error only if the
+    /// applier waits for the workload.
     pub fn refusal(
         &self,
         member: MemberId,
@@ -153,8 +181,16 @@ impl<'m, 'a> Context<'m, 'a> {
         } else {
             format!("{object} is refused{why}")
         };
-        let severity = if is_proven { Severity::Error } else { Severity::Warning };
-        let span = if span == Span::default() { object.name_span() } else { span };
+        let severity = if is_proven {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        let span = if span == Span::default() {
+            object.name_span()
+        } else {
+            span
+        };
         AdmissionRefusal {
             member,
             finding: object.diagnostic(Rule::Admission, severity, span, message),
@@ -167,12 +203,18 @@ impl<'m, 'a> Context<'m, 'a> {
         self.mutated.get_or_init(|| {
             // Each filter is a node with selectors, and its rules.
             let mut filters = Vec::new();
-            for present in Present::all(self.model, GroupKind::new(ADMISSION, "MutatingWebhookConfiguration")) {
+            for present in Present::all(
+                self.model,
+                GroupKind::new(ADMISSION, "MutatingWebhookConfiguration"),
+            ) {
                 for webhook in present.object.root["webhooks"].items() {
                     filters.push((webhook, &webhook["rules"]));
                 }
             }
-            for present in Present::all(self.model, GroupKind::new(ADMISSION, "MutatingAdmissionPolicy")) {
+            for present in Present::all(
+                self.model,
+                GroupKind::new(ADMISSION, "MutatingAdmissionPolicy"),
+            ) {
                 let constraints = &present.object.spec()["matchConstraints"];
                 filters.push((constraints, &constraints["resourceRules"]));
             }
@@ -180,7 +222,9 @@ impl<'m, 'a> Context<'m, 'a> {
                 return FxHashSet::default();
             }
             let requests = Requests::new(self.model);
-            let matched = filters.into_iter().flat_map(|(entry, rules)| requests.selected(self.model, entry, rules));
+            let matched = filters
+                .into_iter()
+                .flat_map(|(entry, rules)| requests.selected(self.model, entry, rules));
             matched.map(|request| request.member).collect()
         })
     }
@@ -188,19 +232,27 @@ impl<'m, 'a> Context<'m, 'a> {
 
 impl AdmissionRefusal {
     pub fn with(self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Self {
-        Self { finding: change(self.finding), ..self }
+        Self {
+            finding: change(self.finding),
+            ..self
+        }
     }
 }
 
 /// How many Pods a workload runs at once. A DaemonSet is taken to have one node.
 pub fn pod_count(workload: &Object) -> i64 {
     let spec = workload.spec();
-    let job = if workload.is(kind::CRON_JOB) { &spec["jobTemplate"]["spec"] } else { spec };
+    let job = if workload.is(kind::CRON_JOB) {
+        &spec["jobTemplate"]["spec"]
+    } else {
+        spec
+    };
     match workload.group_kind() {
         _ if spec["suspend"].is_true() => 0,
-        kind::JOB | kind::CRON_JOB => {
-            job["parallelism"].as_int().unwrap_or(1).min(job["completions"].as_int().unwrap_or(i64::MAX))
-        }
+        kind::JOB | kind::CRON_JOB => job["parallelism"]
+            .as_int()
+            .unwrap_or(1)
+            .min(job["completions"].as_int().unwrap_or(i64::MAX)),
         _ => spec["replicas"].as_int().unwrap_or(1),
     }
 }

@@ -1,6 +1,7 @@
 //! What a controller or the server derives for a Pod, and then refuses.
 //!
-//! Follows `ControllerRevisionName` in Kubernetes' `pkg/controller/history`, and `plugin/pkg/admission/priority`.
+//! Follows `ControllerRevisionName` in Kubernetes' `pkg/controller/history`, and
+//! `plugin/pkg/admission/priority`.
 
 use super::context::{AdmissionRefusal, Context, Present, pod_count};
 use crate::kube::kind;
@@ -12,12 +13,16 @@ const LONGEST_STATEFUL_SET_NAME: usize = 52;
 /// The hash is a 32-bit number in decimal, so it is rarely shorter than eight digits.
 const SURELY_TOO_LONG: usize = 55;
 
-const SYSTEM_PRIORITIES: [(&str, i64); 2] =
-    [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+const SYSTEM_PRIORITIES: [(&str, i64); 2] = [
+    ("system-cluster-critical", 2_000_000_000),
+    ("system-node-critical", 2_000_001_000),
+];
 
 pub fn check(context: &Context) -> Vec<AdmissionRefusal> {
     let members = context.model.workloads().map(|(member, _)| member);
-    members.filter_map(|member| revision_label(context, member).or_else(|| priority(context, member))).collect()
+    members
+        .filter_map(|member| revision_label(context, member).or_else(|| priority(context, member)))
+        .collect()
 }
 
 fn revision_label(context: &Context, member: MemberId) -> Option<AdmissionRefusal> {
@@ -31,9 +36,21 @@ fn revision_label(context: &Context, member: MemberId) -> Option<AdmissionRefusa
     {
         return None;
     }
-    let why = format!(": with a name of {length} characters, their controller-revision-hash label is too long");
-    let refusal = context.refusal(member, true, length >= SURELY_TOO_LONG, object.name_span(), &why);
-    Some(refusal.with(|found| found.help(format!("shorten the name to {LONGEST_STATEFUL_SET_NAME} characters"))))
+    let why = format!(
+        ": with a name of {length} characters, their controller-revision-hash label is too long"
+    );
+    let refusal = context.refusal(
+        member,
+        true,
+        length >= SURELY_TOO_LONG,
+        object.name_span(),
+        &why,
+    );
+    Some(refusal.with(|found| {
+        found.help(format!(
+            "shorten the name to {LONGEST_STATEFUL_SET_NAME} characters"
+        ))
+    }))
 }
 
 fn priority(context: &Context, member: MemberId) -> Option<AdmissionRefusal> {
@@ -45,19 +62,35 @@ fn priority(context: &Context, member: MemberId) -> Option<AdmissionRefusal> {
     let class = match name {
         "" => {
             let classes = Present::all(model, kind::PRIORITY_CLASS).into_iter();
-            let defaults = classes.filter(|it| it.object.root["globalDefault"].is_true() && it.precedes(model, member));
-            defaults.map(|class| class.object).min_by_key(|class| class.root["value"].as_int())
+            let defaults = classes.filter(|it| {
+                it.object.root["globalDefault"].is_true() && it.precedes(model, member)
+            });
+            defaults
+                .map(|class| class.object)
+                .min_by_key(|class| class.root["value"].as_int())
         }
         _ => model.manifest_at(Key::new(kind::PRIORITY_CLASS, "", name), member),
     };
-    let (given, source) = match (class, SYSTEM_PRIORITIES.iter().find(|(known, _)| *known == name)) {
+    let (given, source) = match (
+        class,
+        SYSTEM_PRIORITIES.iter().find(|(known, _)| *known == name),
+    ) {
         (_, Some((_, value))) => (*value, format!("PriorityClass {name} gives")),
         (Some(class), _) => (class.root["value"].as_int()?, format!("{class} gives")),
         (None, _) if name.is_empty() => (0, "a Pod with no priorityClassName gets".to_owned()),
         (None, _) => return None,
     };
-    let number = written.as_int().filter(|number| *number != given && pod_count(object) > 0)?;
-    let refusal =
-        context.refusal(member, true, true, written.span, &format!(": its priority is {number}, and {source} {given}"));
-    Some(refusal.with(|found| found.help("leave `priority` out, and name a PriorityClass in `priorityClassName`")))
+    let number = written
+        .as_int()
+        .filter(|number| *number != given && pod_count(object) > 0)?;
+    let refusal = context.refusal(
+        member,
+        true,
+        true,
+        written.span,
+        &format!(": its priority is {number}, and {source} {given}"),
+    );
+    Some(refusal.with(|found| {
+        found.help("leave `priority` out, and name a PriorityClass in `priorityClassName`")
+    }))
 }

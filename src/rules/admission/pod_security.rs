@@ -1,6 +1,7 @@
 //! `pod-security`: Pods that the level which their Namespace enforces will refuse.
 //!
-//! Follows the `check_*.go` files in Kubernetes' `staging/src/k8s.io/pod-security-admission/policy`.
+//! Follows the `check_*.go` files in Kubernetes'
+//! `staging/src/k8s.io/pod-security-admission/policy`.
 
 use super::context::Context;
 use crate::base::source::Span;
@@ -44,8 +45,15 @@ const SAFE_SYSCTLS: [(&str, u8); 14] = [
     ("net.ipv4.tcp_syncookies", 0),
     ("net.ipv4.tcp_wmem", 32),
 ];
-const SELINUX_TYPES: [&str; 5] = ["", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
-/// The keys that a volume may have at the restricted level. OpenShift's default SCC allows the same.
+const SELINUX_TYPES: [&str; 5] = [
+    "",
+    "container_t",
+    "container_init_t",
+    "container_kvm_t",
+    "container_engine_t",
+];
+/// The keys that a volume may have at the restricted level. OpenShift's default SCC allows the
+/// same.
 pub const RESTRICTED_VOLUMES: [&str; 10] = [
     "name",
     "configMap",
@@ -72,7 +80,10 @@ impl Violations {
 }
 
 pub(super) fn check(context: &Context) -> impl Iterator<Item = Diagnostic> {
-    context.model.workloads().filter_map(|(member, _)| refusal(context, member))
+    context
+        .model
+        .workloads()
+        .filter_map(|(member, _)| refusal(context, member))
 }
 
 fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {
@@ -81,13 +92,16 @@ fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {
     let template = needs::pod_template(object)?;
     let key = Key::of_namespace(model.namespace(member));
     let namespace = model.manifest_at(key, member)?;
-    let level = namespace.labels().get(ENFORCE).filter(|level| matches!(level.text(), "baseline" | "restricted"))?;
+    let level = namespace
+        .labels()
+        .get(ENFORCE)
+        .filter(|level| matches!(level.text(), "baseline" | "restricted"))?;
     // A label that is added to an existing Namespace leaves its running Pods alone.
     if object.is(kind::POD)
         && model.cluster_has(key)
-        && model
-            .members_named(key)
-            .any(|id| std::ptr::eq(model.object(id), namespace) && model.plan.install().precedes(member, id))
+        && model.members_named(key).any(|id| {
+            std::ptr::eq(model.object(id), namespace) && model.plan.install().precedes(member, id)
+        })
     {
         return None;
     }
@@ -101,49 +115,99 @@ fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {
             restricted_omissions(spec, &mut violations);
         }
     }
-    violations.0.retain(|(span, _)| !model.is_unknown(object, *span));
+    violations
+        .0
+        .retain(|(span, _)| !model.is_unknown(object, *span));
     let ((span, change), others) = violations.0.split_first()?;
     // The label can pin an older version of the standard, and a cluster can exempt the Pod.
-    let is_pinned =
-        namespace.labels().get(&format!("{ENFORCE}-version")).is_some_and(|version| version.text() != "latest");
-    let why = format!(": the Namespace enforces the {} Pod Security level", level.text());
-    let refused = context.refusal(member, true, !is_pinned, *span, &why).finding;
-    let diagnostic = (Diagnostic { rule: Rule::PodSecurity, ..refused }.label(*change))
-        .related(namespace.at(level.span), "enforced here")
-        .help("make these changes, or lower the level of the Namespace");
-    Some(diagnostic.related_all(others.iter().map(|(span, change)| (object.at(*span), *change))))
+    let is_pinned = namespace
+        .labels()
+        .get(&format!("{ENFORCE}-version"))
+        .is_some_and(|version| version.text() != "latest");
+    let why = format!(
+        ": the Namespace enforces the {} Pod Security level",
+        level.text()
+    );
+    let refused = context
+        .refusal(member, true, !is_pinned, *span, &why)
+        .finding;
+    let diagnostic = (Diagnostic {
+        rule: Rule::PodSecurity,
+        ..refused
+    }
+    .label(*change))
+    .related(namespace.at(level.span), "enforced here")
+    .help("make these changes, or lower the level of the Namespace");
+    Some(
+        diagnostic.related_all(
+            others
+                .iter()
+                .map(|(span, change)| (object.at(*span), *change)),
+        ),
+    )
 }
 
 /// The Pod's security context, then each container's.
 fn contexts(spec: &Node) -> impl Iterator<Item = &Node> {
-    std::iter::once(spec).chain(needs::containers(spec)).map(|holder| &holder["securityContext"])
+    std::iter::once(spec)
+        .chain(needs::containers(spec))
+        .map(|holder| &holder["securityContext"])
 }
 
 fn baseline(template: &Node, version: Version, found: &mut Violations) {
     let spec = &template["spec"];
     for key in ["hostNetwork", "hostPID", "hostIPC"] {
-        found.add(spec[key].is_true(), &spec[key], "do not share the host's namespaces");
+        found.add(
+            spec[key].is_true(),
+            &spec[key],
+            "do not share the host's namespaces",
+        );
     }
     for volume in spec["volumes"].items() {
-        found.add(volume.get("hostPath").is_some(), &volume["name"], "use no hostPath volume");
+        found.add(
+            volume.get("hostPath").is_some(),
+            &volume["name"],
+            "use no hostPath volume",
+        );
     }
     for port in needs::containers(spec).flat_map(|container| container["ports"].items()) {
-        found.add(port["hostPort"].as_int().is_some_and(|number| number != 0), &port["hostPort"], "use no host port");
+        found.add(
+            port["hostPort"].as_int().is_some_and(|number| number != 0),
+            &port["hostPort"],
+            "use no host port",
+        );
     }
     for sysctl in spec["securityContext"]["sysctls"].items() {
-        let is_safe = SAFE_SYSCTLS.iter().any(|&(name, since)| name == sysctl["name"].text() && version.minor >= since);
+        let is_safe = SAFE_SYSCTLS
+            .iter()
+            .any(|&(name, since)| name == sysctl["name"].text() && version.minor >= since);
         found.add(!is_safe, &sysctl["name"], "set only safe sysctls");
     }
     let annotations = template["metadata"]["annotations"].entries().iter();
-    for profile in annotations.filter(|entry| entry.key.starts_with("container.apparmor.security.beta.kubernetes.io/"))
-    {
-        found.add(profile.value.text() == "unconfined", &profile.value, "keep an AppArmor profile");
+    for profile in annotations.filter(|entry| {
+        entry
+            .key
+            .starts_with("container.apparmor.security.beta.kubernetes.io/")
+    }) {
+        found.add(
+            profile.value.text() == "unconfined",
+            &profile.value,
+            "keep an AppArmor profile",
+        );
     }
     for context in contexts(spec) {
         let selinux = &context["seLinuxOptions"];
         let host_process = &context["windowsOptions"]["hostProcess"];
-        found.add(context["privileged"].is_true(), &context["privileged"], "do not run privileged");
-        found.add(host_process.is_true(), host_process, "do not run as a host process");
+        found.add(
+            context["privileged"].is_true(),
+            &context["privileged"],
+            "do not run privileged",
+        );
+        found.add(
+            host_process.is_true(),
+            host_process,
+            "do not run as a host process",
+        );
         found.add(
             context["procMount"].text() == "Unmasked" && spec["hostUsers"].as_bool() != Some(false),
             &context["procMount"],
@@ -152,12 +216,27 @@ fn baseline(template: &Node, version: Version, found: &mut Violations) {
         let is_custom = !SELINUX_TYPES.contains(&selinux["type"].text())
             || selinux["user"].text() != ""
             || selinux["role"].text() != "";
-        found.add(is_custom, selinux, "set no SELinux user or role, and only a container type");
-        for kind in [&context["seccompProfile"]["type"], &context["appArmorProfile"]["type"]] {
-            found.add(kind.text() == "Unconfined", kind, "use RuntimeDefault or Localhost");
+        found.add(
+            is_custom,
+            selinux,
+            "set no SELinux user or role, and only a container type",
+        );
+        for kind in [
+            &context["seccompProfile"]["type"],
+            &context["appArmorProfile"]["type"],
+        ] {
+            found.add(
+                kind.text() == "Unconfined",
+                kind,
+                "use RuntimeDefault or Localhost",
+            );
         }
         for capability in context["capabilities"]["add"].items() {
-            found.add(!BASELINE_CAPABILITIES.contains(&capability.text()), capability, "do not add this capability");
+            found.add(
+                !BASELINE_CAPABILITIES.contains(&capability.text()),
+                capability,
+                "do not add this capability",
+            );
         }
     }
 }
@@ -165,9 +244,15 @@ fn baseline(template: &Node, version: Version, found: &mut Violations) {
 fn restricted(spec: &Node, found: &mut Violations) {
     for volume in spec["volumes"].items() {
         let is_other = volume.entries().iter().any(|entry| {
-            !RESTRICTED_VOLUMES.contains(&entry.key.as_str()) && entry.key != "hostPath" && entry.value.is_mapping()
+            !RESTRICTED_VOLUMES.contains(&entry.key.as_str())
+                && entry.key != "hostPath"
+                && entry.value.is_mapping()
         });
-        found.add(is_other, &volume["name"], "use a PersistentVolumeClaim in place of this volume type");
+        found.add(
+            is_other,
+            &volume["name"],
+            "use a PersistentVolumeClaim in place of this volume type",
+        );
     }
     let is_root_the_hosts = spec["hostUsers"].as_bool() != Some(false);
     for context in contexts(spec) {
@@ -186,10 +271,16 @@ fn restricted(spec: &Node, found: &mut Violations) {
             &context["runAsUser"],
             "do not run as root",
         );
-        for capability in
-            context["capabilities"]["add"].items().iter().filter(|added| BASELINE_CAPABILITIES.contains(&added.text()))
+        for capability in context["capabilities"]["add"]
+            .items()
+            .iter()
+            .filter(|added| BASELINE_CAPABILITIES.contains(&added.text()))
         {
-            found.add(capability.text() != "NET_BIND_SERVICE", capability, "add no capability but NET_BIND_SERVICE");
+            found.add(
+                capability.text() != "NET_BIND_SERVICE",
+                capability,
+                "add no capability but NET_BIND_SERVICE",
+            );
         }
     }
 }
@@ -201,13 +292,20 @@ fn restricted_omissions(spec: &Node, found: &mut Violations) {
         let own = &container["securityContext"];
         let name = &container["name"];
         let is_unset = |key| own.get(key).is_none() && pod.get(key).is_none();
-        let drops_all = own["capabilities"]["drop"].items().iter().any(|capability| capability.text() == "ALL");
+        let drops_all = own["capabilities"]["drop"]
+            .items()
+            .iter()
+            .any(|capability| capability.text() == "ALL");
         found.add(
             is_linux && own.get("allowPrivilegeEscalation").is_none(),
             name,
             "set securityContext.allowPrivilegeEscalation to false",
         );
-        found.add(is_linux && !drops_all, name, "set securityContext.capabilities.drop to [ALL]");
+        found.add(
+            is_linux && !drops_all,
+            name,
+            "set securityContext.capabilities.drop to [ALL]",
+        );
         found.add(
             is_unset("runAsNonRoot") && spec["hostUsers"].as_bool() != Some(false),
             name,

@@ -14,7 +14,8 @@ use crate::rules::with_reordering;
 enum Conflict {
     /// The backend is applied first, but nothing waits for it to be ready.
     Race,
-    /// The webhook matches its own Pods. The first ones get through, since they are created before it takes effect.
+    /// The webhook matches its own Pods. The first ones get through, since they are created before
+    /// it takes effect.
     MatchesOwnPods,
     BackendLater,
     BlocksBackend,
@@ -38,18 +39,36 @@ pub fn check<'a>(
     // Only the most serious kind of conflict is reported, since it must be fixed first.
     let worst = conflicts.iter().map(|(conflict, ..)| *conflict).max()?;
     conflicts.retain(|(conflict, ..)| *conflict == worst);
-    conflicts.sort_by_key(|(_, _, request)| (!request.is_certain, model.plan.install().place(request.member)));
+    conflicts.sort_by_key(|(_, _, request)| {
+        (
+            !request.is_certain,
+            model.plan.install().place(request.member),
+        )
+    });
     conflicts.dedup_by_key(|(_, _, request)| request.member);
-    Diagnostic::merge(conflicts.iter().take(1 + MAX_LISTED).map(|(_, webhook, request)| {
-        (report(model, worst, webhook, request, parts, &backend), format!("it matches {} too", request.subject(model)))
-    }))
+    Diagnostic::merge(
+        conflicts
+            .iter()
+            .take(1 + MAX_LISTED)
+            .map(|(_, webhook, request)| {
+                (
+                    report(model, worst, webhook, request, parts, &backend),
+                    format!("it matches {} too", request.subject(model)),
+                )
+            }),
+    )
 }
 
 /// The Service, the workload, and what the workload cannot start without.
 fn members(model: &Model, parts: &BackendMembers) -> Vec<MemberId> {
-    let needed = model.links_of(parts.workload).filter(|link| link.need.when <= When::Start);
+    let needed = model
+        .links_of(parts.workload)
+        .filter(|link| link.need.when <= When::Start);
     let needed = needed.filter_map(|link| link.member()).map(|(id, _)| id);
-    [parts.service, parts.workload].into_iter().chain(needed).collect()
+    [parts.service, parts.workload]
+        .into_iter()
+        .chain(needed)
+        .collect()
 }
 
 fn conflict(
@@ -60,25 +79,41 @@ fn conflict(
     backend: &[MemberId],
 ) -> Option<Conflict> {
     let install = model.plan.install();
-    let is_active = webhook.member.is_none_or(|id| install.precedes(id, request.member));
+    let is_active = webhook
+        .member
+        .is_none_or(|id| install.precedes(id, request.member));
     if request.is_for_pods && request.member == parts.workload {
-        return Some(if is_active { Conflict::BlocksBackend } else { Conflict::MatchesOwnPods });
+        return Some(if is_active {
+            Conflict::BlocksBackend
+        } else {
+            Conflict::MatchesOwnPods
+        });
     }
-    // A controller keeps asking for Pods, so a refusal only delays them, unless the applier is waiting for them.
+    // A controller keeps asking for Pods, so a refusal only delays them, unless the applier is
+    // waiting for them.
     if !is_active || request.is_for_pods && install.wait_for(request.member).is_none() {
         return None;
     }
     if backend.contains(&request.member) {
         return Some(Conflict::BlocksBackend);
     }
-    if backend.iter().any(|&part| is_too_late(install, part, request)) {
+    if backend
+        .iter()
+        .any(|&part| is_too_late(install, part, request))
+    {
         return Some(Conflict::BackendLater);
     }
     if model.plan.behaviour.retries || request.is_for_pods {
         return None;
     }
-    let was_awaited = install.wait_for(parts.workload).is_some_and(|wait| wait.precedes(install.place(request.member)));
-    if was_awaited { None } else { Some(Conflict::Race) }
+    let was_awaited = install
+        .wait_for(parts.workload)
+        .is_some_and(|wait| wait.precedes(install.place(request.member)));
+    if was_awaited {
+        None
+    } else {
+        Some(Conflict::Race)
+    }
 }
 
 /// Whether a part of the backend is applied only after the request has failed.
@@ -105,8 +140,14 @@ fn report(
     let actor = model.plan.behaviour.actor;
     let matched = model.object(request.member);
     let workload = model.object(parts.workload);
-    let at_webhook = webhook.admission.map_or(webhook.service.span, |entry| entry["name"].span);
-    let severity = if request.is_certain && webhook.member.is_some() { Severity::Error } else { Severity::Warning };
+    let at_webhook = webhook
+        .admission
+        .map_or(webhook.service.span, |entry| entry["name"].span);
+    let severity = if request.is_certain && webhook.member.is_some() {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let exempt = format!(
         "exempt namespace {} with a namespaceSelector on `kubernetes.io/metadata.name`",
         model.namespace(parts.service)
@@ -116,23 +157,37 @@ fn report(
             .diagnostic(Rule::WebhookOrder, severity, matched.name_span(), message)
             .related(webhook.object.at(at_webhook), "this webhook fails closed")
     };
-    let last = backend.iter().copied().max_by_key(|&part| model.plan.install().place(part)).unwrap_or(parts.workload);
+    let last = backend
+        .iter()
+        .copied()
+        .max_by_key(|&part| model.plan.install().place(part))
+        .unwrap_or(parts.workload);
     match (conflict, webhook.member) {
-        (Conflict::BlocksBackend, Some(id)) if !request.is_for_pods && webhook.admission.is_some() => {
-            let diagnostic =
-                on_matched(severity, format!("a cycle: {title} blocks {subject}, which it needs in order to answer"));
+        (Conflict::BlocksBackend, Some(id))
+            if !request.is_for_pods && webhook.admission.is_some() =>
+        {
+            let diagnostic = on_matched(
+                severity,
+                format!("a cycle: {title} blocks {subject}, which it needs in order to answer"),
+            );
             with_reordering(model, diagnostic, last, id, WhichToMove::Second)
         }
-        (Conflict::BlocksBackend, Some(_)) => {
-            on_matched(severity, format!("a cycle: {title} blocks {subject}, which would serve it")).help(exempt)
-        }
+        (Conflict::BlocksBackend, Some(_)) => on_matched(
+            severity,
+            format!("a cycle: {title} blocks {subject}, which would serve it"),
+        )
+        .help(exempt),
         (Conflict::BlocksBackend | Conflict::BackendLater, None) => on_matched(
             severity,
-            format!("the cluster's {title} blocks {subject}, unless its backend is running already"),
+            format!(
+                "the cluster's {title} blocks {subject}, unless its backend is running already"
+            ),
         )
         .help(webhook.removal_help()),
         (Conflict::MatchesOwnPods, _) => {
-            let message = format!("{title} matches the Pods that serve it: once none is running, none can be created");
+            let message = format!(
+                "{title} matches the Pods that serve it: once none is running, none can be created"
+            );
             webhook
                 .object
                 .warning(Rule::WebhookOrder, at_webhook, message)
@@ -142,12 +197,19 @@ fn report(
         (Conflict::BackendLater, Some(id)) => {
             let diagnostic = on_matched(
                 severity,
-                format!("{title} refuses {subject}: {} comes later, so nothing answers", model.object(last)),
+                format!(
+                    "{title} refuses {subject}: {} comes later, so nothing answers",
+                    model.object(last)
+                ),
             );
             let diagnostic = diagnostic.related(model.object(last).at_name(), "applied too late");
             match webhook.admission {
-                Some(_) => with_reordering(model, diagnostic, request.member, id, WhichToMove::Second),
-                None => with_reordering(model, diagnostic, last, request.member, WhichToMove::Second),
+                Some(_) => {
+                    with_reordering(model, diagnostic, request.member, id, WhichToMove::Second)
+                }
+                None => {
+                    with_reordering(model, diagnostic, last, request.member, WhichToMove::Second)
+                }
             }
         }
         (Conflict::Race, _) => on_matched(
@@ -155,6 +217,8 @@ fn report(
             format!("{subject} races {title}: {actor} does not wait for its backend to be ready"),
         )
         .related(workload.at_name(), "the backend")
-        .help(format!("apply it in a later run, after `kubectl rollout status` on {workload}")),
+        .help(format!(
+            "apply it in a later run, after `kubectl rollout status` on {workload}"
+        )),
     }
 }

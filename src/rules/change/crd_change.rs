@@ -1,4 +1,5 @@
-//! `crd-change`: the server accepts a new CRD that breaks the objects which are already stored, or their clients.
+//! `crd-change`: the server accepts a new CRD that breaks the objects which are already stored, or
+//! their clients.
 
 use super::schema_changes::{self, Breakage, Harm, version};
 use crate::base::wording::{MAX_NAMED, some_of};
@@ -27,7 +28,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 fn compare(model: &Model, member: MemberId, old: Old) -> Vec<Diagnostic> {
     let new = model.object(member);
     let arrives = model.updating(member, old.object).is_some();
-    if !arrives || old.object.spec() == new.spec() || dropped_stored_version(old.object, new).is_some() {
+    if !arrives
+        || old.object.spec() == new.spec()
+        || dropped_stored_version(old.object, new).is_some()
+    {
         return Vec::new();
     }
     // What the new CRD drops of the cluster's own copy is a `crd-downgrade`.
@@ -41,7 +45,11 @@ fn compare(model: &Model, member: MemberId, old: Old) -> Vec<Diagnostic> {
 }
 
 fn was(old: Old) -> &'static str {
-    if matches!(old.origin, OldOrigin::Existing) { "in the cluster" } else { "before the change" }
+    if matches!(old.origin, OldOrigin::Existing) {
+        "in the cluster"
+    } else {
+        "before the change"
+    }
 }
 
 fn unserved_version(old: Old, new: &Object) -> Option<Diagnostic> {
@@ -50,10 +58,20 @@ fn unserved_version(old: Old, new: &Object) -> Option<Diagnostic> {
         Some(kept) => kept["served"].span,
         None => new.spec().entry("versions")?.key_span,
     };
-    let message = format!("{new} no longer serves version {name}, so whatever still uses that version fails");
-    let found = new.warning(Rule::CrdChange, span, message).field("spec.versions");
+    let message =
+        format!("{new} no longer serves version {name}, so whatever still uses that version fails");
+    let found = new
+        .warning(Rule::CrdChange, span, message)
+        .field("spec.versions");
     let help = "move every client and manifest to another version first; until then, keep it with `deprecated: true`";
-    Some(found.related(old.location(version(old.object, name)?["name"].span), was(old)).help(help))
+    Some(
+        found
+            .related(
+                old.location(version(old.object, name)?["name"].span),
+                was(old),
+            )
+            .help(help),
+    )
 }
 
 /// One finding, for the first version that has any: the versions of a CRD mostly change alike.
@@ -64,7 +82,9 @@ fn broken_schema(old: Old, new: &Object, reports_drops: bool) -> Option<Diagnost
             return None;
         }
         let mut broken = schema_changes::between(before, own);
-        broken.retain(|found| !is_of_status(found) && (reports_drops || found.effect != Harm::Dropped));
+        broken.retain(|found| {
+            !is_of_status(found) && (reports_drops || found.effect != Harm::Dropped)
+        });
         broken.sort_by_key(|found| found.effect == Harm::Tightened);
         let first = broken.first()?;
 
@@ -79,15 +99,27 @@ fn broken_schema(old: Old, new: &Object, reports_drops: bool) -> Option<Diagnost
                 "bring the stored objects into line first, or make the change in a new version",
             ),
         };
-        let message = old.scrub(&format!("{new} changes version {}, and {outcome}: {named}", own["name"].text()));
-        let others = broken[1..].iter().take(MAX_NAMED - 1).filter(|other| other.new != first.new);
-        let found = new.warning(Rule::CrdChange, first.new, message).field(&first.path).help(help);
+        let message = old.scrub(&format!(
+            "{new} changes version {}, and {outcome}: {named}",
+            own["name"].text()
+        ));
+        let others = broken[1..]
+            .iter()
+            .take(MAX_NAMED - 1)
+            .filter(|other| other.new != first.new);
+        let found = new
+            .warning(Rule::CrdChange, first.new, message)
+            .field(&first.path)
+            .help(help);
         let found = found.related(old.location(first.old), was(old));
-        Some(found.related_all(others.map(|other| (new.at(other.new), old.scrub(&describe(other))))))
+        Some(
+            found.related_all(others.map(|other| (new.at(other.new), old.scrub(&describe(other))))),
+        )
     })
 }
 
-/// The status is written by the controller that comes with the CRD, so a change to it is not reported.
+/// The status is written by the controller that comes with the CRD, so a change to it is not
+/// reported.
 fn is_of_status(found: &Breakage) -> bool {
     found.path.split(['.', '[']).next() == Some("status")
 }

@@ -18,34 +18,66 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
         && !removed.is_empty()
     {
         let mut reporter = Reporter::new(model, &previous.state, Rule::DataLoss);
-        let lost = removed.iter().filter(|it| deletion(it).is_some() && lost_with(&it.created.object).is_some());
+        let lost = removed
+            .iter()
+            .filter(|it| deletion(it).is_some() && lost_with(&it.created.object).is_some());
         let groups = group_by(lost, |removed| removed.cause.id());
-        diagnostics.extend(groups.iter().filter_map(|group| report(&mut reporter, group)));
+        diagnostics.extend(
+            groups
+                .iter()
+                .filter_map(|group| report(&mut reporter, group)),
+        );
     }
     if model.set.previous.is_some() || !model.set.existing.is_empty() {
         let updates = Updates::new(model);
-        diagnostics.extend(model.plan.created().filter_map(|(member, _)| recreated(model, &updates, member)));
+        diagnostics.extend(
+            model
+                .plan
+                .created()
+                .filter_map(|(member, _)| recreated(model, &updates, member)),
+        );
     }
     diagnostics
 }
 
 fn deletion(removed: &Removed) -> Option<Deletion> {
-    if let Fate::Deleted(deletion) = removed.fate { Some(deletion) } else { None }
+    if let Fate::Deleted(deletion) = removed.fate {
+        Some(deletion)
+    } else {
+        None
+    }
 }
 
 fn report(reporter: &mut Reporter, group: &[&Removed]) -> Option<Diagnostic> {
     if matches!(group[0].cause, RemovalCause::Left) {
-        let each = group
-            .iter()
-            .filter_map(|removed| Some((of_object(reporter, removed)?, format!("and {}", *removed.created.object))));
+        let each = group.iter().filter_map(|removed| {
+            Some((
+                of_object(reporter, removed)?,
+                format!("and {}", *removed.created.object),
+            ))
+        });
         return Diagnostic::merge(each);
     }
-    let Deletion { actor, keep_annotation, .. } = deletion(group[0])?;
+    let Deletion {
+        actor,
+        keep_annotation,
+        ..
+    } = deletion(group[0])?;
     let first = &group[0].created.object;
-    let names = some_of(group.iter().map(|removed| removed.created.object.to_string()));
-    let loss = if group.len() == 1 { lost_with(first)? } else { "what they hold" };
+    let names = some_of(
+        group
+            .iter()
+            .map(|removed| removed.created.object.to_string()),
+    );
+    let loss = if group.len() == 1 {
+        lost_with(first)?
+    } else {
+        "what they hold"
+    };
     let outcome = match group[0].moved_to {
-        Some(_) => format!("has {actor} delete {names}, with {loss}, unless the set that takes over is applied first"),
+        Some(_) => format!(
+            "has {actor} delete {names}, with {loss}, unless the set that takes over is applied first"
+        ),
         None => format!("has {actor} delete {names}, with {loss}"),
     };
     let found = reporter.of_owner(group, &outcome)?;
@@ -55,9 +87,16 @@ fn report(reporter: &mut Reporter, group: &[&Removed]) -> Option<Diagnostic> {
 fn of_object(reporter: &mut Reporter, removed: &Removed) -> Option<Diagnostic> {
     let object = &*removed.created.object;
     let position = &reporter.model.set.position;
-    let Deletion { actor, condition, keep_annotation, .. } = deletion(removed)?;
+    let Deletion {
+        actor,
+        condition,
+        keep_annotation,
+        ..
+    } = deletion(removed)?;
     let loss = lost_with(object)?;
-    let condition = condition.map(|condition| format!(", if {condition}")).unwrap_or_default();
+    let condition = condition
+        .map(|condition| format!(", if {condition}"))
+        .unwrap_or_default();
     let message = match removed.moved_to {
         Some(_) => format!(
             "{object} moves to a set that is not applied first, so {actor} may delete it, with {loss}{condition}"
@@ -65,15 +104,27 @@ fn of_object(reporter: &mut Reporter, removed: &Removed) -> Option<Diagnostic> {
         None => format!("{actor} deletes {object}, with {loss}{condition}"),
     };
     let found = reporter.of_object(removed.created, message);
-    let moved_to = removed.moved_to.map(|copy| (position.location(copy), "it moves here"));
-    Some(found.related_all(moved_to).help(how_to_keep(keep_annotation)))
+    let moved_to = removed
+        .moved_to
+        .map(|copy| (position.location(copy), "it moves here"));
+    Some(
+        found
+            .related_all(moved_to)
+            .help(how_to_keep(keep_annotation)),
+    )
 }
 
 fn how_to_keep(annotation: &str) -> String {
-    format!("to keep the data, first apply a revision that adds the annotation `{annotation}`, and then this change")
+    format!(
+        "to keep the data, first apply a revision that adds the annotation `{annotation}`, and then this change"
+    )
 }
 
-fn recreated<'a>(model: &Model<'a>, updates: &Updates<'_, 'a>, member: MemberId) -> Option<Diagnostic> {
+fn recreated<'a>(
+    model: &Model<'a>,
+    updates: &Updates<'_, 'a>,
+    member: MemberId,
+) -> Option<Diagnostic> {
     let new = model.object(member);
     Old::all(model, member).filter(|old| old.object.root != new.root).find_map(|old| {
         let updating = model.updating(member, old.object).filter(|updating| updating.is_forced)?;

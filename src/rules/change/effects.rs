@@ -58,13 +58,20 @@ impl Counts {
 
     /// "2 to create, 1 to change, 0 to recreate, 0 to delete".
     pub fn describe(self) -> String {
-        EffectAction::ALL.map(|action| format!("{} to {}", self.0[action as usize], action.name())).join(", ")
+        EffectAction::ALL
+            .map(|action| format!("{} to {}", self.0[action as usize], action.name()))
+            .join(", ")
     }
 }
 
 impl Serialize for Counts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(EffectAction::ALL.map(EffectAction::name).into_iter().zip(self.0))
+        serializer.collect_map(
+            EffectAction::ALL
+                .map(EffectAction::name)
+                .into_iter()
+                .zip(self.0),
+        )
     }
 }
 
@@ -77,10 +84,16 @@ pub fn of<'a>(model: &Model<'a>) -> Option<Vec<Effect<'a>>> {
         // The variants of an object, for different clusters, count once.
         let mut counted = FxHashSet::default();
         for member in 0..model.plan.members.len() {
-            let Some(action) = action(model, previous, &updates, member) else { continue };
+            let Some(action) = action(model, previous, &updates, member) else {
+                continue;
+            };
             let object = model.object(member);
             if object.name.is_empty() || counted.insert(model.key(member)) {
-                effects.push(Effect { action, object, location: object.at_name() });
+                effects.push(Effect {
+                    action,
+                    object,
+                    location: object.at_name(),
+                });
             }
         }
     }
@@ -89,7 +102,11 @@ pub fn of<'a>(model: &Model<'a>) -> Option<Vec<Effect<'a>>> {
         if matches!(removed.fate, Fate::Deleted(_)) && removed.moved_to.is_none() {
             let object = &*removed.created.object;
             let location = previous.state.location(removed.created, object.name_span());
-            effects.push(Effect { action: EffectAction::Delete, object, location });
+            effects.push(Effect {
+                action: EffectAction::Delete,
+                object,
+                location,
+            });
         }
     }
     effects.sort_by_key(|effect| effect.action);
@@ -109,30 +126,55 @@ fn action<'a>(
     if planned.is_tombstone {
         // Where some profiles still get the object, the tombstone is for the others.
         let is_deleted = was_there && model.members_named(model.key(member)).next().is_none();
-        return if is_deleted { Some(EffectAction::Delete) } else { None };
+        return if is_deleted {
+            Some(EffectAction::Delete)
+        } else {
+            None
+        };
     }
     if copies.any(|old| old.object.root == new.root) {
         return None;
     }
     if new.name.is_empty() {
-        // The object has no name to be compared by, and is created again on every run, change or none.
-        return if previous.own().is_none() { Some(EffectAction::Create) } else { None };
+        // The object has no name to be compared by, and is created again on every run, change or
+        // none.
+        return if previous.own().is_none() {
+            Some(EffectAction::Create)
+        } else {
+            None
+        };
     }
     if planned.is_hook {
-        return Some(if was_there { EffectAction::Recreate } else { EffectAction::Create });
+        return Some(if was_there {
+            EffectAction::Recreate
+        } else {
+            EffectAction::Create
+        });
     }
     let withheld = model.withheld(member);
     let Some(old) = Old::previous(model, member) else {
-        let arrives = previous.own().is_none() || withheld.is_none_or(|withheld| withheld.is_created);
+        let arrives =
+            previous.own().is_none() || withheld.is_none_or(|withheld| withheld.is_created);
         if !arrives {
             return None;
         }
-        return Some(if was_there { EffectAction::Change } else { EffectAction::Create });
+        return Some(if was_there {
+            EffectAction::Change
+        } else {
+            EffectAction::Create
+        });
     };
     if old.object.root == new.root || withheld.is_some() {
         return None;
     }
-    let forced = model.updating(member, old.object).filter(|updating| updating.is_forced);
-    let is_recreated = forced.is_some_and(|how| how.merge == Merge::Replace || updates.refused(member, old).is_some());
-    Some(if is_recreated { EffectAction::Recreate } else { EffectAction::Change })
+    let forced = model
+        .updating(member, old.object)
+        .filter(|updating| updating.is_forced);
+    let is_recreated = forced
+        .is_some_and(|how| how.merge == Merge::Replace || updates.refused(member, old).is_some());
+    Some(if is_recreated {
+        EffectAction::Recreate
+    } else {
+        EffectAction::Change
+    })
 }

@@ -46,5 +46,9 @@ pub fn check(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
 }
 
 fn rule_and_place(found: &Diagnostic) -> (Rule, PathBuf, Span) {
-    (found.rule, found.location.path().to_owned(), found.location.span)
+    (
+        found.rule,
+        found.location.path().to_owned(),
+        found.location.span,
+    )
 }

@@ -1,5 +1,5 @@
-//! The change deletes an object that a remaining one needs. Without the previous state such a need is only a guess,
-//! since the cluster may have the object. Here the deletion is known.
+//! The change deletes an object that a remaining one needs. Without the previous state such a need
+//! is only a guess, since the cluster may have the object. Here the deletion is known.
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::{Requirement, When};
@@ -9,11 +9,18 @@ use crate::set::previous::{Created, Deletion, Fate, PreviousState};
 
 /// Each finding takes the place of the one that the same rule gives at the same place.
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let Some(previous) = &model.set.previous else { return Vec::new() };
-    let absent = model.unsettled_links().filter(|link| matches!(link.resolution, Resolution::Absent));
+    let Some(previous) = &model.set.previous else {
+        return Vec::new();
+    };
+    let absent = model
+        .unsettled_links()
+        .filter(|link| matches!(link.resolution, Resolution::Absent));
     let needed = absent.filter(|link| !model.plan.members[link.consumer].is_tombstone);
     let groups = group_by(needed, |link| link.need.requirement);
-    groups.into_iter().filter_map(|group| report(model, &previous.state, group)).collect()
+    groups
+        .into_iter()
+        .filter_map(|group| report(model, &previous.state, group))
+        .collect()
 }
 
 fn report(model: &Model, state: &PreviousState, mut group: Vec<&Link>) -> Option<Diagnostic> {
@@ -21,30 +28,63 @@ fn report(model: &Model, state: &PreviousState, mut group: Vec<&Link>) -> Option
     let need = group[0].need;
     let position = &model.set.position;
     let deleted = |created| Some((created, deletion(model, state, created)?));
-    let (rule, (provider, Deletion { actor, condition, .. })) = match need.requirement {
+    let (
+        rule,
+        (
+            provider,
+            Deletion {
+                actor, condition, ..
+            },
+        ),
+    ) = match need.requirement {
         // A chart that is not rendered here may now create the deleted CRD or object.
         Requirement::Kind { group, .. } if position.may_be_installed(group) => return None,
-        Requirement::Object(key) if !key.is_namespace() && position.may_come_from_unrendered_source(key) => {
+        Requirement::Object(key)
+            if !key.is_namespace() && position.may_come_from_unrendered_source(key) =>
+        {
             return None;
         }
         Requirement::Kind { group, kind } if model.kinds.crds(group, kind).is_empty() => (
             Rule::UnknownKind,
-            state.crds().filter(|crd| crd.object.defined_kind() == (group, kind)).find_map(deleted)?,
+            state
+                .crds()
+                .filter(|crd| crd.object.defined_kind() == (group, kind))
+                .find_map(deleted)?,
         ),
         Requirement::Kind { .. } => return None,
         Requirement::Object(key) => {
-            let rule = if key.is_namespace() { Rule::MissingNamespace } else { Rule::MissingReference };
+            let rule = if key.is_namespace() {
+                Rule::MissingNamespace
+            } else {
+                Rule::MissingReference
+            };
             (rule, state.copies(key).iter().find_map(deleted)?)
         }
     };
-    let severity = if need.when <= When::Request && condition.is_none() { Severity::Error } else { Severity::Warning };
+    let severity = if need.when <= When::Request && condition.is_none() {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let object = model.object(group[0].consumer);
     let condition = condition.map(|it| format!(" if {it}")).unwrap_or_default();
-    let message = format!("{object} needs {}, which this change has {actor} delete{condition}", *provider.object);
-    let found = (object.diagnostic(rule, severity, need.span, message).label("needed here"))
-        .related(state.location(provider, provider.object.name_span()), "removed")
-        .help("restore it, or remove what needs it too");
-    Some(with_other_consumers(model, found, group[1..].iter().copied()))
+    let message = format!(
+        "{object} needs {}, which this change has {actor} delete{condition}",
+        *provider.object
+    );
+    let found = (object
+        .diagnostic(rule, severity, need.span, message)
+        .label("needed here"))
+    .related(
+        state.location(provider, provider.object.name_span()),
+        "removed",
+    )
+    .help("restore it, or remove what needs it too");
+    Some(with_other_consumers(
+        model,
+        found,
+        group[1..].iter().copied(),
+    ))
 }
 
 /// How a provider that is gone from the files is deleted, if it was in this set's cluster.
@@ -52,7 +92,8 @@ fn deletion(model: &Model, state: &PreviousState, created: &Created) -> Option<D
     let successor = state.successor(created.set)?;
     let position = &model.set.position;
     let are_owned = model.set.owner.is_some() && state.set(created.set).owner.is_some();
-    let is_same_cluster = successor == position.id() || are_owned && position.shares_cluster(successor);
+    let is_same_cluster =
+        successor == position.id() || are_owned && position.shares_cluster(successor);
     match created.on_leaving {
         Fate::Deleted(deletion) if is_same_cluster && !created.is_hook => Some(deletion),
         _ => None,

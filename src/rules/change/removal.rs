@@ -12,7 +12,8 @@ pub struct Removed<'a> {
     pub created: &'a Created,
     pub fate: Fate,
     pub cause: RemovalCause<'a>,
-    /// The copy in another set that the change moves it to, where that may be applied too late to save it.
+    /// The copy in another set that the change moves it to, where that may be applied too late to
+    /// save it.
     pub moved_to: Option<&'a Provision>,
 }
 
@@ -35,9 +36,16 @@ struct RemovalSearch<'m, 'a> {
 }
 
 pub fn find<'a>(model: &Model<'a>) -> Vec<Removed<'a>> {
-    let Some(previous) = &model.set.previous else { return Vec::new() };
+    let Some(previous) = &model.set.previous else {
+        return Vec::new();
+    };
     let state = &*previous.state;
-    let mut search = RemovalSearch { model, state, found: Vec::new(), visited: FxHashSet::default() };
+    let mut search = RemovalSearch {
+        model,
+        state,
+        found: Vec::new(),
+        visited: FxHashSet::default(),
+    };
     if let Some(own) = previous.own()
         && shows_all(model, previous)
     {
@@ -54,14 +62,21 @@ pub fn find<'a>(model: &Model<'a>) -> Vec<Removed<'a>> {
 
 /// Whether an object that is not among the set's members has really left it.
 fn shows_all(model: &Model, previous: &Previous) -> bool {
-    let Some(own) = previous.own() else { return false };
+    let Some(own) = previous.own() else {
+        return false;
+    };
     let (old, new) = (previous.state.set(own), model.set);
     // A controller prunes only what it has applied itself.
-    !new.is_unbuilt() && old.owner.is_some() == new.owner.is_some() && unseen_parts(new) <= unseen_parts(old)
+    !new.is_unbuilt()
+        && old.owner.is_some() == new.owner.is_some()
+        && unseen_parts(new) <= unseen_parts(old)
 }
 
 fn unseen_parts(set: &Set) -> usize {
-    let charts = set.rendering.as_ref().map_or(0, |rendering| rendering.unrendered_charts.len());
+    let charts = set
+        .rendering
+        .as_ref()
+        .map_or(0, |rendering| rendering.unrendered_charts.len());
     charts + set.owner.as_ref().map_or(0, |owner| owner.unseen_pointers)
 }
 
@@ -69,19 +84,28 @@ impl<'a> RemovalSearch<'_, 'a> {
     fn go_through_leavers(&mut self, set: usize) {
         let Self { model, state, .. } = *self;
         let is_own = state.successor(set).is_some();
-        let unsent = model.plan.tombstones().chain(model.plan.dropped.iter().copied());
-        let unsent: FxHashSet<_> =
-            unsent.map(|object| (object.group_kind(), &object.namespace, &object.name)).collect();
+        let unsent = model
+            .plan
+            .tombstones()
+            .chain(model.plan.dropped.iter().copied());
+        let unsent: FxHashSet<_> = unsent
+            .map(|object| (object.group_kind(), &object.namespace, &object.name))
+            .collect();
         self.visited.insert(set);
         for created in distinct(state, set) {
-            let is_root = state.set(set).owner.is_none() && state.sets_of_owner(created).next().is_some();
-            // The files do not show how a folder of root owners is applied. So a root owner counts as still there if
-            // one of the sets that it applied still exists after the change.
-            let lives_on = is_root && state.sets_of_owner(created).any(|owned| state.successor(owned).is_some());
+            let is_root =
+                state.set(set).owner.is_none() && state.sets_of_owner(created).next().is_some();
+            // The files do not show how a folder of root owners is applied. So a root owner counts
+            // as still there if one of the sets that it applied still exists after the change.
+            let lives_on = is_root
+                && state
+                    .sets_of_owner(created)
+                    .any(|owned| state.successor(owned).is_some());
             if lives_on || !is_own && !is_root {
                 continue;
             }
-            // A tombstone counts as there, and so does a manifest that the applier now leaves out, or cannot read.
+            // A tombstone counts as there, and so does a manifest that the applier now leaves out,
+            // or cannot read.
             let object = &*created.object;
             let is_still_there = is_own
                 && (model.members_named(created.key()).next().is_some()
@@ -99,8 +123,9 @@ impl<'a> RemovalSearch<'_, 'a> {
             return;
         }
         for created in distinct(self.state, set) {
-            // The applier applies this set before it prunes the owners that were removed from it. So an object that
-            // moved from such an owner into this set is adopted before it can be deleted.
+            // The applier applies this set before it prunes the owners that were removed from it.
+            // So an object that moved from such an owner into this set is adopted before it can be
+            // deleted.
             let is_spared = !matches!(created.on_uninstall, Fate::Deleted(deletion) if !deletion.spares_taken_over);
             if !(is_spared && self.model.members_named(created.key()).next().is_some()) {
                 self.add(created, created.on_uninstall, cause);
@@ -115,7 +140,10 @@ impl<'a> RemovalSearch<'_, 'a> {
         let old = state.set(created.set);
         let cluster = self.model.set.cluster();
         let mut moved_to = None;
-        for copy in position.other_copies(key).filter(|copy| copy.manner == Manner::Itself) {
+        for copy in position
+            .other_copies(key)
+            .filter(|copy| copy.manner == Manner::Itself)
+        {
             let (set, owner) = position.set_of(copy);
             let is_deployed = owner.is_some_and(|owner| !owner.cluster.is_switched_off);
             let is_same_owner = owner
@@ -133,8 +161,8 @@ impl<'a> RemovalSearch<'_, 'a> {
             }
             match fate {
                 Fate::Deleted(deletion) => {
-                    let is_in_time =
-                        matches!(cause, RemovalCause::Left) && (is_same_owner || position.awaits(position.id(), set));
+                    let is_in_time = matches!(cause, RemovalCause::Left)
+                        && (is_same_owner || position.awaits(position.id(), set));
                     if deletion.spares_taken_over && is_in_time {
                         return;
                     }
@@ -143,31 +171,46 @@ impl<'a> RemovalSearch<'_, 'a> {
                 Fate::LeftBehind { .. } | Fate::Kept => return,
             }
         }
-        self.found.push(Removed { created, fate, cause, moved_to });
+        self.found.push(Removed {
+            created,
+            fate,
+            cause,
+            moved_to,
+        });
         if matches!(fate, Fate::Deleted(_)) && self.is_pruned_as_owner(created) {
-            let cause = if matches!(cause, RemovalCause::Left) { RemovalCause::Owner(created) } else { cause };
+            let cause = if matches!(cause, RemovalCause::Left) {
+                RemovalCause::Owner(created)
+            } else {
+                cause
+            };
             for set in state.sets_of_owner(created) {
                 self.uninstall(set, cause);
             }
         }
     }
 
-    /// `flux bootstrap` has its roots pruned. A root Application is applied by hand, and outlives its file.
+    /// `flux bootstrap` has its roots pruned. A root Application is applied by hand, and outlives
+    /// its file.
     fn is_pruned_as_owner(&self, created: &Created) -> bool {
-        let is_application = [kind::APPLICATION, kind::APPLICATION_SET].contains(&created.object.group_kind());
+        let is_application =
+            [kind::APPLICATION, kind::APPLICATION_SET].contains(&created.object.group_kind());
         self.state.set(created.set).owner.is_some() || !is_application
     }
 }
 
 /// One manifest of each object. A hook is no part of what an applier keeps track of.
 fn distinct(state: &PreviousState, set: usize) -> Vec<&Created> {
-    let mut objects: Vec<&Created> = state.objects_of(set).filter(|created| !created.is_hook).collect();
+    let mut objects: Vec<&Created> = state
+        .objects_of(set)
+        .filter(|created| !created.is_hook)
+        .collect();
     objects.dedup_by(|a, b| a.key() == b.key());
     objects
 }
 
 impl RemovalCause<'_> {
-    /// Equal for the objects that one removed owner takes with it. None for an object that has left the set itself.
+    /// Equal for the objects that one removed owner takes with it. None for an object that has left
+    /// the set itself.
     pub fn id(self) -> Option<(usize, *const Created)> {
         match self {
             Self::Left => None,

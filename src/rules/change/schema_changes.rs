@@ -1,4 +1,5 @@
-//! The ways in which a new schema of a CRD's version does not hold the objects that the old one did.
+//! The ways in which a new schema of a CRD's version does not hold the objects that the old one
+//! did.
 
 use crate::base::source::Span;
 use crate::kube::manifest::{self, Object};
@@ -29,14 +30,25 @@ pub enum Harm {
 }
 
 pub fn version<'a>(crd: &'a Object, name: &str) -> Option<&'a Node> {
-    crd.spec()["versions"].items().iter().find(|version| version["name"].text() == name)
+    crd.spec()["versions"]
+        .items()
+        .iter()
+        .find(|version| version["name"].text() == name)
 }
 
 /// `old` and `new` are items of `spec.versions`.
 pub fn between(old: &Node, new: &Node) -> Vec<Breakage> {
     let mut found = Vec::new();
-    if let [Some(old), Some(new)] = [old, new].map(|version| version["schema"].entry("openAPIV3Schema")) {
-        FieldSchemas { old, new, path: String::new(), found: &mut found }.compare();
+    if let [Some(old), Some(new)] =
+        [old, new].map(|version| version["schema"].entry("openAPIV3Schema"))
+    {
+        FieldSchemas {
+            old,
+            new,
+            path: String::new(),
+            found: &mut found,
+        }
+        .compare();
     }
     found
 }
@@ -59,8 +71,17 @@ impl FieldSchemas<'_, '_> {
         let keeps_unknown = new[PRESERVE].is_true() || new.get("additionalProperties").is_some();
         for field in old["properties"].entries() {
             let path = self.below(&field.key);
-            match new["properties"].entry(&field.key).filter(|kept| !kept.value.is_null()) {
-                Some(kept) => FieldSchemas { old: field, new: kept, path, found: self.found }.compare(),
+            match new["properties"]
+                .entry(&field.key)
+                .filter(|kept| !kept.value.is_null())
+            {
+                Some(kept) => FieldSchemas {
+                    old: field,
+                    new: kept,
+                    path,
+                    found: self.found,
+                }
+                .compare(),
                 None if keeps_unknown || manifest::is_envelope(&path) => {}
                 None => self.found.push(Breakage {
                     path,
@@ -73,24 +94,49 @@ impl FieldSchemas<'_, '_> {
         }
         for key in ["items", "additionalProperties"] {
             if let Some((old, new)) = old.entry(key).zip(new.entry(key)) {
-                FieldSchemas { old, new, path: format!("{}[]", self.path), found: self.found }.compare();
+                FieldSchemas {
+                    old,
+                    new,
+                    path: format!("{}[]", self.path),
+                    found: self.found,
+                }
+                .compare();
             }
         }
     }
 
     fn own_keywords(&mut self, old: &Node, new: &Node) {
         let (was, is) = (type_of(old), type_of(new));
-        let is_widened = matches!((was, is), ("integer", "number") | ("integer" | "string", INT_OR_STRING) | (_, ANY));
+        let is_widened = matches!(
+            (was, is),
+            ("integer", "number") | ("integer" | "string", INT_OR_STRING) | (_, ANY)
+        );
         if was != is && !is_widened {
-            return self.add(Harm::Tightened, "type", format!("changes its type from {was} to {is}"));
+            return self.add(
+                Harm::Tightened,
+                "type",
+                format!("changes its type from {was} to {is}"),
+            );
         }
-        if old[PRESERVE].is_true() && !new[PRESERVE].is_true() && new.get("additionalProperties").is_none() {
-            self.add(Harm::Closed, PRESERVE, "no longer keeps unknown fields".to_owned());
+        if old[PRESERVE].is_true()
+            && !new[PRESERVE].is_true()
+            && new.get("additionalProperties").is_none()
+        {
+            self.add(
+                Harm::Closed,
+                PRESERVE,
+                "no longer keeps unknown fields".to_owned(),
+            );
         }
-        for name in new["required"].items().iter().filter(|name| !old["required"].items().contains(name)) {
+        for name in new["required"]
+            .items()
+            .iter()
+            .filter(|name| !old["required"].items().contains(name))
+        {
             // A default is filled in whenever a stored object is read.
-            let has_default =
-                [new, old].iter().any(|schema| schema["properties"][name.text()].get("default").is_some());
+            let has_default = [new, old]
+                .iter()
+                .any(|schema| schema["properties"][name.text()].get("default").is_some());
             if has_default {
                 continue;
             }
@@ -112,16 +158,35 @@ impl FieldSchemas<'_, '_> {
 
     fn bounds(&mut self, old: &Node, new: &Node) {
         for keyword in LOWER_BOUNDS.into_iter().chain(UPPER_BOUNDS) {
-            let Some(limit) = number(&new[keyword]) else { continue };
+            let Some(limit) = number(&new[keyword]) else {
+                continue;
+            };
             let is_lower = LOWER_BOUNDS.contains(&keyword);
             // No length is below zero.
-            let implied = if is_lower && keyword != "minimum" { Some(0.0) } else { None };
+            let implied = if is_lower && keyword != "minimum" {
+                Some(0.0)
+            } else {
+                None
+            };
             let before = number(&old[keyword]).or(implied);
-            if before.is_none_or(|before| if is_lower { limit > before } else { limit < before }) {
-                self.add(Harm::Tightened, keyword, format!("now has `{keyword}: {limit}`"));
+            if before.is_none_or(|before| {
+                if is_lower {
+                    limit > before
+                } else {
+                    limit < before
+                }
+            }) {
+                self.add(
+                    Harm::Tightened,
+                    keyword,
+                    format!("now has `{keyword}: {limit}`"),
+                );
             }
         }
-        for (keyword, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        for (keyword, bound) in [
+            ("exclusiveMinimum", "minimum"),
+            ("exclusiveMaximum", "maximum"),
+        ] {
             if new[keyword].is_true() && !old[keyword].is_true() && new[bound] == old[bound] {
                 self.add(Harm::Tightened, keyword, format!("now has `{keyword}`"));
             }
@@ -130,10 +195,20 @@ impl FieldSchemas<'_, '_> {
 
     fn choices(&mut self, old: &Node, new: &Node) {
         let members = new["enum"].items();
-        match old["enum"].items().iter().find(|member| !members.contains(member)) {
+        match old["enum"]
+            .items()
+            .iter()
+            .find(|member| !members.contains(member))
+        {
             _ if members.is_empty() => {}
-            Some(lost) => self.add(Harm::Tightened, "enum", format!("no longer takes {}", lost.to_json())),
-            None if old.get("enum").is_none() => self.add(Harm::Tightened, "enum", "now has an `enum`".to_owned()),
+            Some(lost) => self.add(
+                Harm::Tightened,
+                "enum",
+                format!("no longer takes {}", lost.to_json()),
+            ),
+            None if old.get("enum").is_none() => {
+                self.add(Harm::Tightened, "enum", "now has an `enum`".to_owned())
+            }
             None => {}
         }
         // Whether one pattern takes all that another does is not worked out.
@@ -142,25 +217,36 @@ impl FieldSchemas<'_, '_> {
                 self.add(Harm::Tightened, keyword, format!("has a new `{keyword}`"));
             }
         }
-        if new["type"].text() == "string" && new.get("format").is_some() && new["format"] != old["format"] {
+        if new["type"].text() == "string"
+            && new.get("format").is_some()
+            && new["format"] != old["format"]
+        {
             self.add(Harm::Tightened, "format", "has a new `format`".to_owned());
         }
     }
 
-    /// Reports a new CEL rule. A reworded rule cannot be told from a stricter one, so the list must have grown. Rules
-    /// that read `oldSelf` or name a newly added field are skipped: they are not about what is stored already.
+    /// Reports a new CEL rule. A reworded rule cannot be told from a stricter one, so the list must
+    /// have grown. Rules that read `oldSelf` or name a newly added field are skipped: they are not
+    /// about what is stored already.
     fn rules(&mut self, old: &Node, new: &Node) {
         const RULES: &str = "x-kubernetes-validations";
         let (before, after) = (old[RULES].items(), new[RULES].items());
         if after.len() <= before.len() {
             return;
         }
-        let added_fields =
-            new["properties"].entries().iter().filter(|field| old["properties"].get(&field.key).is_none());
+        let added_fields = new["properties"]
+            .entries()
+            .iter()
+            .filter(|field| old["properties"].get(&field.key).is_none());
         let has_new_limit = after.iter().map(|rule| rule["rule"].text()).any(|text| {
             before.iter().all(|known| known["rule"].text() != text)
-                && !crate::cel::parse(text).as_ref().as_ref().is_ok_and(|program| program.is_transition)
-                && !added_fields.clone().any(|field| text.contains(field.key.as_str()))
+                && !crate::cel::parse(text)
+                    .as_ref()
+                    .as_ref()
+                    .is_ok_and(|program| program.is_transition)
+                && !added_fields
+                    .clone()
+                    .any(|field| text.contains(field.key.as_str()))
         });
         if has_new_limit {
             self.add(Harm::Tightened, RULES, "has a new rule".to_owned());
@@ -168,12 +254,23 @@ impl FieldSchemas<'_, '_> {
     }
 
     fn add(&mut self, effect: Harm, keyword: &str, what: String) {
-        let [old, new] = [self.old, self.new].map(|field| field.value.entry(keyword).unwrap_or(field).key_span);
-        self.found.push(Breakage { path: self.path.clone(), effect, what, old, new });
+        let [old, new] =
+            [self.old, self.new].map(|field| field.value.entry(keyword).unwrap_or(field).key_span);
+        self.found.push(Breakage {
+            path: self.path.clone(),
+            effect,
+            what,
+            old,
+            new,
+        });
     }
 
     fn below(&self, name: &str) -> String {
-        if self.path.is_empty() { name.to_owned() } else { format!("{}.{name}", self.path) }
+        if self.path.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{}.{name}", self.path)
+        }
     }
 }
 
@@ -181,7 +278,11 @@ const ANY: &str = "any";
 const INT_OR_STRING: &str = "integer or string";
 
 fn type_of(schema: &Node) -> &str {
-    if schema["x-kubernetes-int-or-string"].is_true() { INT_OR_STRING } else { schema["type"].as_str().unwrap_or(ANY) }
+    if schema["x-kubernetes-int-or-string"].is_true() {
+        INT_OR_STRING
+    } else {
+        schema["type"].as_str().unwrap_or(ANY)
+    }
 }
 
 fn number(node: &Node) -> Option<f64> {

@@ -1,4 +1,5 @@
-//! `depends-on`: a Flux Kustomization waits for one that does not exist, or it or a HelmRelease waits for itself.
+//! `depends-on`: a Flux Kustomization waits for one that does not exist, or it or a HelmRelease
+//! waits for itself.
 
 use indexmap::IndexMap;
 use petgraph::algo::{astar, kosaraju_scc};
@@ -15,7 +16,8 @@ use crate::order::links::Model;
 use crate::owners::flux::FLUX_KUSTOMIZATION;
 use crate::owners::{Cluster, Deployed, Owner, Reference, identity};
 
-/// An owner, and the value that makes it wait for the next: in its `dependsOn`, `wait` or `healthChecks`.
+/// An owner, and the value that makes it wait for the next: in its `dependsOn`, `wait` or
+/// `healthChecks`.
 type OwnerWait<'a> = (&'a Object, Span);
 
 /// Looks an owner up in the set, then in the cluster, then among all that the repository deploys.
@@ -27,19 +29,35 @@ struct OwnerSearch<'m, 'a> {
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let candidates = model.of_kinds(|kind| matches!(kind, FLUX_KUSTOMIZATION | HELM_RELEASE));
-    let own: Vec<(&Object, Owner)> =
-        candidates.filter_map(|(_, object)| Some((object, Owner::read(object)?))).collect();
+    let own: Vec<(&Object, Owner)> = candidates
+        .filter_map(|(_, object)| Some((object, Owner::read(object)?)))
+        .collect();
     if own.is_empty() {
         return Vec::new();
     }
-    let mut search = OwnerSearch { model, own: FxHashMap::default(), cluster: model.set.cluster() };
+    let mut search = OwnerSearch {
+        model,
+        own: FxHashMap::default(),
+        cluster: model.set.cluster(),
+    };
     for &(object, _) in &own {
-        search.own.entry((object.group_kind(), &object.name)).or_default().push(object);
+        search
+            .own
+            .entry((object.group_kind(), &object.name))
+            .or_default()
+            .push(object);
     }
     let mut diagnostics = Vec::new();
     // Any chart may make a HelmRelease, so one that is missing is only a `missing-reference`.
-    for (object, owner) in own.iter().filter(|(_, owner)| owner.kustomization().is_some()) {
-        for item in owner.depends_on.iter().filter(|item| search.target(object, item).is_none()) {
+    for (object, owner) in own
+        .iter()
+        .filter(|(_, owner)| owner.kustomization().is_some())
+    {
+        for item in owner
+            .depends_on
+            .iter()
+            .filter(|item| search.target(object, item).is_none())
+        {
             diagnostics.extend(missing(&search, object, owner, item));
         }
     }
@@ -52,7 +70,11 @@ impl<'a> OwnerSearch<'_, 'a> {
     fn applied(&self, kind: GroupKind, name: &str) -> Vec<&'a Object> {
         let own: &FxHashMap<(GroupKind, &str), Vec<&'a Object>> = &self.own;
         let mut applied = own.get(&(kind, name)).cloned().unwrap_or_default();
-        let earlier = self.model.set.position.earlier_namesakes(Key::new(kind, "", name));
+        let earlier = self
+            .model
+            .set
+            .position
+            .earlier_namesakes(Key::new(kind, "", name));
         applied.extend(earlier.map(|provision| &*provision.object));
         applied
     }
@@ -60,13 +82,34 @@ impl<'a> OwnerSearch<'_, 'a> {
     fn target(&self, from: &Object, item: &Reference) -> Option<&'a Object> {
         let applied = self.applied(from.group_kind(), item.name.known()?);
         let applied = applied.into_iter().find(|target| item.may_name(target));
-        applied.or_else(|| Some(&self.model.set.owners.dependency(from, self.cluster, item)?.object))
+        applied.or_else(|| {
+            Some(
+                &self
+                    .model
+                    .set
+                    .owners
+                    .dependency(from, self.cluster, item)?
+                    .object,
+            )
+        })
     }
 
     fn all(&self, kind: GroupKind<'a>) -> Vec<&'a Object> {
-        let own = self.own.values().flatten().copied().filter(|object| object.is(kind));
-        let deployed = self.model.set.owners.of_kind(kind, self.cluster).map(|other| &*other.object);
-        own.chain(self.model.earlier(kind)).chain(deployed).collect()
+        let own = self
+            .own
+            .values()
+            .flatten()
+            .copied()
+            .filter(|object| object.is(kind));
+        let deployed = self
+            .model
+            .set
+            .owners
+            .of_kind(kind, self.cluster)
+            .map(|other| &*other.object);
+        own.chain(self.model.earlier(kind))
+            .chain(deployed)
+            .collect()
     }
 
     /// The owners that this one applies.
@@ -74,16 +117,21 @@ impl<'a> OwnerSearch<'_, 'a> {
         let owners = &self.model.set.owners;
         let mut deployed = owners.named(parent.group_kind(), &parent.name, self.cluster);
         deployed.retain(|twin| identity(&twin.object) == identity(parent));
-        deployed.into_iter().flat_map(|twin| owners.children(twin.id)).collect()
+        deployed
+            .into_iter()
+            .flat_map(|twin| owners.children(twin.id))
+            .collect()
     }
 
     /// The owners that this one waits for, each with the value that makes it so.
     fn awaited_by(&self, from: &Object) -> Vec<(&'a Object, Span)> {
-        let Some(owner) = Owner::read(from) else { return Vec::new() };
+        let Some(owner) = Owner::read(from) else {
+            return Vec::new();
+        };
         let mut awaited = Vec::new();
         for item in &owner.depends_on {
-            // If the item names a namespace and the target has none yet, the target may be another one with the same
-            // name. Do not report a cycle through it.
+            // If the item names a namespace and the target has none yet, the target may be another
+            // one with the same name. Do not report a cycle through it.
             if let Some(target) = self.target(from, item)
                 && !(item.gives_namespace && target.namespace.is_empty())
             {
@@ -91,15 +139,26 @@ impl<'a> OwnerSearch<'_, 'a> {
             }
         }
         for child in self.children(from) {
-            awaited.extend(owner.awaits(&child.object).map(|span| (&*child.object, span)));
+            awaited.extend(
+                owner
+                    .awaits(&child.object)
+                    .map(|span| (&*child.object, span)),
+            );
         }
         awaited
     }
 }
 
-/// For each group of owners that wait for each other, the shortest cycle through its first one in the set.
-fn cycles<'a>(search: &OwnerSearch<'_, 'a>, own: &[(&'a Object, Owner)]) -> Vec<Vec<OwnerWait<'a>>> {
-    let mut objects: IndexMap<_, &Object> = own.iter().map(|&(object, _)| (identity(object), object)).collect();
+/// For each group of owners that wait for each other, the shortest cycle through its first one in
+/// the set.
+fn cycles<'a>(
+    search: &OwnerSearch<'_, 'a>,
+    own: &[(&'a Object, Owner)],
+) -> Vec<Vec<OwnerWait<'a>>> {
+    let mut objects: IndexMap<_, &Object> = own
+        .iter()
+        .map(|&(object, _)| (identity(object), object))
+        .collect();
     let (own_count, mut edges, mut next) = (objects.len(), Vec::new(), 0);
     while let Some((_, &from)) = objects.get_index(next) {
         for (target, span) in search.awaited_by(from) {
@@ -125,18 +184,39 @@ fn shortest_cycle<'a>(
     graph: &DiGraph<(), OwnerWait<'a>, usize>,
     start: NodeIndex<usize>,
 ) -> Option<Vec<OwnerWait<'a>>> {
-    let (_, mut path) = astar(graph, start, |node| graph.contains_edge(node, start), |_| 1, |_| 0)?;
+    let (_, mut path) = astar(
+        graph,
+        start,
+        |node| graph.contains_edge(node, start),
+        |_| 1,
+        |_| 0,
+    )?;
     path.push(start);
-    path.windows(2).map(|pair| Some(graph[graph.find_edge(pair[0], pair[1])?])).collect()
+    path.windows(2)
+        .map(|pair| Some(graph[graph.find_edge(pair[0], pair[1])?]))
+        .collect()
 }
 
 fn cycle(waits: &[OwnerWait]) -> Diagnostic {
     let (first, span) = waits[0];
-    let names: Vec<&str> = waits.iter().map(|(from, _)| from.name.as_str()).chain([first.name.as_str()]).collect();
-    let message = format!("{first} waits for itself, and is never applied: {}", names.join(" → "));
-    let diagnostic = first.error(Rule::DependsOn, span, message).label("waits for this");
-    let others = waits[1..].iter().map(|&(from, span)| (from.at(span), format!("{} waits for this", from.name)));
-    diagnostic.related_all(others).help("drop one of these waits")
+    let names: Vec<&str> = waits
+        .iter()
+        .map(|(from, _)| from.name.as_str())
+        .chain([first.name.as_str()])
+        .collect();
+    let message = format!(
+        "{first} waits for itself, and is never applied: {}",
+        names.join(" → ")
+    );
+    let diagnostic = first
+        .error(Rule::DependsOn, span, message)
+        .label("waits for this");
+    let others = waits[1..]
+        .iter()
+        .map(|&(from, span)| (from.at(span), format!("{} waits for this", from.name)));
+    diagnostic
+        .related_all(others)
+        .help("drop one of these waits")
 }
 
 fn missing<'a>(
@@ -150,7 +230,10 @@ fn missing<'a>(
     if name == "flux-system"
         || model.is_in_broken_document(name)
         || model.set.owners.may_generate(name)
-        || is_in_cluster(model, Key::new(kind, item.namespace.known().unwrap_or_default(), name))
+        || is_in_cluster(
+            model,
+            Key::new(kind, item.namespace.known().unwrap_or_default(), name),
+        )
     {
         return None;
     }
@@ -162,18 +245,39 @@ fn missing<'a>(
     }
     let all = search.all(kind);
     let namesake = applied.or_else(|| Some(&*deployed.first()?.object));
-    let typo =
-        wording::nearest(name, all.iter().map(|other| other.name.as_str()).filter(|other| *other != object.name));
+    let typo = wording::nearest(
+        name,
+        all.iter()
+            .map(|other| other.name.as_str())
+            .filter(|other| *other != object.name),
+    );
     let help = match (namesake, typo) {
-        (Some(other), _) => format!("did you mean the one with `namespace: {}`?", other.namespace),
+        (Some(other), _) => format!(
+            "did you mean the one with `namespace: {}`?",
+            other.namespace
+        ),
         (None, Some(meant)) => wording::did_you_mean(meant),
-        (None, None) => "add it; or, if another repository has it, pass its manifest with --existing".to_owned(),
+        (None, None) => {
+            "add it; or, if another repository has it, pass its manifest with --existing".to_owned()
+        }
     };
     let may_be_elsewhere = item.gives_namespace && !item.namespace.is(&object.namespace)
-        || all.iter().filter_map(|other| Owner::read(other)).any(|other| source_name(&other) != source_name(owner));
-    let severity = if may_be_elsewhere { Severity::Warning } else { Severity::Error };
+        || all
+            .iter()
+            .filter_map(|other| Owner::read(other))
+            .any(|other| source_name(&other) != source_name(owner));
+    let severity = if may_be_elsewhere {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
     let message = format!("{object} waits for Kustomization {name}, which nothing here creates");
-    Some(object.diagnostic(Rule::DependsOn, severity, item.span, message).label("not created here").help(help))
+    Some(
+        object
+            .diagnostic(Rule::DependsOn, severity, item.span, message)
+            .label("not created here")
+            .help(help),
+    )
 }
 
 fn source_name(owner: &Owner) -> Option<&str> {
@@ -183,8 +287,12 @@ fn source_name(owner: &Owner) -> Option<&str> {
 /// Whether a snapshot or the config's `existing` has the owner. Those give its name and no more.
 fn is_in_cluster(model: &Model, key: Key) -> bool {
     let position = &model.set.position;
-    let mut listed = position.earlier_namesakes(Key { namespace: "", ..key });
+    let mut listed = position.earlier_namesakes(Key {
+        namespace: "",
+        ..key
+    });
     listed.any(|found| {
-        position.is_existing(found) && (key.namespace.is_empty() || found.key().namespace == key.namespace)
+        position.is_existing(found)
+            && (key.namespace.is_empty() || found.key().namespace == key.namespace)
     }) || model.set.existing_names.has(key)
 }

@@ -1,4 +1,5 @@
-//! The ordering rules between the sets of a controller: another set has the provider, and nothing puts it first.
+//! The ordering rules between the sets of a controller: another set has the provider, and nothing
+//! puts it first.
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::needs::{Requirement, When};
@@ -8,20 +9,26 @@ use crate::rules::{group_by, merge_consumers, ordering_rule};
 use crate::set::graph::{Found, Provision, Relation};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let unordered = model.unsettled_links().filter(|link| stops_the_set(model, link));
+    let unordered = model
+        .unsettled_links()
+        .filter(|link| stops_the_set(model, link));
     let mut diagnostics = Vec::new();
     for links in group_by(unordered, |link| link.need.requirement) {
-        let findings = links.into_iter().filter_map(|link| Some((link, finding(model, link)?)));
+        let findings = links
+            .into_iter()
+            .filter_map(|link| Some((link, finding(model, link)?)));
         diagnostics.extend(merge_consumers(model, findings));
     }
     diagnostics
 }
 
-/// A missing CRD or Namespace fails the dry run, so it always counts. Any other object counts only if its set waits
-/// for this one, and this one cannot finish without it: the server refuses the consumer, or the applier waits for
-/// Pods that cannot start.
+/// A missing CRD or Namespace fails the dry run, so it always counts. Any other object counts only
+/// if its set waits for this one, and this one cannot finish without it: the server refuses the
+/// consumer, or the applier waits for Pods that cannot start.
 fn stops_the_set(model: &Model, link: &Link) -> bool {
-    let Some((relation, ..)) = misordered_provider(link) else { return false };
+    let Some((relation, ..)) = misordered_provider(link) else {
+        return false;
+    };
     match link.need.requirement {
         Requirement::Kind { .. } => true,
         Requirement::Object(key) if key.is_namespace() => true,
@@ -37,39 +44,84 @@ fn stops_the_set(model: &Model, link: &Link) -> bool {
 /// Whether the set counts as done only once the consumer is healthy.
 fn is_awaited(model: &Model, link: &Link) -> bool {
     model.plan.install().wait_for(link.consumer).is_some()
-        || model.set.owner.as_ref().is_some_and(|owner| owner.awaits(model.object(link.consumer)).is_some())
+        || model
+            .set
+            .owner
+            .as_ref()
+            .is_some_and(|owner| owner.awaits(model.object(link.consumer)).is_some())
 }
 
 /// The provider, if it is in a set that the author could have put first and did not.
 fn misordered_provider<'a>(link: &Link<'a>) -> Option<(Relation, &'a Provision, &'a Deployed)> {
     match link.resolution {
-        Resolution::Elsewhere(relation, Outside::Set(Found { provision, orderable_owner: Some(owner), .. })) => {
-            (relation != Relation::Earlier).then_some((relation, provision, owner))
-        }
+        Resolution::Elsewhere(
+            relation,
+            Outside::Set(Found {
+                provision,
+                orderable_owner: Some(owner),
+                ..
+            }),
+        ) => (relation != Relation::Earlier).then_some((relation, provision, owner)),
         _ => None,
     }
 }
 
 fn finding(model: &Model, link: &Link) -> Option<Diagnostic> {
     let (relation, provision, owner) = misordered_provider(link)?;
-    let (object, other, position) = (model.object(link.consumer), &*owner.object, &model.set.position);
-    // A chart that is installed earlier may make a Namespace or a CRD that the manifests do not show.
-    let (severity, outcome, help) = if relation == Relation::Later && !position.follows_installer() {
-        let help = format!("move {} into this folder, or reverse the dependency between the two", *provision.object);
-        (Severity::Error, "which waits for this one: neither is ever applied", help)
+    let (object, other, position) = (
+        model.object(link.consumer),
+        &*owner.object,
+        &model.set.position,
+    );
+    // A chart that is installed earlier may make a Namespace or a CRD that the manifests do not
+    // show.
+    let (severity, outcome, help) = if relation == Relation::Later && !position.follows_installer()
+    {
+        let help = format!(
+            "move {} into this folder, or reverse the dependency between the two",
+            *provision.object
+        );
+        (
+            Severity::Error,
+            "which waits for this one: neither is ever applied",
+            help,
+        )
     } else {
         let help = if owner.kustomization().is_some() {
-            format!("add `name: {}` to the `dependsOn` of the Kustomization for this folder", other.name)
+            format!(
+                "add `name: {}` to the `dependsOn` of the Kustomization for this folder",
+                other.name
+            )
         } else {
             format!("give {other} an earlier sync wave than the Application for this folder")
         };
-        (Severity::Warning, "which may be applied later: this fails, and is retried until then", help)
+        (
+            Severity::Warning,
+            "which may be applied later: this fails, and is retried until then",
+            help,
+        )
     };
-    let message = format!("{object} needs {} from {other}, {outcome}", link.need.requirement);
-    let diagnostic = (object.diagnostic(ordering_rule(link.need.requirement), severity, link.need.span, message))
-        .label("needed here")
-        .related(position.location(provision), "created here")
-        .related(other.at_name(), "applied by this")
-        .help(help);
-    Some(diagnostic.related_all(model.set.owner.iter().map(|own| (own.object.at_name(), "this applies the folder"))))
+    let message = format!(
+        "{object} needs {} from {other}, {outcome}",
+        link.need.requirement
+    );
+    let diagnostic = (object.diagnostic(
+        ordering_rule(link.need.requirement),
+        severity,
+        link.need.span,
+        message,
+    ))
+    .label("needed here")
+    .related(position.location(provision), "created here")
+    .related(other.at_name(), "applied by this")
+    .help(help);
+    Some(
+        diagnostic.related_all(
+            model
+                .set
+                .owner
+                .iter()
+                .map(|own| (own.object.at_name(), "this applies the folder")),
+        ),
+    )
 }

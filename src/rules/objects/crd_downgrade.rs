@@ -15,14 +15,21 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let crds = model.of_kind(kind::CRD);
     let compare = |(member, new): (_, &Object)| {
         let old = in_cluster(model, member)?;
-        lost_stored_version(model, member).or_else(|| lost_version(old, new)).or_else(|| lost_fields(old, new))
+        lost_stored_version(model, member)
+            .or_else(|| lost_version(old, new))
+            .or_else(|| lost_fields(old, new))
     };
     crds.filter_map(compare).collect()
 }
 
 /// The copy of a CRD that is in `existing`, or that an earlier set applies.
 pub fn in_cluster<'a>(model: &Model<'a>, member: MemberId) -> Option<&'a Object> {
-    Some(model.providers(model.key(member)).find(|provider| provider.origin == ProviderOrigin::Earlier)?.object)
+    Some(
+        model
+            .providers(model.key(member))
+            .find(|provider| provider.origin == ProviderOrigin::Earlier)?
+            .object,
+    )
 }
 
 pub fn drops_stored_version(model: &Model, member: MemberId) -> bool {
@@ -39,7 +46,11 @@ fn lost_stored_version(model: &Model, member: MemberId) -> Option<Diagnostic> {
         "this copy of {new} drops version {lost}, in which the cluster has stored objects, so the server refuses it"
     );
     let found = new.error(Rule::CrdDowngrade, refusal.new.place, message);
-    Some(found.related(old.at(refusal.old.place), "in the cluster").help(HELP))
+    Some(
+        found
+            .related(old.at(refusal.old.place), "in the cluster")
+            .help(HELP),
+    )
 }
 
 fn lost_version(old: &Object, new: &Object) -> Option<Diagnostic> {
@@ -50,7 +61,11 @@ fn lost_version(old: &Object, new: &Object) -> Option<Diagnostic> {
         span,
         format!("this copy of {new} drops version {name}, which the cluster serves now"),
     );
-    Some(found.related(old.at(version(old, name)?["name"].span), "in the cluster").help(HELP))
+    Some(
+        found
+            .related(old.at(version(old, name)?["name"].span), "in the cluster")
+            .help(HELP),
+    )
 }
 
 fn lost_fields(old: &Object, new: &Object) -> Option<Diagnostic> {
@@ -59,7 +74,9 @@ fn lost_fields(old: &Object, new: &Object) -> Option<Diagnostic> {
         lost.retain(|found| found.effect == Harm::Dropped);
         let first = lost.first()?;
         let names = wording::some_of(lost.iter().map(|lost| format!("`{}`", lost.path)));
-        let message = format!("this copy of {new} drops {names}, and the server will prune what objects hold there");
+        let message = format!(
+            "this copy of {new} drops {names}, and the server will prune what objects hold there"
+        );
         Some(
             new.warning(Rule::CrdDowngrade, own["name"].span, message)
                 .related(old.at(first.old), "in the cluster")

@@ -8,7 +8,9 @@ use crate::order::links::Model;
 use crate::order::plan::{DefaultNamespace, MemberId};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    (0..model.plan.members.len()).filter_map(|member| without_namespace(model, member)).collect()
+    (0..model.plan.members.len())
+        .filter_map(|member| without_namespace(model, member))
+        .collect()
 }
 
 fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {
@@ -24,10 +26,22 @@ fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {
     {
         return None;
     }
-    let help = match model.provided(kind::NAMESPACE).take(2).collect::<Vec<_>>().as_slice() {
+    let help = match model
+        .provided(kind::NAMESPACE)
+        .take(2)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
         [only] => format!("add `namespace: {}` to its metadata", only.name),
         _ => "set `metadata.namespace`".to_owned(),
     };
-    let message = format!("{object} has no namespace, and {} supplies none", behaviour.actor);
-    Some(object.error(Rule::NamespaceRequired, object.name_span(), message).help(help))
+    let message = format!(
+        "{object} has no namespace, and {} supplies none",
+        behaviour.actor
+    );
+    Some(
+        object
+            .error(Rule::NamespaceRequired, object.name_span(), message)
+            .help(help),
+    )
 }

@@ -1,4 +1,5 @@
-//! `clusteroperator-missing`: an operator ships no ClusterOperator stub, so the CVO never waits for it.
+//! `clusteroperator-missing`: an operator ships no ClusterOperator stub, so the CVO never waits for
+//! it.
 
 use super::stub;
 use crate::diagnostic::{Diagnostic, Rule};
@@ -14,10 +15,15 @@ fn missing(model: &Model) -> Option<Diagnostic> {
         return None;
     }
     let object = model.object(operator);
-    let message = format!("{object} has no ClusterOperator stub, so installs and upgrades do not wait for it");
+    let message = format!(
+        "{object} has no ClusterOperator stub, so installs and upgrades do not wait for it"
+    );
     let file = stub::file_name(model.plan, operator);
     let text = stub::text(object);
-    let help = format!("add this as {file}, and have the operator report its status to it:\n{}", text.trim_end());
+    let help = format!(
+        "add this as {file}, and have the operator report its status to it:\n{}",
+        text.trim_end()
+    );
     Some(
         object
             .error(Rule::ClusterOperatorMissing, object.name_span(), message)

@@ -1,5 +1,5 @@
-//! `clusteroperator-order`: the CVO waits at a ClusterOperator stub until the operator reports that it is available,
-//! so the operator and all that it needs must come before the stub.
+//! `clusteroperator-order`: the CVO waits at a ClusterOperator stub until the operator reports that
+//! it is available, so the operator and all that it needs must come before the stub.
 
 use rustc_hash::FxHashSet;
 
@@ -15,24 +15,39 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let mut seen = FxHashSet::default();
     let one_wait_per_stub = behind_wait::waits(model).filter(|wait| seen.insert(wait.waiter));
     let late_operands = one_wait_per_stub.filter_map(|wait| before_operands(model, &wait));
-    stub::all(model).filter_map(|stub| before_operator(model, stub)).chain(late_operands).collect()
+    stub::all(model)
+        .filter_map(|stub| before_operator(model, stub))
+        .chain(late_operands)
+        .collect()
 }
 
 fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     let object = model.object(stub);
     let install = model.plan.install();
     let awaited = &install.step(install.place(stub)).awaits;
-    let operator = *awaited
+    let operator = *awaited.iter().rfind(|&&operator| {
+        model
+            .plan
+            .schedules()
+            .any(|schedule| is_behind(schedule, operator, stub))
+    })?;
+    // Any of several Deployments may be the one that reports, so the hang is certain only if all of
+    // them are late.
+    let mut coexisting = awaited
         .iter()
-        .rfind(|&&operator| model.plan.schedules().any(|schedule| is_behind(schedule, operator, stub)))?;
-    // Any of several Deployments may be the one that reports, so the hang is certain only if all of them are late.
-    let mut coexisting = awaited.iter().filter(|&&other| model.plan.coexist(other, operator));
+        .filter(|&&other| model.plan.coexist(other, operator));
     let (severity, outcome) = if !is_behind(install, operator, stub) {
-        (Severity::Warning, "an install recovers, but every upgrade hangs there")
+        (
+            Severity::Warning,
+            "an install recovers, but every upgrade hangs there",
+        )
     } else if coexisting.all(|&other| is_behind(install, other, stub)) {
         (Severity::Error, "the CVO waits there for good")
     } else {
-        (Severity::Warning, "if that is what reports to it, the CVO waits there for good")
+        (
+            Severity::Warning,
+            "if that is what reports to it, the CVO waits there for good",
+        )
     };
     let deployment = model.object(operator);
     let diagnostic = object.diagnostic(
@@ -41,8 +56,16 @@ fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
         object.name_span(),
         format!("{object} comes before {deployment}: {outcome}"),
     );
-    let diagnostic = diagnostic.label("waits for the operator").related(deployment.at_name(), "never reached");
-    Some(with_reordering(model, diagnostic, operator, stub, WhichToMove::Second))
+    let diagnostic = diagnostic
+        .label("waits for the operator")
+        .related(deployment.at_name(), "never reached");
+    Some(with_reordering(
+        model,
+        diagnostic,
+        operator,
+        stub,
+        WhichToMove::Second,
+    ))
 }
 
 /// Whether the operator is applied only once the wait at the stub is over.
@@ -63,29 +86,49 @@ fn before_operands(model: &Model, wait: &Wait) -> Option<Diagnostic> {
         }
     }
     let stub = model.object(wait.waiter);
-    let problem = format!("comes after {stub}: if the operator needs it to become available, the install hangs");
-    wait.report(model, Rule::ClusterOperatorOrder, Severity::Warning, &problem, &late)
+    let problem = format!(
+        "comes after {stub}: if the operator needs it to become available, the install hangs"
+    );
+    wait.report(
+        model,
+        Rule::ClusterOperatorOrder,
+        Severity::Warning,
+        &problem,
+        &late,
+    )
 }
 
-/// A heuristic. The operator creates its operands as it runs, so no manifest says what they need. These are the
-/// objects that an operator ships for them. Monitoring, network policies and the like often follow a stub, and do no
-/// harm there, so it would not do to report everything.
+/// A heuristic. The operator creates its operands as it runs, so no manifest says what they need.
+/// These are the objects that an operator ships for them. Monitoring, network policies and the like
+/// often follow a stub, and do no harm there, so it would not do to report everything.
 fn operands_may_need(model: &Model, operator: MemberId, member: MemberId) -> bool {
     let object = model.object(member);
     let namespace = model.namespace(member);
     match object.group_kind() {
         kind::CRD => !model.plan.members[member].is_preinstalled,
-        kind::CREDENTIALS_REQUEST => model.creates_namespace(object.spec()["secretRef"]["namespace"].text()),
-        // The operator's Deployment names what it needs in its own namespace, and `reference-order` checks that.
+        kind::CREDENTIALS_REQUEST => {
+            model.creates_namespace(object.spec()["secretRef"]["namespace"].text())
+        }
+        // The operator's Deployment names what it needs in its own namespace, and `reference-order`
+        // checks that.
         kind::CONFIG_MAP | kind::SECRET | kind::SERVICE | kind::ROUTE => {
             namespace != model.namespace(operator) && model.creates_namespace(namespace)
         }
-        // A role that nothing binds is there for the operator to bind, unless it only extends a role such as `view`.
-        // Each aggregated role picks its own label, but by convention the key holds `aggregate-to`.
+        // A role that nothing binds is there for the operator to bind, unless it only extends a
+        // role such as `view`. Each aggregated role picks its own label, but by convention the key
+        // holds `aggregate-to`.
         kind::CLUSTER_ROLE => {
-            !model.is_used(member) && !object.labels().entries().iter().any(|label| label.key.contains("aggregate-to"))
+            !model.is_used(member)
+                && !object
+                    .labels()
+                    .entries()
+                    .iter()
+                    .any(|label| label.key.contains("aggregate-to"))
         }
         // A workload that a stub waits for is an operator itself.
-        _ => (object.is_deployment() || object.is_daemon_set()) && model.plan.install().wait_for(member).is_none(),
+        _ => {
+            (object.is_deployment() || object.is_daemon_set())
+                && model.plan.install().wait_for(member).is_none()
+        }
     }
 }

@@ -23,8 +23,14 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if configs.is_empty() {
         return Vec::new();
     }
-    let pools: Vec<&Object> = model.anywhere(kind::MACHINE_CONFIG_POOL).map(|pool| pool.object).collect();
-    let mut diagnostics: Vec<_> = configs.iter().filter_map(|config| unselected(model, config, &pools)).collect();
+    let pools: Vec<&Object> = model
+        .anywhere(kind::MACHINE_CONFIG_POOL)
+        .map(|pool| pool.object)
+        .collect();
+    let mut diagnostics: Vec<_> = configs
+        .iter()
+        .filter_map(|config| unselected(model, config, &pools))
+        .collect();
     if !model.set.applier.is_installer() {
         diagnostics.extend(configs.iter().filter_map(|config| only_at_install(config)));
     }
@@ -34,7 +40,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 fn machine_configs<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> {
     // The MCO's own merged configs are in no pool's selection.
-    model.of_kind(kind::MACHINE_CONFIG).map(|(_, object)| object).filter(|object| !object.name.starts_with("rendered-"))
+    model
+        .of_kind(kind::MACHINE_CONFIG)
+        .map(|(_, object)| object)
+        .filter(|object| !object.name.starts_with("rendered-"))
 }
 
 fn may_select(model: &Model, pool: &Object, config: &Object) -> bool {
@@ -48,46 +57,92 @@ fn unselected(model: &Model, config: &Object, pools: &[&Object]) -> Option<Diagn
     if BUILT_IN_POOLS.contains(&role.text())
         || model.is_unknown(config, config.labels().span)
         || pools.iter().any(|pool| may_select(model, pool, config))
-        || model.set.existing_names.has(Key::new(kind::MACHINE_CONFIG_POOL, "", role.text()))
+        || model
+            .set
+            .existing_names
+            .has(Key::new(kind::MACHINE_CONFIG_POOL, "", role.text()))
     {
         return None;
     }
     let message = format!("no MachineConfigPool here selects {config}, so it reaches no node");
     let Some(name) = role.as_str() else {
-        let typo = wording::nearest(ROLE, config.labels().entries().iter().map(|label| label.key.as_str()));
-        let span = typo.and_then(|key| config.labels().entry(key)).map_or(config.name_span(), |label| label.key_span);
+        let typo = wording::nearest(
+            ROLE,
+            config
+                .labels()
+                .entries()
+                .iter()
+                .map(|label| label.key.as_str()),
+        );
+        let span = typo
+            .and_then(|key| config.labels().entry(key))
+            .map_or(config.name_span(), |label| label.key_span);
         let help = format!("add the label `{ROLE}: worker`, or the role of another pool");
-        return Some(config.warning(Rule::MachineConfig, span, message).help(help));
+        return Some(
+            config
+                .warning(Rule::MachineConfig, span, message)
+                .help(help),
+        );
     };
-    let names = BUILT_IN_POOLS.into_iter().chain(pools.iter().map(|pool| pool.name.as_str()));
+    let names = BUILT_IN_POOLS
+        .into_iter()
+        .chain(pools.iter().map(|pool| pool.name.as_str()));
     let help = match wording::nearest(name, names) {
         Some(meant) => wording::did_you_mean(meant),
-        None => format!("add a pool for the role `{name}`; or, if the cluster has one, list it as existing"),
+        None => format!(
+            "add a pool for the role `{name}`; or, if the cluster has one, list it as existing"
+        ),
     };
-    Some(config.warning(Rule::MachineConfig, role.span, message).help(help).shared_cause(name))
+    Some(
+        config
+            .warning(Rule::MachineConfig, role.span, message)
+            .help(help)
+            .shared_cause(name),
+    )
 }
 
-/// Ignition runs once, on the first boot. Later the MCO applies changes itself, and it knows how to make only some.
+/// Ignition runs once, on the first boot. Later the MCO applies changes itself, and it knows how to
+/// make only some.
 fn only_at_install(config: &Object) -> Option<Diagnostic> {
     let (span, what) = install_only_section(&config.spec()["config"])?;
-    let message = format!("{config} has {what}, which the MCO refuses on a running cluster: the pool degrades");
-    let help = "give it to the installer as an extra manifest, or make the change from a systemd unit";
-    Some(config.warning(Rule::MachineConfig, span, message).help(help))
+    let message = format!(
+        "{config} has {what}, which the MCO refuses on a running cluster: the pool degrades"
+    );
+    let help =
+        "give it to the installer as an extra manifest, or make the change from a systemd unit";
+    Some(
+        config
+            .warning(Rule::MachineConfig, span, message)
+            .help(help),
+    )
 }
 
 /// The first part of an Ignition config that the MCO cannot apply, with the words for it.
 fn install_only_section(ignition: &Node) -> Option<(Span, String)> {
-    let storage = ["directories", "links", "disks", "filesystems", "raid"].map(|key| (&ignition["storage"], key));
-    let arguments = ["shouldExist", "shouldNotExist"].map(|key| (&ignition["kernelArguments"], key));
-    let appended = ignition["storage"]["files"].items().iter().map(|file| (file, "append"));
-    for (holder, key) in storage.into_iter().chain(arguments).chain([(&ignition["passwd"], "groups")]).chain(appended) {
+    let storage = ["directories", "links", "disks", "filesystems", "raid"]
+        .map(|key| (&ignition["storage"], key));
+    let arguments =
+        ["shouldExist", "shouldNotExist"].map(|key| (&ignition["kernelArguments"], key));
+    let appended = ignition["storage"]["files"]
+        .items()
+        .iter()
+        .map(|file| (file, "append"));
+    for (holder, key) in storage
+        .into_iter()
+        .chain(arguments)
+        .chain([(&ignition["passwd"], "groups")])
+        .chain(appended)
+    {
         if let Some(entry) = holder.entry(key)
             && !entry.value.items().is_empty()
         {
             return Some((entry.key_span, format!("`{key}`")));
         }
     }
-    let mut names = ignition["passwd"]["users"].items().iter().filter_map(|user| user.get("name"));
+    let mut names = ignition["passwd"]["users"]
+        .items()
+        .iter()
+        .filter_map(|user| user.get("name"));
     let other_user = names.find(|name| name.text() != "core")?;
     Some((other_user.span, "a user other than `core`".to_owned()))
 }
@@ -104,30 +159,59 @@ struct IgnitionItem<'a> {
 
 /// The MCO merges in the order of the names as text, and the last wins. So `100-` loses to `99-`.
 fn overridden<'a>(model: &Model<'a>, configs: &[&'a Object]) -> Vec<Diagnostic> {
-    let all =
-        configs.iter().map(|&config| (config, true)).chain(model.earlier(kind::MACHINE_CONFIG).map(|it| (it, false)));
+    let all = configs
+        .iter()
+        .map(|&config| (config, true))
+        .chain(model.earlier(kind::MACHINE_CONFIG).map(|it| (it, false)));
     let mut by_target = FxHashMap::<_, Vec<IgnitionItem>>::default();
     for (config, is_own) in all {
-        let Some(Indexed { number, .. }) = Indexed::parse(&config.name) else { continue };
+        let Some(Indexed { number, .. }) = Indexed::parse(&config.name) else {
+            continue;
+        };
         let ignition = &config.spec()["config"];
-        let files = ignition["storage"]["files"].items().iter().map(|file| (file, &file["path"]));
-        let units = ignition["systemd"]["units"].items().iter().map(|unit| (unit, &unit["name"]));
-        for (item, name) in files.chain(units).filter(|(_, name)| !name.text().is_empty()) {
+        let files = ignition["storage"]["files"]
+            .items()
+            .iter()
+            .map(|file| (file, &file["path"]));
+        let units = ignition["systemd"]["units"]
+            .items()
+            .iter()
+            .map(|unit| (unit, &unit["name"]));
+        for (item, name) in files
+            .chain(units)
+            .filter(|(_, name)| !name.text().is_empty())
+        {
             let target = (config.labels()[ROLE].text(), name.text());
-            by_target.entry(target).or_default().push(IgnitionItem { config, number, item, name, is_own });
+            by_target.entry(target).or_default().push(IgnitionItem {
+                config,
+                number,
+                item,
+                name,
+                is_own,
+            });
         }
     }
-    by_target.into_values().filter_map(|settings| wrong_winner(model, &settings)).collect()
+    by_target
+        .into_values()
+        .filter_map(|settings| wrong_winner(model, &settings))
+        .collect()
 }
 
-/// Reports the setting with the highest number, if another version of the same file or unit overrides it.
+/// Reports the setting with the highest number, if another version of the same file or unit
+/// overrides it.
 fn wrong_winner(model: &Model, settings: &[IgnitionItem]) -> Option<Diagnostic> {
     let winner = *settings.iter().max_by_key(|setting| &setting.config.name)?;
-    let meant = *settings.iter().max_by_key(|setting| (setting.number, &setting.config.name))?;
-    // The merge goes field by field, so only a field that both set is lost.
-    let is_lost = ["contents", "mode", "enabled", "mask"]
+    let meant = *settings
         .iter()
-        .any(|key| meant.item.get(key).zip(winner.item.get(key)).is_some_and(|(own, other)| own != other));
+        .max_by_key(|setting| (setting.number, &setting.config.name))?;
+    // The merge goes field by field, so only a field that both set is lost.
+    let is_lost = ["contents", "mode", "enabled", "mask"].iter().any(|key| {
+        meant
+            .item
+            .get(key)
+            .zip(winner.item.get(key))
+            .is_some_and(|(own, other)| own != other)
+    });
     if meant.number > winner.number && is_lost && (meant.is_own || winner.is_own) {
         Some(loses(model, meant, winner))
     } else {
@@ -144,7 +228,11 @@ fn loses(model: &Model, meant: IgnitionItem, winner: IgnitionItem) -> Diagnostic
     );
     let losing = (meant, "is overridden");
     let winning = (winner, "merged later, so this wins");
-    let ((own, label), (other, note)) = if meant.is_own { (losing, winning) } else { (winning, losing) };
+    let ((own, label), (other, note)) = if meant.is_own {
+        (losing, winning)
+    } else {
+        (winning, losing)
+    };
     (own.config.warning(Rule::MachineConfig, own.name.span, message).label(label))
         .related(model.set.position.written_place(other.config, other.name.span), note)
         .help(format!(

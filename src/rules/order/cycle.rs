@@ -1,5 +1,6 @@
-//! A deadlock between lanes that run side by side: each stops before an object that another needs. It is reported
-//! as `namespace-order`, `crd-order` or `reference-order`, by what the first lane is waiting for.
+//! A deadlock between lanes that run side by side: each stops before an object that another needs.
+//! It is reported as `namespace-order`, `crd-order` or `reference-order`, by what the first lane is
+//! waiting for.
 
 use rustc_hash::FxHashMap;
 
@@ -38,8 +39,13 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             lane = next(lane);
         }
         if first_reached_from[&lane] == start {
-            let around = std::iter::successors(Some(lane), |&at| Some(next(at)).filter(|&next| next != lane));
-            diagnostics.push(report(model, &around.map(|lane| &stuck[&lane]).collect::<Vec<_>>()));
+            let around = std::iter::successors(Some(lane), |&at| {
+                Some(next(at)).filter(|&next| next != lane)
+            });
+            diagnostics.push(report(
+                model,
+                &around.map(|lane| &stuck[&lane]).collect::<Vec<_>>(),
+            ));
         }
     }
     diagnostics
@@ -56,15 +62,25 @@ fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Blocker<'m, 'a
     let install = model.plan.install();
     let mut blockers: FxHashMap<LaneId, Vec<Blocker>> = FxHashMap::default();
     for link in model.unsettled_links() {
-        let Some((provider, _)) = link.member().filter(|(_, timing)| timing.install == Order::Heals) else { continue };
+        let Some((provider, _)) = link
+            .member()
+            .filter(|(_, timing)| timing.install == Order::Heals)
+        else {
+            continue;
+        };
         let gate = match link.need.when {
             When::Lookup | When::Request => Some(install.place(link.consumer)),
             When::PodAdmission | When::Start => install.wait_for(link.consumer),
             When::Survival | When::Mount | When::Eventually => None,
         };
         let place = install.place(provider);
-        if let Some(gate) = gate.filter(|gate| gate.phase == place.phase && gate.lane != place.lane) {
-            blockers.entry(lane_of(gate)).or_default().push(Blocker { gate, provider, link });
+        if let Some(gate) = gate.filter(|gate| gate.phase == place.phase && gate.lane != place.lane)
+        {
+            blockers.entry(lane_of(gate)).or_default().push(Blocker {
+                gate,
+                provider,
+                link,
+            });
         }
     }
     for of_lane in blockers.values_mut() {
@@ -88,27 +104,46 @@ fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Blocker<'m, 'a
             ready.extend(waiting_on.remove(&lane).unwrap_or_default());
         }
     }
-    blockers.into_iter().filter_map(|(lane, mut blockers)| Some((lane, blockers.pop()?))).collect()
+    blockers
+        .into_iter()
+        .filter_map(|(lane, mut blockers)| Some((lane, blockers.pop()?)))
+        .collect()
 }
 
 fn report(model: &Model, cycle: &[&Blocker]) -> Diagnostic {
     let install = model.plan.install();
     let first = cycle[0].link;
-    let lanes = cycle.iter().map(|blocker| &install.lane(blocker.gate).title);
-    let message =
-        format!("a cycle: {} each wait for an object that the next has not applied yet", wording::list(lanes, "and"));
-    let advice = model.plan.behaviour.advice.break_cycle(model.object(cycle[0].provider));
-    let mut diagnostic =
-        (model.object(first.consumer).error(ordering_rule(first.need.requirement), first.need.span, message))
-            .label(format!("needs {}", first.need.requirement))
-            .help(format!("break the cycle: {advice}"));
+    let lanes = cycle
+        .iter()
+        .map(|blocker| &install.lane(blocker.gate).title);
+    let message = format!(
+        "a cycle: {} each wait for an object that the next has not applied yet",
+        wording::list(lanes, "and")
+    );
+    let advice = model
+        .plan
+        .behaviour
+        .advice
+        .break_cycle(model.object(cycle[0].provider));
+    let mut diagnostic = (model.object(first.consumer).error(
+        ordering_rule(first.need.requirement),
+        first.need.span,
+        message,
+    ))
+    .label(format!("needs {}", first.need.requirement))
+    .help(format!("break the cycle: {advice}"));
     for (blocker, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
         let provider = model.object(blocker.provider);
         let blocked = model.object(next.link.consumer);
-        diagnostic = diagnostic.related(provider.at_name(), format!("{provider} comes after {blocked}"));
+        diagnostic = diagnostic.related(
+            provider.at_name(),
+            format!("{provider} comes after {blocked}"),
+        );
         if next.link.consumer != first.consumer {
-            diagnostic = diagnostic
-                .related(blocked.at(next.link.need.span), format!("{blocked} needs {}", next.link.need.requirement));
+            diagnostic = diagnostic.related(
+                blocked.at(next.link.need.span),
+                format!("{blocked} needs {}", next.link.need.requirement),
+            );
         }
     }
     diagnostic

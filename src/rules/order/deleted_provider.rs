@@ -1,4 +1,5 @@
-//! `reference-order` and `namespace-order`: the set has what an object needs, but the applier does not keep it there.
+//! `reference-order` and `namespace-order`: the set has what an object needs, but the applier does
+//! not keep it there.
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::kind;
@@ -11,15 +12,26 @@ use crate::rules::{group_by, merge_consumers, ordering_rule};
 const MAX_COPIES: usize = 64;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let Some(find_absence) = model.plan.find_absence else { return Vec::new() };
+    let Some(find_absence) = model.plan.find_absence else {
+        return Vec::new();
+    };
     let links: Vec<Link> = model.links().collect();
-    let findings = links.iter().filter_map(|link| Some((link, finding(model, link, find_absence)?)));
-    let groups = group_by(findings, |(link, found)| (link.need.requirement, found.severity));
-    groups.into_iter().filter_map(|group| merge_consumers(model, group)).collect()
+    let findings = links
+        .iter()
+        .filter_map(|link| Some((link, finding(model, link, find_absence)?)));
+    let groups = group_by(findings, |(link, found)| {
+        (link.need.requirement, found.severity)
+    });
+    groups
+        .into_iter()
+        .filter_map(|group| merge_consumers(model, group))
+        .collect()
 }
 
 fn finding(model: &Model, link: &Link, find_absence: FindAbsence) -> Option<Diagnostic> {
-    let Requirement::Object(key) = link.need.requirement else { return None };
+    let Requirement::Object(key) = link.need.requirement else {
+        return None;
+    };
     let (_, timing) = link.member()?;
     // A provider that comes too late is reported for that.
     if link.need.when > When::Start || timing.install == Order::Fails {
@@ -37,16 +49,30 @@ fn finding(model: &Model, link: &Link, find_absence: FindAbsence) -> Option<Diag
     let absence = find_absence(&copies, consumer)?;
     let object = consumer.object;
     let spec = object.spec();
-    let has_no_pods_yet =
-        object.is(kind::CRON_JOB) || spec["replicas"].as_int() == Some(0) || spec["suspend"].is_true();
+    let has_no_pods_yet = object.is(kind::CRON_JOB)
+        || spec["replicas"].as_int() == Some(0)
+        || spec["suspend"].is_true();
     // Without its CRD, a custom kind might be cluster-scoped, and so need no Namespace.
-    let is_proven = if key.is_namespace() { model.scope(link.consumer).is_some() } else { !has_no_pods_yet };
-    let severity = if is_proven { absence.severity } else { absence.severity.min(Severity::Warning) };
+    let is_proven = if key.is_namespace() {
+        model.scope(link.consumer).is_some()
+    } else {
+        !has_no_pods_yet
+    };
+    let severity = if is_proven {
+        absence.severity
+    } else {
+        absence.severity.min(Severity::Warning)
+    };
     let message = format!("{object} needs {key}, which {}", absence.reason);
     Some(
-        (object.diagnostic(ordering_rule(link.need.requirement), severity, link.need.span, message))
-            .label("needed here")
-            .related(absence.object.at(absence.span), "gone because of this")
-            .help(absence.help),
+        (object.diagnostic(
+            ordering_rule(link.need.requirement),
+            severity,
+            link.need.span,
+            message,
+        ))
+        .label("needed here")
+        .related(absence.object.at(absence.span), "gone because of this")
+        .help(absence.help),
     )
 }

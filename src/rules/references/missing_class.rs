@@ -1,5 +1,5 @@
-//! `missing-reference`, for a claim's StorageClass. Every cluster has classes of its own, so this takes an `existing`
-//! that lists them.
+//! `missing-reference`, for a claim's StorageClass. Every cluster has classes of its own, so this
+//! takes an `existing` that lists them.
 
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
@@ -10,16 +10,27 @@ use crate::order::links::Model;
 use crate::rules::group_by;
 use crate::yaml::Node;
 
-/// The class that each claim names, and its object. Empty where the cluster's classes are not known.
+/// The class that each claim names, and its object. Empty where the cluster's classes are not
+/// known.
 fn named<'a>(model: &Model<'a>) -> Vec<(&'a Object, &'a Node)> {
     let position = &model.set.position;
-    if !position.earlier_of_kind(STORAGE_CLASS).any(|class| position.is_existing(class)) {
+    if !position
+        .earlier_of_kind(STORAGE_CLASS)
+        .any(|class| position.is_existing(class))
+    {
         return Vec::new();
     }
     let mut named = Vec::new();
     for (_, object) in model.plan.created() {
-        let own = if object.is(kind::PERSISTENT_VOLUME_CLAIM) { std::slice::from_ref(&object.root) } else { &[] };
-        for claim in own.iter().chain(object.spec()["volumeClaimTemplates"].items()) {
+        let own = if object.is(kind::PERSISTENT_VOLUME_CLAIM) {
+            std::slice::from_ref(&object.root)
+        } else {
+            &[]
+        };
+        for claim in own
+            .iter()
+            .chain(object.spec()["volumeClaimTemplates"].items())
+        {
             let spec = &claim["spec"];
             let class = &spec["storageClassName"];
             if spec["volumeName"].text().is_empty() && !class.text().is_empty() {
@@ -32,7 +43,10 @@ fn named<'a>(model: &Model<'a>) -> Vec<(&'a Object, &'a Node)> {
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let by_class = group_by(named(model), |(_, name)| name.text());
-    by_class.iter().filter_map(|claims| report(model, claims)).collect()
+    by_class
+        .iter()
+        .filter_map(|claims| report(model, claims))
+        .collect()
 }
 
 /// One finding for all the claims that name one class, if it is missing.
@@ -46,15 +60,26 @@ fn report(model: &Model, claims: &[(&Object, &Node)]) -> Option<Diagnostic> {
         || model.may_be_provided(key)
         || model.is_unknown(object, name.span)
         || meant.is_none() && model.set.position.may_come_from_unrendered_source(key)
-        || model.anywhere(PERSISTENT_VOLUME).any(|volume| volume.object.spec()["storageClassName"] == *name)
+        || model
+            .anywhere(PERSISTENT_VOLUME)
+            .any(|volume| volume.object.spec()["storageClassName"] == *name)
     {
         return None;
     }
-    let message = format!("{object} gets no volume without {key}, which neither the cluster nor these files have");
+    let message = format!(
+        "{object} gets no volume without {key}, which neither the cluster nor these files have"
+    );
     let help = match meant {
         Some(meant) => wording::did_you_mean(meant),
         None => format!("the cluster has {}", wording::list(known, "and")),
     };
-    let others = claims[1..].iter().map(|(other, name)| (other.at(name.span), format!("the same for {other}")));
-    Some(object.warning(Rule::MissingReference, name.span, message).help(help).related_all(others))
+    let others = claims[1..]
+        .iter()
+        .map(|(other, name)| (other.at(name.span), format!("the same for {other}")));
+    Some(
+        object
+            .warning(Rule::MissingReference, name.span, message)
+            .help(help)
+            .related_all(others),
+    )
 }

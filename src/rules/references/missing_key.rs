@@ -1,4 +1,5 @@
-//! `missing-reference`, for a key that a workload reads from a ConfigMap or a Secret which lacks it.
+//! `missing-reference`, for a key that a workload reads from a ConfigMap or a Secret which lacks
+//! it.
 
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
@@ -10,15 +11,22 @@ pub fn check(model: &Model, member: MemberId) -> Vec<Diagnostic> {
     let object = model.object(member);
     let mut diagnostics = Vec::new();
     for (holder, entry) in model.applied(member).entries_read() {
-        let Some(first) = model.providers(holder).next() else { continue };
-        if model.providers(holder).all(|provider| !provider.is_generator && lacks_key(provider.object, entry.text()))
+        let Some(first) = model.providers(holder).next() else {
+            continue;
+        };
+        if model
+            .providers(holder)
+            .all(|provider| !provider.is_generator && lacks_key(provider.object, entry.text()))
             && !model.is_unknown(object, entry.span)
         {
             let help = match wording::nearest(entry.text(), keys(first.object)) {
                 Some(meant) => wording::did_you_mean(meant),
                 None => "add the key, or mark the reference `optional: true`".to_owned(),
             };
-            let message = format!("{object} cannot start: {holder} has no key `{}`", entry.text());
+            let message = format!(
+                "{object} cannot start: {holder} has no key `{}`",
+                entry.text()
+            );
             diagnostics.push(
                 object
                     .warning(Rule::MissingReference, entry.span, message)
@@ -30,9 +38,12 @@ pub fn check(model: &Model, member: MemberId) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// Whether the ConfigMap or Secret shows all the keys that it will have, and `wanted` is not among them.
+/// Whether the ConfigMap or Secret shows all the keys that it will have, and `wanted` is not among
+/// them.
 fn lacks_key(holder: &Object, wanted: &str) -> bool {
-    keys(holder).next().is_some() && !is_filled_later(holder) && !keys(holder).any(|key| key == wanted)
+    keys(holder).next().is_some()
+        && !is_filled_later(holder)
+        && !keys(holder).any(|key| key == wanted)
 }
 
 fn keys(holder: &Object) -> impl Iterator<Item = &str> {
@@ -42,10 +53,16 @@ fn keys(holder: &Object) -> impl Iterator<Item = &str> {
         .map(|entry| entry.key.as_str())
 }
 
-/// Whether a controller may add keys to the ConfigMap or Secret. This is a heuristic: such controllers are asked by a
-/// label or an annotation, and there are too many to list. Examples are OpenShift's
-/// `service.beta.openshift.io/inject-cabundle` and `secret-generator.v1.mittwald.de/autogenerate`.
+/// Whether a controller may add keys to the ConfigMap or Secret. This is a heuristic: such
+/// controllers are asked by a label or an annotation, and there are too many to list. Examples are
+/// OpenShift's `service.beta.openshift.io/inject-cabundle` and
+/// `secret-generator.v1.mittwald.de/autogenerate`.
 fn is_filled_later(holder: &Object) -> bool {
-    let mut metadata = holder.annotations().entries().iter().chain(holder.labels().entries());
-    holder.is_token_secret() || metadata.any(|entry| entry.key.contains("inject") || entry.key.contains("generator"))
+    let mut metadata = holder
+        .annotations()
+        .entries()
+        .iter()
+        .chain(holder.labels().entries());
+    holder.is_token_secret()
+        || metadata.any(|entry| entry.key.contains("inject") || entry.key.contains("generator"))
 }

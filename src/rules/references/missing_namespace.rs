@@ -10,24 +10,34 @@ use crate::order::links::{Link, Model, Resolution};
 use crate::rules::{MAX_SUGGESTIONS, group_by, with_other_consumers};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent =
-        model.unsettled_links().filter(|link| matches!(link.resolution, Resolution::Absent)).filter_map(|link| {
-            match link.need.requirement {
-                Requirement::Object(key) if key.is_namespace() => Some((key.name, link)),
-                _ => None,
-            }
+    let absent = model
+        .unsettled_links()
+        .filter(|link| matches!(link.resolution, Resolution::Absent))
+        .filter_map(|link| match link.need.requirement {
+            Requirement::Object(key) if key.is_namespace() => Some((key.name, link)),
+            _ => None,
         });
     let groups = group_by(absent, |(name, _)| *name);
     let should_suggest = groups.len() <= MAX_SUGGESTIONS;
-    groups.iter().map(|group| report(model, group, should_suggest)).collect()
+    groups
+        .iter()
+        .map(|group| report(model, group, should_suggest))
+        .collect()
 }
 
 /// One finding for all the objects that live in one missing Namespace.
 fn report(model: &Model, group: &[(&str, &Link)], should_suggest: bool) -> Diagnostic {
     let (name, link) = group[0];
     let object = model.object(link.consumer);
-    let message = format!("nothing here creates Namespace {name}, which {} {} lives in", object.kind, object.name);
-    let severity = if model.is_proven_absent(link) { Severity::Error } else { Severity::Warning };
+    let message = format!(
+        "nothing here creates Namespace {name}, which {} {} lives in",
+        object.kind, object.name
+    );
+    let severity = if model.is_proven_absent(link) {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let diagnostic = object
         .diagnostic(Rule::MissingNamespace, severity, link.need.span, message)
         .label("not created here")
@@ -37,7 +47,12 @@ fn report(model: &Model, group: &[(&str, &Link)], should_suggest: bool) -> Diagn
 }
 
 fn help(model: &Model, name: &str, should_suggest: bool) -> String {
-    if should_suggest && model.plan.tombstones().any(|tombstone| tombstone.is_namespace() && tombstone.name == name) {
+    if should_suggest
+        && model
+            .plan
+            .tombstones()
+            .any(|tombstone| tombstone.is_namespace() && tombstone.name == name)
+    {
         "that Namespace is marked for deletion: remove or move what lives in it".to_owned()
     } else if model.platform_object(Key::of_namespace(name)).is_some() {
         "add the Namespace: OpenShift expects these manifests to create it".to_owned()
@@ -50,13 +65,23 @@ fn help(model: &Model, name: &str, should_suggest: bool) -> String {
     }
 }
 
-/// A known namespace that `name` may stand for: one that it is a typo of, or one of the set's own that adds a prefix to
-/// it, as kustomize's `namePrefix` does.
+/// A known namespace that `name` may stand for: one that it is a typo of, or one of the set's own
+/// that adds a prefix to it, as kustomize's `namePrefix` does.
 pub fn similar_namespace<'a>(model: &Model<'a>, name: &str) -> Option<&'a str> {
     let mut own = model.provided(kind::NAMESPACE).map(|key| key.name);
-    let platform = if model.set.target.platform == Platform::OpenShift { Some(openshift::objects()) } else { None };
+    let platform = if model.set.target.platform == Platform::OpenShift {
+        Some(openshift::objects())
+    } else {
+        None
+    };
     let shipped = kubernetes::objects().chain(platform.into_iter().flatten());
-    let known = shipped.filter(Key::is_namespace).map(|key| -> &'a str { key.name });
-    wording::nearest(name, own.clone().chain(known))
-        .or_else(|| own.find(|own| own.strip_suffix(name).is_some_and(|prefix| prefix.ends_with('-'))))
+    let known = shipped
+        .filter(Key::is_namespace)
+        .map(|key| -> &'a str { key.name });
+    wording::nearest(name, own.clone().chain(known)).or_else(|| {
+        own.find(|own| {
+            own.strip_suffix(name)
+                .is_some_and(|prefix| prefix.ends_with('-'))
+        })
+    })
 }

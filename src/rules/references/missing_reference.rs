@@ -14,27 +14,41 @@ use crate::owners::takes_inputs;
 use crate::rules::{MAX_SUGGESTIONS, group_by, with_other_consumers};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent =
-        model.unsettled_links().filter(|link| matches!(link.resolution, Resolution::Absent)).filter_map(|link| {
-            match link.need.requirement {
-                Requirement::Object(key) if !key.is_namespace() => Some((key, link)),
-                _ => None,
-            }
+    let absent = model
+        .unsettled_links()
+        .filter(|link| matches!(link.resolution, Resolution::Absent))
+        .filter_map(|link| match link.need.requirement {
+            Requirement::Object(key) if !key.is_namespace() => Some((key, link)),
+            _ => None,
         });
     let groups = group_by(absent, |(key, _)| *key);
     let should_suggest = groups.len() <= MAX_SUGGESTIONS;
-    let mut diagnostics: Vec<Diagnostic> =
-        groups.into_iter().filter_map(|group| report(model, group, should_suggest)).collect();
+    let mut diagnostics: Vec<Diagnostic> = groups
+        .into_iter()
+        .filter_map(|group| report(model, group, should_suggest))
+        .collect();
     let workloads: Vec<_> = model.workloads().collect();
-    diagnostics.par_extend(workloads.into_par_iter().flat_map_iter(|(member, _)| missing_key::check(model, member)));
+    diagnostics.par_extend(
+        workloads
+            .into_par_iter()
+            .flat_map_iter(|(member, _)| missing_key::check(model, member)),
+    );
     diagnostics
 }
 
-fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_suggest: bool) -> Option<Diagnostic> {
+fn report<'a>(
+    model: &Model<'a>,
+    mut group: Vec<(Key<'a>, &Link)>,
+    should_suggest: bool,
+) -> Option<Diagnostic> {
     group.sort_by_key(|(_, link)| link.need.when);
     let (key, link) = group[0];
     let object = model.object(link.consumer);
-    let near_miss = if should_suggest { near_miss::find(model, key) } else { None };
+    let near_miss = if should_suggest {
+        near_miss::find(model, key)
+    } else {
+        None
+    };
     if near_miss.is_none()
         && (!is_worth_a_warning(model, key, link)
             || may_come_from_unrendered_source(model, key, object)
@@ -52,29 +66,50 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
     };
     let message = format!("{object} {outcome} {key}, which nothing here creates");
     if should_suggest && let Some(mention) = created_at_run_time(model, key) {
-        let diagnostic = object.diagnostic(Rule::MissingReference, Severity::Note, link.need.span, message);
+        let diagnostic = object.diagnostic(
+            Rule::MissingReference,
+            Severity::Note,
+            link.need.span,
+            message,
+        );
         return Some(diagnostic.related(mention, "a program here may create it as it runs"));
     }
-    let diagnostic = object.warning(Rule::MissingReference, link.need.span, message).label("not created here");
+    let diagnostic = object
+        .warning(Rule::MissingReference, link.need.span, message)
+        .label("not created here");
     let diagnostic = match near_miss {
-        Some(NearMiss { help, location: Some(location) }) => diagnostic.related(location, "this is close").help(help),
-        Some(NearMiss { help, location: None }) => diagnostic.help(help),
+        Some(NearMiss {
+            help,
+            location: Some(location),
+        }) => diagnostic.related(location, "this is close").help(help),
+        Some(NearMiss {
+            help,
+            location: None,
+        }) => diagnostic.help(help),
         None => {
-            let optional =
-                if matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET) && link.need.when == When::Start {
-                    ", mark the reference `optional: true`,"
-                } else {
-                    ""
-                };
-            diagnostic
-                .help(format!("add the {}{optional} or, if something else makes it, list it as existing", key.kind))
+            let optional = if matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET)
+                && link.need.when == When::Start
+            {
+                ", mark the reference `optional: true`,"
+            } else {
+                ""
+            };
+            diagnostic.help(format!(
+                "add the {}{optional} or, if something else makes it, list it as existing",
+                key.kind
+            ))
         }
     };
-    Some(with_other_consumers(model, diagnostic, group[1..].iter().map(|(_, link)| *link)))
+    Some(with_other_consumers(
+        model,
+        diagnostic,
+        group[1..].iter().map(|(_, link)| *link),
+    ))
 }
 
-/// Whether to report a missing object even though nothing suggests a typo. For references that break nothing at once
-/// these are heuristics, which ask whether the set was expected to provide the object.
+/// Whether to report a missing object even though nothing suggests a typo. For references that
+/// break nothing at once these are heuristics, which ask whether the set was expected to provide
+/// the object.
 fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool {
     if link.need.when != When::Eventually {
         return true;
@@ -86,13 +121,14 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
     }
     let is_binding = model.object(link.consumer).is_role_binding();
     match key.group_kind() {
-        // Permissions are often granted in advance, to an account that an operator or another team creates. Only where
-        // the set runs workloads in a namespace of its own should it have the account.
+        // Permissions are often granted in advance, to an account that an operator or another team
+        // creates. Only where the set runs workloads in a namespace of its own should it have the
+        // account.
         kind::SERVICE_ACCOUNT if is_binding => {
             model.creates_namespace(key.namespace) && hosts_workload(model, key.namespace)
         }
-        // Add-ons and distributions bring `system:` roles of their own, and a platform's components bind each other's
-        // roles.
+        // Add-ons and distributions bring `system:` roles of their own, and a platform's components
+        // bind each other's roles.
         kind::CLUSTER_ROLE if is_binding => {
             !key.name.starts_with("system:") && !model.plan.behaviour.is_platform_component
         }
@@ -105,69 +141,96 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
     }
 }
 
-/// Whether something that is not rendered here, such as a remote chart, installs into the namespace of the missing
-/// object and so may create it. Never for what a HelmRelease or a Flux Kustomization refers to: those need their
-/// sources and values before they install anything.
+/// Whether something that is not rendered here, such as a remote chart, installs into the namespace
+/// of the missing object and so may create it. Never for what a HelmRelease or a Flux Kustomization
+/// refers to: those need their sources and values before they install anything.
 fn may_come_from_unrendered_source(model: &Model, key: Key, consumer: &Object) -> bool {
     if takes_inputs(consumer) {
         return false;
     }
-    model.set.unseen_namespaces().any(|namespace| key.namespace.is_empty() || namespace == key.namespace)
+    model
+        .set
+        .unseen_namespaces()
+        .any(|namespace| key.namespace.is_empty() || namespace == key.namespace)
         || model.set.position.may_come_from_unrendered_source(key)
 }
 
-/// Whether an operator makes the missing object for a resource in the same namespace, as CloudNativePG does `db-app`
-/// for the Cluster `db`.
+/// Whether an operator makes the missing object for a resource in the same namespace, as
+/// CloudNativePG does `db-app` for the Cluster `db`.
 fn is_named_after_resource<'a>(model: &Model<'a>, key: Key<'a>) -> bool {
     if !matches!(key.group_kind(), kind::SECRET | kind::SERVICE) {
         return false;
     }
     let prefixes = key.name.match_indices('-').map(|(end, _)| &key.name[..end]);
-    let mut resources =
-        prefixes.flat_map(|name| needs::name_prefix_kinds().map(move |kind| Key::new(kind, key.namespace, name)));
+    let mut resources = prefixes.flat_map(|name| {
+        needs::name_prefix_kinds().map(move |kind| Key::new(kind, key.namespace, name))
+    });
     resources.any(|resource| {
-        model.providers(resource).next().is_some() || model.set.position.other_copies(resource).next().is_some()
+        model.providers(resource).next().is_some()
+            || model.set.position.other_copies(resource).next().is_some()
     })
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {
-    kind::LONG_RUNNING.into_iter().any(|kind| model.provided(kind).any(|key| key.namespace == namespace))
+    kind::LONG_RUNNING
+        .into_iter()
+        .any(|kind| model.provided(kind).any(|key| key.namespace == namespace))
 }
 
-/// A sign that a program in the set creates this Secret or ConfigMap as it runs. This is a heuristic, so it only lowers
-/// the warning to a note. A role must allow creating such objects, and a container's arguments or environment, or a
-/// role's `resourceNames`, must hold the name.
+/// A sign that a program in the set creates this Secret or ConfigMap as it runs. This is a
+/// heuristic, so it only lowers the warning to a note. A role must allow creating such objects, and
+/// a container's arguments or environment, or a role's `resourceNames`, must hold the name.
 fn created_at_run_time(model: &Model, key: Key) -> Option<Location> {
     if !matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET) {
         return None;
     }
     let resource = model.kinds.plural(key.group, key.kind)?;
-    let mut rules = model.of_kinds(|kind| kind.group == RBAC).flat_map(|(_, role)| role.root["rules"].items());
+    let mut rules = model
+        .of_kinds(|kind| kind.group == RBAC)
+        .flat_map(|(_, role)| role.root["rules"].items());
     if !rules.any(|rule| rule["resources"].admits(resource) && rule["verbs"].admits("create")) {
         return None;
     }
-    let mention = model.plan.created().find_map(|(_, object)| mention_in(object, resource, key.name));
+    let mention = model
+        .plan
+        .created()
+        .find_map(|(_, object)| mention_in(object, resource, key.name));
     if mention.is_some() || !key.is(kind::SECRET) {
         return mention;
     }
-    // A Job that generates certificates, such as Contour's `certgen`, has the names of its Secrets built in. Its own
-    // name is then the only sign.
-    let job =
-        model.provided(kind::JOB).find(|job| job.namespace == key.namespace && suggests_certificates(job.name))?;
+    // A Job that generates certificates, such as Contour's `certgen`, has the names of its Secrets
+    // built in. Its own name is then the only sign.
+    let job = model
+        .provided(kind::JOB)
+        .find(|job| job.namespace == key.namespace && suggests_certificates(job.name))?;
     Some(model.manifest(job)?.at_name())
 }
 
-/// Where the object holds `name`: in a container's environment or arguments, or in a role's rule for `resource`.
+/// Where the object holds `name`: in a container's environment or arguments, or in a role's rule
+/// for `resource`.
 fn mention_in(object: &Object, resource: &str, name: &str) -> Option<Location> {
-    let containers = needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));
+    let containers = needs::pod_template(object)
+        .into_iter()
+        .flat_map(|template| needs::containers(&template["spec"]));
     let settings = containers.flat_map(|container| {
-        container["env"].items().iter().map(|variable| &variable["value"]).chain(container["args"].items())
+        container["env"]
+            .items()
+            .iter()
+            .map(|variable| &variable["value"])
+            .chain(container["args"].items())
     });
-    let rules = object.root["rules"].items().iter().filter(|rule| rule["resources"].admits(resource));
+    let rules = object.root["rules"]
+        .items()
+        .iter()
+        .filter(|rule| rule["resources"].admits(resource));
     let mut mentions = settings.chain(rules.flat_map(|rule| rule["resourceNames"].items()));
-    mentions.find(|node| node.text().rsplit('=').next() == Some(name)).map(|node| object.at(node.span))
+    mentions
+        .find(|node| node.text().rsplit('=').next() == Some(name))
+        .map(|node| object.at(node.span))
 }
 
 fn suggests_certificates(job_name: &str) -> bool {
-    job_name.split('-').any(|word| word.starts_with("cert") || word == "gencert")
+    job_name
+        .split('-')
+        .any(|word| word.starts_with("cert") || word == "gencert")
 }

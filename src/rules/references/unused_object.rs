@@ -8,21 +8,31 @@ use crate::kube::manifest::{CORE, Object, RBAC};
 use crate::order::links::Model;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let unlinked = model.of_kinds(is_config).filter(|(id, object)| !is_used_implicitly(object) && !model.is_used(*id));
+    let unlinked = model
+        .of_kinds(is_config)
+        .filter(|(id, object)| !is_used_implicitly(object) && !model.is_used(*id));
     let mut unused: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
     for (_, object) in unlinked {
         unused.entry(&object.name).or_default().push(object);
     }
-    // An optional reference, a flag or a field of a custom kind makes no link, so any mention of the name counts as a
-    // use.
+    // An optional reference, a flag or a field of a custom kind makes no link, so any mention of
+    // the name counts as a use.
     for (_, object) in model.plan.created() {
         if unused.is_empty() {
             break;
         }
-        let content = object.root.entries().iter().filter(|entry| entry.key != "metadata").map(|entry| &entry.value);
+        let content = object
+            .root
+            .entries()
+            .iter()
+            .filter(|entry| entry.key != "metadata")
+            .map(|entry| &entry.value);
         for part in content.chain([object.annotations()]) {
             part.walk(&mut |node| {
-                for word in node.text().split(|c: char| !c.is_alphanumeric() && !"-.:".contains(c)) {
+                for word in node
+                    .text()
+                    .split(|c: char| !c.is_alphanumeric() && !"-.:".contains(c))
+                {
                     unused.remove(word);
                 }
             });
@@ -32,14 +42,21 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn report(object: &Object) -> Diagnostic {
-    let diagnostic = object.warning(Rule::UnusedObject, object.name_span(), format!("nothing here uses {object}"));
+    let diagnostic = object.warning(
+        Rule::UnusedObject,
+        object.name_span(),
+        format!("nothing here uses {object}"),
+    );
     diagnostic.help("delete it, unless a program reads it through the API")
 }
 
 fn is_config(GroupKind { group, kind }: GroupKind) -> bool {
     matches!(
         (group, kind),
-        (CORE, "ConfigMap" | "PersistentVolumeClaim" | "Secret" | "ServiceAccount") | (RBAC, "Role")
+        (
+            CORE,
+            "ConfigMap" | "PersistentVolumeClaim" | "Secret" | "ServiceAccount"
+        ) | (RBAC, "Role")
     )
 }
 

@@ -34,13 +34,20 @@ pub struct Bootstrap {
 
 impl Graph {
     /// `sets` has one item for each set of `order`, which is None for a set that was not read.
-    pub fn new(order: Arc<SetOrder>, owners: Arc<Owners>, sets: &[Option<Contents>], bootstrap: &Bootstrap) -> Self {
+    pub fn new(
+        order: Arc<SetOrder>,
+        owners: Arc<Owners>,
+        sets: &[Option<Contents>],
+        bootstrap: &Bootstrap,
+    ) -> Self {
         let mut loaded: Vec<(SetId, &Contents)> = Vec::new();
         let mut nodes: Vec<SetNode> = sets.iter().map(|_| SetNode::default()).collect();
         let mut unseen = FxHashMap::<String, Vec<usize>>::default();
         let mut existing = IndexMap::<&Path, Provided>::new();
         for (id, contents) in sets.iter().enumerate() {
-            let Some(contents @ Contents { set, .. }) = contents else { continue };
+            let Some(contents @ Contents { set, .. }) = contents else {
+                continue;
+            };
             for manifests in &set.existing {
                 let entry = existing.entry(&manifests.path);
                 let node = sets.len() + entry.index();
@@ -63,11 +70,23 @@ impl Graph {
             installers.add(sets.len(), Package(chart));
         }
 
-        let (leading, others): (Vec<_>, Vec<_>) = loaded.into_par_iter().partition(|(id, _)| order.has_followers(*id));
-        let leading = leading.into_par_iter().map(|(id, contents)| contents.provided(id).in_cluster());
-        // The first copy of an object counts, and an earlier set's has replaced the one that the cluster had.
-        let leading = leading.collect::<Vec<_>>().into_iter().chain(existing.into_values()).collect();
-        let others = others.into_par_iter().map(|(id, contents)| contents.provided(id)).collect();
+        let (leading, others): (Vec<_>, Vec<_>) = loaded
+            .into_par_iter()
+            .partition(|(id, _)| order.has_followers(*id));
+        let leading = leading
+            .into_par_iter()
+            .map(|(id, contents)| contents.provided(id).in_cluster());
+        // The first copy of an object counts, and an earlier set's has replaced the one that the
+        // cluster had.
+        let leading = leading
+            .collect::<Vec<_>>()
+            .into_iter()
+            .chain(existing.into_values())
+            .collect();
+        let others = others
+            .into_par_iter()
+            .map(|(id, contents)| contents.provided(id))
+            .collect();
         Self {
             order,
             owners,
@@ -82,14 +101,24 @@ impl Graph {
 }
 
 /// Indexes what each set has installed, and marks the sets that come after it.
-fn index_installers(order: &SetOrder, sets: &[(SetId, &Contents)], nodes: &mut [SetNode]) -> Installers {
+fn index_installers(
+    order: &SetOrder,
+    sets: &[(SetId, &Contents)],
+    nodes: &mut [SetNode],
+) -> Installers {
     let sources = ChartSources::new(sets.iter().flat_map(|(_, contents)| contents.objects()));
     let mut installers = Installers::default();
     let mut installing = Vec::new();
     let mut with_unlisted = Vec::new();
     for &(id, contents) in sets {
-        let of_objects = contents.objects().flat_map(|object| installations::by_object(object, &sources));
-        let of_build = contents.set.rendering.iter().flat_map(|rendering| installations::by_rendering(rendering));
+        let of_objects = contents
+            .objects()
+            .flat_map(|object| installations::by_object(object, &sources));
+        let of_build = contents
+            .set
+            .rendering
+            .iter()
+            .flat_map(|rendering| installations::by_rendering(rendering));
         for installation in of_objects.chain(of_build) {
             installers.add(id, installation.package());
             installing.push(id);
@@ -118,27 +147,47 @@ impl Contents<'_> {
         self.files().flat_map(|file| &file.objects)
     }
 
-    /// The set's files. If it could not be rendered, also the manifests that its build would have started from.
+    /// The set's files. If it could not be rendered, also the manifests that its build would have
+    /// started from.
     fn files(&self) -> impl Iterator<Item = &Arc<File>> {
-        let resources = self.unbuilt_recipe().map(|recipe| recipe.resources.as_slice()).unwrap_or_default();
+        let resources = self
+            .unbuilt_recipe()
+            .map(|recipe| recipe.resources.as_slice())
+            .unwrap_or_default();
         self.files.iter().copied().chain(resources)
     }
 
     /// What the build would have started from, if the set could not be rendered.
     fn unbuilt_recipe(&self) -> Option<&Recipe> {
         let rendering = self.set.rendering.as_ref()?;
-        if self.set.is_unbuilt() { Some(&rendering.recipe) } else { None }
+        if self.set.is_unbuilt() {
+            Some(&rendering.recipe)
+        } else {
+            None
+        }
     }
 
     fn provided(&self, node: usize) -> Provided {
-        let mut provided = Provided::by(node, self.files(), self.set.default_namespace(), &self.set.declarations);
+        let mut provided = Provided::by(
+            node,
+            self.files(),
+            self.set.default_namespace(),
+            &self.set.declarations,
+        );
         // A build moves every object to its `namespace`, and renames a Namespace to match.
-        let layers = self.unbuilt_recipe().map(|recipe| recipe.layers.as_slice()).unwrap_or_default();
+        let layers = self
+            .unbuilt_recipe()
+            .map(|recipe| recipe.layers.as_slice())
+            .unwrap_or_default();
         let mut moved = Vec::new();
         for namespace in layers.iter().filter_map(RecipeLayer::namespace) {
             moved.extend(provided.objects.iter().map(|found| {
                 let key = found.key();
-                let key = if key.is_namespace() { Key::of_namespace(namespace) } else { Key { namespace, ..key } };
+                let key = if key.is_namespace() {
+                    Key::of_namespace(namespace)
+                } else {
+                    Key { namespace, ..key }
+                };
                 Provision::new(key, node, &found.object, found.span, Manner::Generated)
             }));
         }
@@ -147,13 +196,20 @@ impl Contents<'_> {
         provided
     }
 
-    /// The Namespaces that a controller creates for the set's own owner, and for the owners within it.
+    /// The Namespaces that a controller creates for the set's own owner, and for the owners within
+    /// it.
     fn created_namespaces(&self, node: usize) -> Vec<Provision> {
         let mut provisions = Vec::new();
-        for object in self.files().flat_map(SharedObject::all).filter(|object| object.built_in_versions.is_empty()) {
+        for object in self
+            .files()
+            .flat_map(SharedObject::all)
+            .filter(|object| object.built_in_versions.is_empty())
+        {
             // An owner cannot exist before its own namespace does.
             if let Some(owner) = Owner::read(&object)
-                && let Some(name) = owner.created_namespace().filter(|name| *name != object.namespace)
+                && let Some(name) = owner
+                    .created_namespace()
+                    .filter(|name| *name != object.namespace)
             {
                 provisions.push(created_namespace(name, node, &object));
             }
@@ -168,7 +224,13 @@ impl Contents<'_> {
 }
 
 fn created_namespace(name: &str, node: usize, owner: &SharedObject) -> Provision {
-    Provision::new(Key::of_namespace(name), node, owner, owner.name_span(), Manner::Generated)
+    Provision::new(
+        Key::of_namespace(name),
+        node,
+        owner,
+        owner.name_span(),
+        Manner::Generated,
+    )
 }
 
 /// What one node provides.
@@ -187,7 +249,12 @@ impl Provided {
     ) -> Self {
         let mut provided = Self::default();
         for object in files.into_iter().flat_map(SharedObject::all) {
-            provided.objects.extend(Provision::of_object(node, &object, default_namespace, declarations));
+            provided.objects.extend(Provision::of_object(
+                node,
+                &object,
+                default_namespace,
+                declarations,
+            ));
             if object.is_crd() {
                 provided.kinds.push(Provision::of_crd(node, &object));
             }
@@ -195,18 +262,31 @@ impl Provided {
         provided
     }
 
-    fn by_existing(node: usize, existing: &ExistingManifests, declarations: &[Declaration]) -> Self {
+    fn by_existing(
+        node: usize,
+        existing: &ExistingManifests,
+        declarations: &[Declaration],
+    ) -> Self {
         let mut provided = Self::by(node, &existing.files, "", declarations);
-        provided.objects.extend(existing.name_only.iter().flat_map(SharedObject::all).map(|object| {
-            let key = Key::new(object.group_kind(), &object.namespace, &object.name);
-            Provision::new(key, node, &object, object.name_span(), Manner::NameOnly)
-        }));
+        provided
+            .objects
+            .extend(
+                existing
+                    .name_only
+                    .iter()
+                    .flat_map(SharedObject::all)
+                    .map(|object| {
+                        let key = Key::new(object.group_kind(), &object.namespace, &object.name);
+                        Provision::new(key, node, &object, object.name_span(), Manner::NameOnly)
+                    }),
+            );
         provided.in_cluster()
     }
 
     /// Adds what follows from the objects being in the cluster.
     fn in_cluster(mut self) -> Self {
-        self.objects.extend(Provision::implied_namespaces(&self.objects));
+        self.objects
+            .extend(Provision::implied_namespaces(&self.objects));
         self
     }
 }
@@ -217,5 +297,8 @@ fn index(nodes: Vec<Provided>) -> ProvisionIndex {
         all.objects.extend(objects);
         all.kinds.extend(kinds);
     }
-    ProvisionIndex { objects: Table::new(all.objects), kinds: Table::new(all.kinds) }
+    ProvisionIndex {
+        objects: Table::new(all.objects),
+        kinds: Table::new(all.kinds),
+    }
 }

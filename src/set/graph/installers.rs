@@ -20,6 +20,9 @@ impl Installers {
     }
 
     pub fn of(&self, group: &str) -> impl Iterator<Item = SetId> {
-        signs_of(group).filter_map(|sign| self.0.get(&sign)).flatten().copied()
+        signs_of(group)
+            .filter_map(|sign| self.0.get(&sign))
+            .flatten()
+            .copied()
     }
 }

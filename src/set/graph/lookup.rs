@@ -1,8 +1,8 @@
 //! What a set has asked of the sets that do not come before it.
 //!
-//! A narrow run has not rendered all of those. [`GraphPosition`](super::GraphPosition) notes each question as it
-//! answers it, so the run can render the sets that may know better, and ask again. No rule has to declare what it looks
-//! up.
+//! A narrow run has not rendered all of those. [`GraphPosition`](super::GraphPosition) notes each
+//! question as it answers it, so the run can render the sets that may know better, and ask again.
+//! No rule has to declare what it looks up.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,14 +11,20 @@ use rustc_hash::FxHashSet;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Lookup {
     /// The namespace is empty where any will do.
-    Object { group: String, kind: String, namespace: String, name: String },
+    Object {
+        group: String,
+        kind: String,
+        namespace: String,
+        name: String,
+    },
     /// All objects of a kind.
     Kind { group: String, kind: String },
     /// The CRDs of an API group.
     Crds { group: String },
     /// The charts and operators that bring an API group.
     Installer { group: String },
-    /// The charts and paths, with their objects unseen, that install into a namespace. Empty for any.
+    /// The charts and paths, with their objects unseen, that install into a namespace. Empty for
+    /// any.
     Unseen { namespace: String },
 }
 
@@ -27,7 +33,10 @@ pub struct Lookups(Arc<Mutex<FxHashSet<Lookup>>>);
 
 impl Lookups {
     pub(super) fn add(&self, lookup: Lookup) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(lookup);
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(lookup);
     }
 
     pub fn take(&self) -> FxHashSet<Lookup> {

@@ -1,7 +1,7 @@
 //! The graph of sets: the one answer to "does something outside this set provide it, and in time?"
 //!
-//! A node is a set, or a path of `existing` manifests, which comes before every set that names it. All nodes share one
-//! index of what they provide, so nothing is copied from set to set.
+//! A node is a set, or a path of `existing` manifests, which comes before every set that names it.
+//! All nodes share one index of what they provide, so nothing is copied from set to set.
 
 mod build;
 mod installers;
@@ -30,7 +30,8 @@ use crate::owners::{Deployed, Owners};
 use installers::Installers;
 use provisions::Table;
 
-/// Every overlay of a repository may hold its own copy of one object, and a few of them settle any question.
+/// Every overlay of a repository may hold its own copy of one object, and a few of them settle any
+/// question.
 const MAX_COPIES: usize = 64;
 
 #[derive(Debug, Default)]
@@ -62,7 +63,8 @@ struct SetNode {
     existing: Vec<usize>,
     owner: Option<Arc<Deployed>>,
     rendering: Option<Arc<Rendering>>,
-    /// Whether the set could not be rendered, so that its objects are known only as they are written.
+    /// Whether the set could not be rendered, so that its objects are known only as they are
+    /// written.
     is_unbuilt: bool,
     follows_installer: bool,
     /// Whether an earlier set installs a package of which nothing is known.
@@ -83,18 +85,25 @@ pub struct GraphPosition {
 pub struct Found<'a> {
     pub provision: &'a Provision,
     pub relation: Relation,
-    /// What applies that set, if the author could have put it first. Otherwise `Unordered` only means that the order is
-    /// not written down.
+    /// What applies that set, if the author could have put it first. Otherwise `Unordered` only
+    /// means that the order is not written down.
     pub orderable_owner: Option<&'a Deployed>,
 }
 
 impl GraphPosition {
     pub fn new(graph: &Arc<Graph>, set: SetId) -> Self {
-        Self { graph: Arc::clone(graph), set, lookups: None }
+        Self {
+            graph: Arc::clone(graph),
+            set,
+            lookups: None,
+        }
     }
 
     pub fn recording(&self, lookups: &Lookups) -> Self {
-        Self { lookups: Some(lookups.clone()), ..self.clone() }
+        Self {
+            lookups: Some(lookups.clone()),
+            ..self.clone()
+        }
     }
 
     /// The one way to what may come from a set that is not an earlier one.
@@ -115,22 +124,51 @@ impl GraphPosition {
 
     /// The providers of this very object that are in the cluster before the set is applied.
     pub fn earlier(&self, key: Key) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
-        self.only_earlier(self.graph.leading.objects.starting_with(&[key.group, key.kind, key.name, key.namespace]))
+        self.only_earlier(self.graph.leading.objects.starting_with(&[
+            key.group,
+            key.kind,
+            key.name,
+            key.namespace,
+        ]))
     }
 
     /// As [`GraphPosition::earlier`], for that name in any namespace.
-    pub fn earlier_namesakes(&self, key: Key) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
-        self.only_earlier(self.graph.leading.objects.starting_with(&[key.group, key.kind, key.name]))
+    pub fn earlier_namesakes(
+        &self,
+        key: Key,
+    ) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
+        self.only_earlier(
+            self.graph
+                .leading
+                .objects
+                .starting_with(&[key.group, key.kind, key.name]),
+        )
     }
 
     /// As [`GraphPosition::earlier`], for all objects of a kind, by name.
-    pub fn earlier_of_kind(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
-        self.only_earlier(self.graph.leading.objects.starting_with(&[kind.group, kind.kind]))
+    pub fn earlier_of_kind(
+        &self,
+        kind: GroupKind,
+    ) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
+        self.only_earlier(
+            self.graph
+                .leading
+                .objects
+                .starting_with(&[kind.group, kind.kind]),
+        )
     }
 
     /// As [`GraphPosition::earlier`], for all objects of a kind in one namespace.
-    pub fn earlier_in_namespace(&self, kind: GroupKind, namespace: &str) -> impl Iterator<Item = &Provision> + use<'_> {
-        self.graph.leading.objects.in_namespace(kind, namespace).filter(|found| self.is_earlier(found))
+    pub fn earlier_in_namespace(
+        &self,
+        kind: GroupKind,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Provision> + use<'_> {
+        self.graph
+            .leading
+            .objects
+            .in_namespace(kind, namespace)
+            .filter(|found| self.is_earlier(found))
     }
 
     /// The CRDs that are in the cluster before the set is applied: those of one API group, or all.
@@ -140,21 +178,45 @@ impl GraphPosition {
 
     /// The CRDs of a kind in any other set, whatever its order and its cluster.
     pub fn other_crds(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + use<'_> {
-        let graph = self.beyond_earlier(|| Lookup::Crds { group: kind.group.into() });
-        let [leading, others] = graph.indices().map(|index| index.kinds.starting_with(&[kind.group, kind.kind]));
-        leading.iter().chain(others).filter(|found| found.node != self.set && found.node < self.graph.sets.len())
+        let graph = self.beyond_earlier(|| Lookup::Crds {
+            group: kind.group.into(),
+        });
+        let [leading, others] = graph
+            .indices()
+            .map(|index| index.kinds.starting_with(&[kind.group, kind.kind]));
+        leading
+            .iter()
+            .chain(others)
+            .filter(|found| found.node != self.set && found.node < self.graph.sets.len())
     }
 
     /// The objects of a kind in all other sets, whatever their order, by name.
-    pub fn others_of_kind(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
-        let graph = self.beyond_earlier(|| Lookup::Kind { group: kind.group.into(), kind: kind.kind.into() });
-        let [leading, others] = graph.indices().map(|index| index.objects.starting_with(&[kind.group, kind.kind]));
-        leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
+    pub fn others_of_kind(
+        &self,
+        kind: GroupKind,
+    ) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
+        let graph = self.beyond_earlier(|| Lookup::Kind {
+            group: kind.group.into(),
+            kind: kind.kind.into(),
+        });
+        let [leading, others] = graph
+            .indices()
+            .map(|index| index.objects.starting_with(&[kind.group, kind.kind]));
+        leading
+            .iter()
+            .chain(others)
+            .filter(|found| self.is_in_other_set(found))
     }
 
     /// The set that a provision comes from, and that set's owner.
     pub fn set_of(&self, provision: &Provision) -> (SetId, Option<&Deployed>) {
-        (provision.node, self.graph.sets.get(provision.node).and_then(|node| node.owner.as_deref()))
+        (
+            provision.node,
+            self.graph
+                .sets
+                .get(provision.node)
+                .and_then(|node| node.owner.as_deref()),
+        )
     }
 
     /// Whether `set` is not applied until `other` has been.
@@ -167,23 +229,35 @@ impl GraphPosition {
         provision.node >= self.graph.sets.len()
     }
 
-    /// Whether an earlier set installs a chart or an operator, which may bring CRDs and Namespaces that no manifest shows.
+    /// Whether an earlier set installs a chart or an operator, which may bring CRDs and Namespaces
+    /// that no manifest shows.
     pub fn follows_installer(&self) -> bool {
-        self.graph.sets.get(self.set).is_some_and(|own| own.follows_installer)
+        self.graph
+            .sets
+            .get(self.set)
+            .is_some_and(|own| own.follows_installer)
     }
 
-    /// Whether another set installs the operator of this API group, in whatever order. If the installers table does not
-    /// list the group, any unlisted package in an earlier set counts too, since it may be that operator.
+    /// Whether another set installs the operator of this API group, in whatever order. If the
+    /// installers table does not list the group, any unlisted package in an earlier set counts too,
+    /// since it may be that operator.
     pub fn may_be_installed(&self, group: &str) -> bool {
-        self.beyond_earlier(|| Lookup::Installer { group: group.into() })
-            .installers
-            .of(group)
-            .any(|set| set != self.set)
-            || self.graph.sets.get(self.set).is_some_and(|own| own.follows_unlisted_package) && !is_listed_group(group)
+        self.beyond_earlier(|| Lookup::Installer {
+            group: group.into(),
+        })
+        .installers
+        .of(group)
+        .any(|set| set != self.set)
+            || self
+                .graph
+                .sets
+                .get(self.set)
+                .is_some_and(|own| own.follows_unlisted_package)
+                && !is_listed_group(group)
     }
 
-    /// Finds a provider in another set. Of several, prefers an earlier set, then one whose order the author cannot
-    /// declare, so that the choice leads to the mildest finding.
+    /// Finds a provider in another set. Of several, prefers an earlier set, then one whose order
+    /// the author cannot declare, so that the choice leads to the mildest finding.
     pub fn find(&self, requirement: Requirement) -> Option<Found<'_>> {
         let provisions: Vec<&Provision> = match requirement {
             Requirement::Kind { group, kind } => self
@@ -198,15 +272,32 @@ impl GraphPosition {
             relation: self.graph.order.relation(provision.node, self.set),
             orderable_owner: self.orderable_owner(provision.node),
         });
-        found.min_by_key(|found| (found.relation != Relation::Earlier, found.orderable_owner.is_some(), found.relation))
+        found.min_by_key(|found| {
+            (
+                found.relation != Relation::Earlier,
+                found.orderable_owner.is_some(),
+                found.relation,
+            )
+        })
     }
 
     /// True if a chart or a path that could not be rendered installs into this object's namespace.
     pub fn may_come_from_unrendered_source(&self, key: Key) -> bool {
-        let unseen = &self.beyond_earlier(|| Lookup::Unseen { namespace: key.namespace.into() }).unseen;
+        let unseen = &self
+            .beyond_earlier(|| Lookup::Unseen {
+                namespace: key.namespace.into(),
+            })
+            .unseen;
         match key.namespace {
-            "" => unseen.values().flatten().any(|&set| self.shares_cluster(set)),
-            namespace => unseen.get(namespace).into_iter().flatten().any(|&set| self.shares_cluster(set)),
+            "" => unseen
+                .values()
+                .flatten()
+                .any(|&set| self.shares_cluster(set)),
+            namespace => unseen
+                .get(namespace)
+                .into_iter()
+                .flatten()
+                .any(|&set| self.shares_cluster(set)),
         }
     }
 
@@ -215,24 +306,31 @@ impl GraphPosition {
         self.traced(provision, provision.span)
     }
 
-    /// Where the author wrote this span of an object from another set. For an object of this set, returns the span as
-    /// it is: the set's own source map translates it later.
+    /// Where the author wrote this span of an object from another set. For an object of this set,
+    /// returns the span as it is: the set's own source map translates it later.
     pub fn written_place(&self, object: &Object, span: Span) -> Location {
         // The caller holds the object, so its set is loaded, and there is nothing to look up.
-        let mut copies = self.copies_in(&self.graph, Key::new(object.group_kind(), "", &object.name));
+        let mut copies =
+            self.copies_in(&self.graph, Key::new(object.group_kind(), "", &object.name));
         let own = copies.find(|provision| std::ptr::eq(&raw const *provision.object, object));
         own.map_or_else(|| object.at(span), |provision| self.traced(provision, span))
     }
 
     fn traced(&self, provision: &Provision, span: Span) -> Location {
         let place = provision.object.at(span);
-        let rendering = self.graph.sets.get(provision.node).and_then(|node| node.rendering.as_ref());
-        let traced = rendering.and_then(|rendering| rendering.source_of([provision.object.file()].into_iter(), &place));
+        let rendering = self
+            .graph
+            .sets
+            .get(provision.node)
+            .and_then(|node| node.rendering.as_ref());
+        let traced = rendering.and_then(|rendering| {
+            rendering.source_of([provision.object.file()].into_iter(), &place)
+        });
         traced.unwrap_or(place)
     }
 
-    /// The providers of this object in other sets that may share the cluster. An empty namespace on either side matches
-    /// any, since it is not known where such an object lands.
+    /// The providers of this object in other sets that may share the cluster. An empty namespace on
+    /// either side matches any, since it is not known where such an object lands.
     pub fn other_copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
         let graph = self.beyond_earlier(|| Lookup::Object {
             group: key.group.into(),
@@ -243,18 +341,33 @@ impl GraphPosition {
         self.copies_in(graph, key)
     }
 
-    fn copies_in<'a>(&'a self, graph: &'a Graph, key: Key) -> impl Iterator<Item = &'a Provision> + use<'a> {
-        let Key { group, kind, namespace, name } = key;
-        let candidates = graph.indices().map(|ProvisionIndex { objects, .. }| match namespace {
-            "" => [objects.starting_with(&[group, kind, name]), &[]],
-            _ => [namespace, ""].map(|namespace| objects.starting_with(&[group, kind, name, namespace])),
-        });
+    fn copies_in<'a>(
+        &'a self,
+        graph: &'a Graph,
+        key: Key,
+    ) -> impl Iterator<Item = &'a Provision> + use<'a> {
+        let Key {
+            group,
+            kind,
+            namespace,
+            name,
+        } = key;
+        let candidates = graph
+            .indices()
+            .map(|ProvisionIndex { objects, .. }| match namespace {
+                "" => [objects.starting_with(&[group, kind, name]), &[]],
+                _ => [namespace, ""]
+                    .map(|namespace| objects.starting_with(&[group, kind, name, namespace])),
+            });
         // That a set puts objects into a Namespace does not show that it creates it.
         let provisions = candidates.into_iter().flatten().flatten();
         provisions.filter(|found| self.is_in_other_set(found) && found.manner != Manner::Implied)
     }
 
-    fn only_earlier<'a>(&'a self, provisions: &'a [Provision]) -> impl Iterator<Item = &'a Provision> + Clone {
+    fn only_earlier<'a>(
+        &'a self,
+        provisions: &'a [Provision],
+    ) -> impl Iterator<Item = &'a Provision> + Clone {
         provisions.iter().filter(|found| self.is_earlier(found))
     }
 
@@ -267,13 +380,18 @@ impl GraphPosition {
 
     /// Whether the provision is in another set that may go to the same cluster.
     fn is_in_other_set(&self, provision: &Provision) -> bool {
-        provision.node != self.set && provision.node < self.graph.sets.len() && self.shares_cluster(provision.node)
+        provision.node != self.set
+            && provision.node < self.graph.sets.len()
+            && self.shares_cluster(provision.node)
     }
 
     pub fn shares_cluster(&self, other: SetId) -> bool {
         let [own, other] = [self.set, other].map(|set| self.graph.sets[set].owner.as_deref());
         own.zip(other).is_none_or(|(own, other)| {
-            self.graph.owners.clusters.may_see(&own.cluster, &other.cluster)
+            self.graph
+                .owners
+                .clusters
+                .may_see(&own.cluster, &other.cluster)
                 && !own.destination.differs_from(&other.destination)
         })
     }
@@ -283,12 +401,19 @@ impl GraphPosition {
         let node = &self.graph.sets[other];
         let order = &self.graph.order;
         let owner = node.owner.as_deref()?;
-        // If this set creates the other set's owner and also needs its objects, someone must have applied those by hand
-        // to start the cluster. No ordering can be asked for.
-        let is_own_child = order.is_earlier(self.set, other) && order.relation(other, self.set) != Relation::Later;
-        // An owner that stands outside the repository's tree of owners is applied by hand if at all, and so comes after it.
-        let is_stray = own.cluster != owner.cluster && (owner.parent.is_some() || order.holds_owners(other));
-        if node.is_unbuilt || is_own_child || is_stray || !own.should_wait_for(owner) { None } else { Some(owner) }
+        // If this set creates the other set's owner and also needs its objects, someone must have
+        // applied those by hand to start the cluster. No ordering can be asked for.
+        let is_own_child =
+            order.is_earlier(self.set, other) && order.relation(other, self.set) != Relation::Later;
+        // An owner that stands outside the repository's tree of owners is applied by hand if at
+        // all, and so comes after it.
+        let is_stray =
+            own.cluster != owner.cluster && (owner.parent.is_some() || order.holds_owners(other));
+        if node.is_unbuilt || is_own_child || is_stray || !own.should_wait_for(owner) {
+            None
+        } else {
+            Some(owner)
+        }
     }
 }
 

@@ -31,29 +31,52 @@ pub enum Manner {
     Itself,
     /// A controller generates it from the object, as cert-manager does a Secret from a Certificate.
     Generated,
-    /// What is provided is the Namespace that the object is in, which must exist once the object does.
+    /// What is provided is the Namespace that the object is in, which must exist once the object
+    /// does.
     Implied,
     /// A snapshot lists it by name, so nothing is known of its contents.
     NameOnly,
 }
 
 impl Provision {
-    pub(super) fn new(key: Key, node: usize, object: &SharedObject, span: Span, manner: Manner) -> Self {
+    pub(super) fn new(
+        key: Key,
+        node: usize,
+        object: &SharedObject,
+        span: Span,
+        manner: Manner,
+    ) -> Self {
         let key = [key.group, key.kind, key.name, key.namespace].map(names::shared);
-        Self { key, node, object: object.clone(), span, manner }
+        Self {
+            key,
+            node,
+            object: object.clone(),
+            span,
+            manner,
+        }
     }
 
     pub fn key(&self) -> Key<'_> {
         let [group, kind, name, namespace] = &self.key;
-        Key { group, kind, namespace, name }
+        Key {
+            group,
+            kind,
+            namespace,
+            name,
+        }
     }
 
     /// Compares the key's leading parts, as many as `prefix` has.
     fn cmp_to_prefix(&self, prefix: &[&str]) -> Ordering {
-        self.key.iter().map(Name::as_str).take(prefix.len()).cmp(prefix.iter().copied())
+        self.key
+            .iter()
+            .map(Name::as_str)
+            .take(prefix.len())
+            .cmp(prefix.iter().copied())
     }
 
-    /// The object itself, and what controllers generate from it. One that names no namespace is in `default_namespace`.
+    /// The object itself, and what controllers generate from it. One that names no namespace is in
+    /// `default_namespace`.
     pub(super) fn of_object(
         node: usize,
         object: &SharedObject,
@@ -68,10 +91,22 @@ impl Provision {
         let applied = AppliedObject { object, namespace };
         let mut provisions = Vec::new();
         if !object.name.is_empty() {
-            provisions.push(Self::new(applied.key(), node, object, object.name_span(), Manner::Itself));
+            provisions.push(Self::new(
+                applied.key(),
+                node,
+                object,
+                object.name_span(),
+                Manner::Itself,
+            ));
         }
         for made in applied.generates(declarations) {
-            provisions.push(Self::new(made.key, node, object, made.span, Manner::Generated));
+            provisions.push(Self::new(
+                made.key,
+                node,
+                object,
+                made.span,
+                Manner::Generated,
+            ));
         }
         provisions
     }
@@ -83,7 +118,13 @@ impl Provision {
         for found in provisions {
             if found.manner != Manner::Generated && known.insert(found.key().namespace) {
                 let key = Key::of_namespace(found.key().namespace);
-                implied.push(Self::new(key, found.node, &found.object, found.object.namespace_span(), Manner::Implied));
+                implied.push(Self::new(
+                    key,
+                    found.node,
+                    &found.object,
+                    found.object.namespace_span(),
+                    Manner::Implied,
+                ));
             }
         }
         implied
@@ -91,8 +132,16 @@ impl Provision {
 
     pub(super) fn of_crd(node: usize, crd: &SharedObject) -> Self {
         let (group, kind) = crd.defined_kind();
-        let span = crd.spec()["names"].get("kind").map_or(crd.name_span(), |kind| kind.span);
-        Self::new(Key::new(GroupKind::new(group, kind), "", ""), node, crd, span, Manner::Itself)
+        let span = crd.spec()["names"]
+            .get("kind")
+            .map_or(crd.name_span(), |kind| kind.span);
+        Self::new(
+            Key::new(GroupKind::new(group, kind), "", ""),
+            node,
+            crd,
+            span,
+            Manner::Itself,
+        )
     }
 }
 
@@ -107,16 +156,25 @@ impl Table {
     /// Provisions with one key stay in the order given.
     pub fn new(mut provisions: Vec<Provision>) -> Self {
         provisions.sort_by(|a, b| a.key.cmp(&b.key));
-        Self { by_key: provisions, by_namespace: OnceLock::new() }
+        Self {
+            by_key: provisions,
+            by_namespace: OnceLock::new(),
+        }
     }
 
     /// `prefix` is the start of a group, a kind, a name and a namespace.
     pub fn starting_with(&self, prefix: &[&str]) -> &[Provision] {
-        let rest = &self.by_key[self.by_key.partition_point(|found| found.cmp_to_prefix(prefix).is_lt())..];
+        let rest = &self.by_key[self
+            .by_key
+            .partition_point(|found| found.cmp_to_prefix(prefix).is_lt())..];
         &rest[..rest.partition_point(|found| found.cmp_to_prefix(prefix).is_eq())]
     }
 
-    pub fn in_namespace(&self, kind: GroupKind, namespace: &str) -> impl Iterator<Item = &Provision> + use<'_> {
+    pub fn in_namespace(
+        &self,
+        kind: GroupKind,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Provision> + use<'_> {
         let sorted = self.by_namespace.get_or_init(|| {
             let mut indices: Vec<usize> = (0..self.by_key.len()).collect();
             indices.sort_by_key(|&index| self.namespace_key(index));

@@ -5,7 +5,8 @@ use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 use crate::base::source::{Location, Source, Span};
 
 impl Location {
-    /// The place to mark in the file on disk. For rendered text it is a guess, or else the whole file.
+    /// The place to mark in the file on disk. For rendered text it is a guess, or else the whole
+    /// file.
     pub fn on_disk(&self) -> Location {
         let place = if !self.source.is_rendered {
             self.clone()
@@ -16,7 +17,10 @@ impl Location {
         } else {
             self.source.whole()
         };
-        Location { is_previous: self.is_previous, ..place }
+        Location {
+            is_previous: self.is_previous,
+            ..place
+        }
     }
 }
 
@@ -24,7 +28,11 @@ fn in_template(location: &Location, template: &Source) -> Option<Span> {
     let output: Vec<_> = location.source.text.lines().map(outline).collect();
     let line = location.start().line - 1;
     // Helm sorts the documents of a template, so only the one that holds the line is compared.
-    let start = output.get(..line)?.iter().rposition(|line| *line == "---").map_or(0, |above| above + 1);
+    let start = output
+        .get(..line)?
+        .iter()
+        .rposition(|line| *line == "---")
+        .map_or(0, |above| above + 1);
     let document = output[start..].split(|line| *line == "---").next()?;
     let written: Vec<_> = template.text.lines().map(outline).collect();
     let changes = capture_diff_slices(Algorithm::Patience, document, &written);
@@ -37,14 +45,23 @@ fn in_template(location: &Location, template: &Source) -> Option<Span> {
     };
     let whole_line = template.line_span(index);
     let text = template.slice(whole_line);
-    let span =
-        Span::new(whole_line.end as usize - text.trim_start().len(), whole_line.start as usize + text.trim_end().len());
-    if span.start < span.end { Some(span) } else { None }
+    let span = Span::new(
+        whole_line.end as usize - text.trim_start().len(),
+        whole_line.start as usize + text.trim_end().len(),
+    );
+    if span.start < span.end {
+        Some(span)
+    } else {
+        None
+    }
 }
 
-/// The part of a line that rendering leaves alone, which is its key. A `kind` line is kept whole to tell documents apart.
+/// The part of a line that rendering leaves alone, which is its key. A `kind` line is kept whole to
+/// tell documents apart.
 fn outline(line: &str) -> &str {
-    line.split_once(':').filter(|(key, _)| *key != "kind").map_or(line.trim_end(), |(key, _)| key)
+    line.split_once(':')
+        .filter(|(key, _)| *key != "kind")
+        .map_or(line.trim_end(), |(key, _)| key)
 }
 
 #[cfg(test)]
@@ -55,11 +72,18 @@ mod tests {
 
     #[test]
     fn a_value_is_found_below_an_expanded_block() {
-        let template =
-            "{{- if .on }}\nkind: Pod\nlabels:\n  {{- include \"l\" . }}\nspec:\n  port: {{ .port }}\n{{- end }}\n";
+        let template = "{{- if .on }}\nkind: Pod\nlabels:\n  {{- include \"l\" . }}\nspec:\n  port: {{ .port }}\n{{- end }}\n";
         let text = "kind: Pod\nlabels:\n  a: b\n  c: d\n  e: f\nspec:\n  port: 0\n";
-        let output = Arc::new(Source::rendered("a", text, Some(Arc::new(Source::new("a", template)))));
-        let found = |needle| output.at(text.find(needle).map(|at| Span::new(at, at + 1)).unwrap()).on_disk();
+        let output = Arc::new(Source::rendered(
+            "a",
+            text,
+            Some(Arc::new(Source::new("a", template))),
+        ));
+        let found = |needle| {
+            output
+                .at(text.find(needle).map(|at| Span::new(at, at + 1)).unwrap())
+                .on_disk()
+        };
         assert_eq!(found("0").text(), "port: {{ .port }}");
         assert_eq!(found("c: d").start().line, 4);
     }

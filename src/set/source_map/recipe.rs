@@ -26,13 +26,17 @@ pub struct RecipeLayer {
 impl RecipeLayer {
     /// The namespace that it moves objects to.
     pub fn namespace(&self) -> Option<&str> {
-        self.root["targetNamespace"].as_str().or(self.root["namespace"].as_str())
+        self.root["targetNamespace"]
+            .as_str()
+            .or(self.root["namespace"].as_str())
     }
 }
 
 /// Whether an item of `resources` is an address rather than a path.
 pub fn is_remote(resource: &str) -> bool {
-    let has_user = resource.split_once([':', '/']).is_some_and(|(host, _)| host.contains('@'));
+    let has_user = resource
+        .split_once([':', '/'])
+        .is_some_and(|(host, _)| host.contains('@'));
     resource.contains("://") || has_user || resource.to_lowercase().starts_with("github.com")
 }
 
@@ -75,40 +79,61 @@ impl Patch {
 
     pub fn inline(source: &Arc<Source>, string: &Node, target: &Node) -> Vec<Patch> {
         // A literal block is YAML as it stands in the file, only indented.
-        match source.slice(string.span).split_once('\n').filter(|(header, _)| header.starts_with('|')) {
-            Some((header, body)) => {
-                Self::read(source, body, Within::Offset(string.span.start + header.len() as u32 + 1), target)
-            }
+        match source
+            .slice(string.span)
+            .split_once('\n')
+            .filter(|(header, _)| header.starts_with('|'))
+        {
+            Some((header, body)) => Self::read(
+                source,
+                body,
+                Within::Offset(string.span.start + header.len() as u32 + 1),
+                target,
+            ),
             None => Self::read(source, string.text(), Within::String(string.span), target),
         }
     }
 
     fn read(source: &Arc<Source>, text: &str, within: Within, target: &Node) -> Vec<Patch> {
         let roots = yaml::roots(text);
-        roots.map(|root| Patch { source: Arc::clone(source), root, target: target.clone(), within }).collect()
+        roots
+            .map(|root| Patch {
+                source: Arc::clone(source),
+                root,
+                target: target.clone(),
+                within,
+            })
+            .collect()
     }
 
     pub fn at(&self, span: Span) -> Location {
         self.source.at(match self.within {
-            Within::Offset(offset) => Span { start: span.start + offset, end: span.end + offset },
+            Within::Offset(offset) => Span {
+                start: span.start + offset,
+                end: span.end + offset,
+            },
             Within::String(whole) => whole,
         })
     }
 
-    /// Whether the patch may change the object, judged by kind and name alone. `written` is the object's name before
-    /// any prefix or suffix.
+    /// Whether the patch may change the object, judged by kind and name alone. `written` is the
+    /// object's name before any prefix or suffix.
     pub fn may_target(&self, object: &Object, written: &str) -> bool {
         if !self.target.is_mapping() {
             let name = self.root["metadata"]["name"].text();
-            return self.root["kind"].text() == object.kind && name.contains(written) && object.name.contains(name);
+            return self.root["kind"].text() == object.kind
+                && name.contains(written)
+                && object.name.contains(name);
         }
         self.target_matches("kind", &object.kind)
             && (self.target_matches("name", written) || self.target_matches("name", &object.name))
     }
 
-    /// Whether the pattern under this key of the patch's `target` matches all of `text`. An absent one always does.
+    /// Whether the pattern under this key of the patch's `target` matches all of `text`. An absent
+    /// one always does.
     fn target_matches(&self, key: &str, text: &str) -> bool {
         let pattern = self.target[key].text();
-        pattern.is_empty() || Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|pattern| pattern.is_match(text))
+        pattern.is_empty()
+            || Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|pattern| pattern.is_match(text))
     }
 }

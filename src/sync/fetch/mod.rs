@@ -1,4 +1,5 @@
-//! Fetches one source into the cache, with the user's own programs, so that their credentials and proxies apply.
+//! Fetches one source into the cache, with the user's own programs, so that their credentials and
+//! proxies apply.
 
 mod git;
 mod helm;
@@ -23,9 +24,13 @@ use git::GitCheckout;
 const OPENSHIFT_API: &str = "https://github.com/openshift/api";
 const CATALOG: &str = "https://github.com/datreeio/CRDs-catalog";
 
-/// As patterns of a sparse checkout. A Route is served by OpenShift's own API server, which accepts more than the CRD
-/// that the repository has for it.
-const OPENSHIFT_CRDS: [&str; 3] = ["/*/*/zz_generated.crd-manifests/*.yaml", "!/example/**", "!/route/**"];
+/// As patterns of a sparse checkout. A Route is served by OpenShift's own API server, which accepts
+/// more than the CRD that the repository has for it.
+const OPENSHIFT_CRDS: [&str; 3] = [
+    "/*/*/zz_generated.crd-manifests/*.yaml",
+    "!/example/**",
+    "!/route/**",
+];
 
 const TIMEOUT_VARIABLE: &str = "KUBEORDER_SYNC_TIMEOUT";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
@@ -77,17 +82,29 @@ pub struct Fetcher<'a> {
 
 impl<'a> Fetcher<'a> {
     pub fn new(store: &'a Store) -> Self {
-        Self { store, helm: helm::Helm::default() }
+        Self {
+            store,
+            helm: helm::Helm::default(),
+        }
     }
 
-    pub fn fetch(&self, source: &RemoteSource, usage: Usage, expected: Expected) -> Result<Pin, FetchError> {
+    pub fn fetch(
+        &self,
+        source: &RemoteSource,
+        usage: Usage,
+        expected: Expected,
+    ) -> Result<Pin, FetchError> {
         let scratch = self.store.scratch()?;
         let folder = scratch.path().join("files");
-        let Fetched { folder, resolved } = self.download(source, usage, expected.resolved, &folder)?;
+        let Fetched { folder, resolved } =
+            self.download(source, usage, expected.resolved, &folder)?;
         store::clean(&folder)?;
         let digest = Digest::of(&folder)?;
         if let Some(locked) = expected.digest.filter(|locked| **locked != digest) {
-            return Err(FetchError::Changed { locked: locked.clone(), found: digest });
+            return Err(FetchError::Changed {
+                locked: locked.clone(),
+                found: digest,
+            });
         }
         self.store.add(&folder, &digest)?;
         Ok(Pin { resolved, digest })
@@ -102,15 +119,31 @@ impl<'a> Fetcher<'a> {
     ) -> Result<Fetched, FetchError> {
         fs::create_dir(folder)?;
         match source {
-            RemoteSource::Chart { repository, name, version } if usage == Usage::Artifact && repository.is_oci() => {
-                self.helm.pull_artifact(repository, name, version, pinned, folder)
-            }
-            RemoteSource::Chart { repository, name, version } => {
-                self.helm.pull(repository, name, version, pinned, folder)
-            }
-            RemoteSource::Git { repository, reference, submodules } => {
+            RemoteSource::Chart {
+                repository,
+                name,
+                version,
+            } if usage == Usage::Artifact && repository.is_oci() => self
+                .helm
+                .pull_artifact(repository, name, version, pinned, folder),
+            RemoteSource::Chart {
+                repository,
+                name,
+                version,
+            } => self.helm.pull(repository, name, version, pinned, folder),
+            RemoteSource::Git {
+                repository,
+                reference,
+                submodules,
+            } => {
                 let reference = pinned.unwrap_or(reference);
-                GitCheckout { repository, reference, only: Vec::new(), submodules: *submodules }.fetch(folder)
+                GitCheckout {
+                    repository,
+                    reference,
+                    only: Vec::new(),
+                    submodules: *submodules,
+                }
+                .fetch(folder)
             }
             RemoteSource::File { url } => download_file(url, usage, folder),
             RemoteSource::OpenshiftApi { release } => {
@@ -139,30 +172,64 @@ fn sparse_checkout(
 ) -> Result<Fetched, FetchError> {
     // The licence goes with the files, since a team may commit them.
     patterns.push("/LICENSE".to_owned());
-    GitCheckout { repository: &Address::new(url), reference, only: patterns, submodules: false }.fetch(folder)
+    GitCheckout {
+        repository: &Address::new(url),
+        reference,
+        only: patterns,
+        submodules: false,
+    }
+    .fetch(folder)
 }
 
 fn curl() -> Command {
     let mut curl = Command::new("curl");
-    curl.args(["--silent", "--show-error", "--location", "--globoff", "--proto", "=http,https"]);
+    curl.args([
+        "--silent",
+        "--show-error",
+        "--location",
+        "--globoff",
+        "--proto",
+        "=http,https",
+    ]);
     curl.args(["--max-filesize", &limits::FILE_BYTES.to_string()]);
     curl
 }
 
 fn download_file(url: &Address, usage: Usage, folder: &Path) -> Result<Fetched, FetchError> {
     let path = folder.join(stored_name(url));
-    run(curl().arg("--fail").arg("--output").arg(&path).args(["--url", url.for_program()]), url)?;
-    // A server may answer with success and a page to sign in on. Once pinned, that would stand for the file for good.
+    run(
+        curl()
+            .arg("--fail")
+            .arg("--output")
+            .arg(&path)
+            .args(["--url", url.for_program()]),
+        url,
+    )?;
+    // A server may answer with success and a page to sign in on. Once pinned, that would stand for
+    // the file for good.
     let answer = source::Source::decode(&path, fs::read(&path).unwrap_or_default());
-    let start = answer.text.trim_start().chars().take(20).collect::<String>().to_lowercase();
-    if ["<!doctype html", "<html"].iter().any(|sign| start.starts_with(sign)) && !stored_name(url).contains(".htm") {
+    let start = answer
+        .text
+        .trim_start()
+        .chars()
+        .take(20)
+        .collect::<String>()
+        .to_lowercase();
+    if ["<!doctype html", "<html"]
+        .iter()
+        .any(|sign| start.starts_with(sign))
+        && !stored_name(url).contains(".htm")
+    {
         return Err(FetchError::WrongAnswer("a web page"));
     } else if start.is_empty() {
         return Err(FetchError::WrongAnswer("empty"));
     } else if usage == Usage::Manifests && !File::read(answer).has_manifest() {
         return Err(FetchError::WrongAnswer("no manifest"));
     }
-    Ok(Fetched { folder: folder.to_owned(), resolved: String::new() })
+    Ok(Fetched {
+        folder: folder.to_owned(),
+        resolved: String::new(),
+    })
 }
 
 /// Gives the standard output. `address` is the one whose credentials the program may repeat.
@@ -174,9 +241,16 @@ fn run(command: &mut Command, address: &Address) -> Result<String, FetchError> {
     };
     match program::capture(command, Duration::from_secs(seconds)) {
         Ok(output) if output.succeeded => Ok(output.stdout),
-        Ok(output) => Err(FetchError::Refused { program, said: address.scrub(output.complaint().unmasked()) }),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(FetchError::NoProgram(program)),
-        Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(FetchError::TimedOut { program, seconds }),
+        Ok(output) => Err(FetchError::Refused {
+            program,
+            said: address.scrub(output.complaint().unmasked()),
+        }),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(FetchError::NoProgram(program))
+        }
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+            Err(FetchError::TimedOut { program, seconds })
+        }
         Err(error) => Err(error.into()),
     }
 }

@@ -18,7 +18,8 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, applic
                               application/vnd.docker.distribution.manifest.v2+json";
 const MAX_PAGES: usize = 200;
 
-/// Flux, Argo CD and Helm's templates share one library for ranges, whose dialect is its own. So Helm picks the tag.
+/// Flux, Argo CD and Helm's templates share one library for ranges, whose dialect is its own. So
+/// Helm picks the tag.
 const PICK_HIGHEST: &str = r#"
 {{- $best := "" }}
 {{- range .Values.versions }}
@@ -49,24 +50,45 @@ impl<'a> Registry<'a> {
     /// `folder` lies within a scratch folder.
     pub fn new(repository: &'a Address, name: &str, folder: &Path) -> Self {
         let whole = format!("{repository}/{name}");
-        let (host, name) = whole.trim_start_matches("oci://").split_once('/').unwrap_or_default();
-        let host = if host == "docker.io" { "registry-1.docker.io" } else { host };
-        let scheme = if repository.is_insecure || repository.is_loopback() { "http" } else { "https" };
+        let (host, name) = whole
+            .trim_start_matches("oci://")
+            .split_once('/')
+            .unwrap_or_default();
+        let host = if host == "docker.io" {
+            "registry-1.docker.io"
+        } else {
+            host
+        };
+        let scheme = if repository.is_insecure || repository.is_loopback() {
+            "http"
+        } else {
+            "https"
+        };
         let origin = format!("{scheme}://{host}");
         let scratch = folder.with_file_name("registry");
-        Self { repository, origin, name: name.to_owned(), scratch, token: None }
+        Self {
+            repository,
+            origin,
+            name: name.to_owned(),
+            scratch,
+            token: None,
+        }
     }
 
     /// The digest of the tag `version`, or else the highest tag within it as a range.
     pub(super) fn resolve(&mut self, version: &str) -> Result<String, FetchError> {
         fs::create_dir_all(self.scratch.join("templates"))?;
-        let may_be_tag =
-            !version.is_empty() && version.chars().all(|it| it.is_ascii_alphanumeric() || "_.-".contains(it));
+        let may_be_tag = !version.is_empty()
+            && version
+                .chars()
+                .all(|it| it.is_ascii_alphanumeric() || "_.-".contains(it));
         if may_be_tag {
             let answer = self.get(&format!("/v2/{}/manifests/{version}", self.name))?;
             match answer.status {
                 200 => return Ok(format!("sha256:{}", hex(&Sha256::digest(&answer.body)))),
-                404 if version.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit()) => {}
+                404 if version
+                    .trim_start_matches('v')
+                    .starts_with(|first: char| first.is_ascii_digit()) => {}
                 404 => return Err(FetchError::NoTag),
                 status => return Err(FetchError::Status(status)),
             }
@@ -83,13 +105,18 @@ impl<'a> Registry<'a> {
             if answer.status != 200 {
                 return Err(FetchError::Status(answer.status));
             }
-            let page: Value =
-                serde_json::from_slice(&answer.body).map_err(|_| FetchError::WrongAnswer("no list of tags"))?;
+            let page: Value = serde_json::from_slice(&answer.body)
+                .map_err(|_| FetchError::WrongAnswer("no list of tags"))?;
             if let Some(listed) = page["tags"].as_array() {
                 tags.extend(listed.iter().filter_map(Value::as_str).map(str::to_owned));
             }
-            let next = answer.header("link").and_then(|link| link.split(['<', '>']).nth(1));
-            match next.map(|next| next.trim_start_matches(&self.origin)).filter(|next| next.starts_with('/')) {
+            let next = answer
+                .header("link")
+                .and_then(|link| link.split(['<', '>']).nth(1));
+            match next
+                .map(|next| next.trim_start_matches(&self.origin))
+                .filter(|next| next.starts_with('/'))
+            {
                 Some(next) => path = next.to_owned(),
                 None => return Ok(tags),
             }
@@ -99,13 +126,25 @@ impl<'a> Registry<'a> {
 
     fn highest(&self, tags: &[String], range: &str) -> Result<String, FetchError> {
         // A tag cannot hold a `+`, so Helm writes `_` for it.
-        let versions: Vec<String> =
-            tags.iter().map(|tag| tag.replace('_', "+")).filter(|tag| is_version(tag)).collect();
+        let versions: Vec<String> = tags
+            .iter()
+            .map(|tag| tag.replace('_', "+"))
+            .filter(|tag| is_version(tag))
+            .collect();
         let chart = &self.scratch;
-        fs::write(chart.join("Chart.yaml"), "apiVersion: v2\nname: tags\nversion: 1.0.0\n")?;
-        fs::write(chart.join("values.yaml"), json!({"versions": versions, "range": range}).to_string())?;
+        fs::write(
+            chart.join("Chart.yaml"),
+            "apiVersion: v2\nname: tags\nversion: 1.0.0\n",
+        )?;
+        fs::write(
+            chart.join("values.yaml"),
+            json!({"versions": versions, "range": range}).to_string(),
+        )?;
         fs::write(chart.join("templates/best.yaml"), PICK_HIGHEST)?;
-        let output = run(Command::new("helm").arg("template").arg(chart), self.repository)?;
+        let output = run(
+            Command::new("helm").arg("template").arg(chart),
+            self.repository,
+        )?;
         let best = output.split('"').nth(1).filter(|best| !best.is_empty());
         best.map(str::to_owned).ok_or(FetchError::NoTag)
     }
@@ -117,15 +156,24 @@ impl<'a> Registry<'a> {
         if answer.status != 401 || self.token.is_some() {
             return Ok(answer);
         }
-        let Some(realm) = answer.challenge("realm").filter(|realm| realm.starts_with("http")) else {
+        let Some(realm) = answer
+            .challenge("realm")
+            .filter(|realm| realm.starts_with("http"))
+        else {
             return Ok(answer);
         };
         let mut query = vec![format!("scope=repository:{}:pull", self.name)];
         if let Some(service) = answer.challenge("service") {
             query.push(format!("service={service}"));
         }
-        let granted: Value = serde_json::from_slice(&self.request(realm, &query)?.body).unwrap_or_default();
-        let Some(token) = granted["token"].as_str().or(granted["access_token"].as_str()) else { return Ok(answer) };
+        let granted: Value =
+            serde_json::from_slice(&self.request(realm, &query)?.body).unwrap_or_default();
+        let Some(token) = granted["token"]
+            .as_str()
+            .or(granted["access_token"].as_str())
+        else {
+            return Ok(answer);
+        };
         self.token = Some(token.split_whitespace().collect());
         self.request(&url, &[])
     }
@@ -134,7 +182,13 @@ impl<'a> Registry<'a> {
         let headers = self.scratch.with_extension("headers");
         let body = self.scratch.with_extension("body");
         let mut curl = curl();
-        curl.args(["--get", "--write-out", "%{http_code}", "--header", &format!("Accept: {MANIFEST_TYPES}, */*")]);
+        curl.args([
+            "--get",
+            "--write-out",
+            "%{http_code}",
+            "--header",
+            &format!("Accept: {MANIFEST_TYPES}, */*"),
+        ]);
         if let Some(token) = &self.token {
             curl.args(["--header", &format!("Authorization: Bearer {token}")]);
         }
@@ -142,25 +196,42 @@ impl<'a> Registry<'a> {
             curl.args(["--data-urlencode", pair]);
         }
         fs::write(&body, "")?;
-        curl.arg("--dump-header").arg(&headers).arg("--output").arg(&body);
-        let status = run(curl.args(["--url", url]), self.repository)?.trim().parse().unwrap_or_default();
-        Ok(Answer { status, headers: String::from_utf8_lossy(&fs::read(headers)?).into_owned(), body: fs::read(body)? })
+        curl.arg("--dump-header")
+            .arg(&headers)
+            .arg("--output")
+            .arg(&body);
+        let status = run(curl.args(["--url", url]), self.repository)?
+            .trim()
+            .parse()
+            .unwrap_or_default();
+        Ok(Answer {
+            status,
+            headers: String::from_utf8_lossy(&fs::read(headers)?).into_owned(),
+            body: fs::read(body)?,
+        })
     }
 }
 
 impl Answer {
     fn header(&self, name: &str) -> Option<&str> {
         let mut fields = self.headers.lines().filter_map(|line| line.split_once(':'));
-        fields.rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+        fields
+            .rfind(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.trim())
     }
 
     /// A parameter of `WWW-Authenticate: Bearer realm="…",service="…"`.
     fn challenge(&self, name: &str) -> Option<&str> {
-        self.header("www-authenticate")?.split_once(&format!("{name}=\""))?.1.split('"').next()
+        self.header("www-authenticate")?
+            .split_once(&format!("{name}=\""))?
+            .1
+            .split('"')
+            .next()
     }
 }
 
-/// True for a strict semantic version, with or without a leading `v`. Helm's template would fail on some other tags.
+/// True for a strict semantic version, with or without a leading `v`. Helm's template would fail on
+/// some other tags.
 fn is_version(tag: &str) -> bool {
     semver::Version::parse(tag.strip_prefix('v').unwrap_or(tag)).is_ok()
 }
@@ -174,7 +245,16 @@ mod tests {
         for tag in ["1.2.3", "v1.2.3", "0.0.0-rc.1", "1.2.3-0a.-", "1.2.3+007.a"] {
             assert!(is_version(tag), "{tag}");
         }
-        for tag in ["latest", "1.2", "01.2.3", "1.2.3-01", "1.2.3-", "1.2.3+", "vv1.2.3", "99999999999999999999.0.0"] {
+        for tag in [
+            "latest",
+            "1.2",
+            "01.2.3",
+            "1.2.3-01",
+            "1.2.3-",
+            "1.2.3+",
+            "vv1.2.3",
+            "99999999999999999999.0.0",
+        ] {
             assert!(!is_version(tag), "{tag}");
         }
     }

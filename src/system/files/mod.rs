@@ -1,6 +1,8 @@
-//! The one way to read files: from disk, from the editor's buffers where there are any, or from an earlier commit.
+//! The one way to read files: from disk, from the editor's buffers where there are any, or from an
+//! earlier commit.
 //!
-//! A `Files` reads and parses each file once, and so is a snapshot. To see a change on disk, start with a new one.
+//! A `Files` reads and parses each file once, and so is a snapshot. To see a change on disk, start
+//! with a new one.
 
 mod resolve;
 
@@ -30,8 +32,8 @@ use resolve::Resolved;
 /// The PATH that stands for standard input.
 pub const STDIN: &str = "-";
 
-/// A handle, which shares all that was read with its clones. Paths are as the user sees them, and each source is named
-/// by the path that it was asked for.
+/// A handle, which shares all that was read with its clones. Paths are as the user sees them, and
+/// each source is named by the path that it was asked for.
 #[derive(Clone, Default)]
 pub struct Files {
     store: Arc<FileStore>,
@@ -43,7 +45,8 @@ pub struct Files {
 struct FileStore {
     view: View,
     buffers: BTreeMap<PathBuf, Arc<Source>>,
-    /// An `IndexSet` keeps its hashes, so it grows without a visit to every path while other threads wait.
+    /// An `IndexSet` keeps its hashes, so it grows without a visit to every path while other
+    /// threads wait.
     contents: Mutex<IndexSet<ByPath, FxBuildHasher>>,
     resolved: RwLock<FxHashMap<OsString, Arc<Resolved>>>,
     current_folder: OnceLock<PathBuf>,
@@ -54,7 +57,8 @@ struct FileStore {
 pub enum View {
     #[default]
     WorkTree,
-    /// The commit that a hook is asked about. A folder's listing leaves out the files that were never added.
+    /// The commit that a hook is asked about. A folder's listing leaves out the files that were
+    /// never added.
     Commit(Uncommitted),
     Earlier(EarlierView),
 }
@@ -78,12 +82,27 @@ pub enum EntryKind {
 impl Files {
     /// The disk, with these texts in place of the files of their names, or beside them.
     pub fn with_buffers(buffers: impl IntoIterator<Item = Arc<Source>>) -> Self {
-        let buffers = buffers.into_iter().map(|source| (source.path.clone(), source)).collect();
-        Self { store: Arc::new(FileStore { buffers, ..FileStore::default() }), reads: None }
+        let buffers = buffers
+            .into_iter()
+            .map(|source| (source.path.clone(), source))
+            .collect();
+        Self {
+            store: Arc::new(FileStore {
+                buffers,
+                ..FileStore::default()
+            }),
+            reads: None,
+        }
     }
 
     pub fn with_view(view: View) -> Self {
-        Self { store: Arc::new(FileStore { view, ..FileStore::default() }), reads: None }
+        Self {
+            store: Arc::new(FileStore {
+                view,
+                ..FileStore::default()
+            }),
+            reads: None,
+        }
     }
 
     pub fn view(&self) -> &View {
@@ -100,7 +119,10 @@ impl Files {
 
     /// A handle that notes all that it is asked for, until [`Files::take_reads`].
     pub fn recording(&self) -> Self {
-        Self { store: Arc::clone(&self.store), reads: Some(Arc::default()) }
+        Self {
+            store: Arc::clone(&self.store),
+            reads: Some(Arc::default()),
+        }
     }
 
     pub fn take_reads(&self) -> Reads {
@@ -184,13 +206,22 @@ impl Files {
         self.record(|reads| _ = reads.listings.insert(resolved.real.clone()));
         let mut entries = Vec::new();
         let on_disk = match fs::read_dir(self.current_folder().join(folder)) {
-            Err(_) if self.revision().is_some_and(|revision| revision.had_folder(&resolved.real)) => None,
+            Err(_)
+                if self
+                    .revision()
+                    .is_some_and(|revision| revision.had_folder(&resolved.real)) =>
+            {
+                None
+            }
             listing => Some(listing?),
         };
         for entry in on_disk.into_iter().flatten() {
             let entry = entry?;
             let name = entry.file_name();
-            if self.revision().is_none_or(|revision| revision.was(&resolved.real.join(&name)).is_none()) {
+            if self
+                .revision()
+                .is_none_or(|revision| revision.was(&resolved.real.join(&name)).is_none())
+            {
                 entries.push((folder.join(name), entry.file_type()?.into()));
             }
         }
@@ -223,46 +254,72 @@ impl Files {
         Ok(Arc::clone(&self.stored(path, EntryKind::Other)?.source))
     }
 
-    /// A file that holds the settings of a program, such as a kustomization, with its first mapping. That is null if
-    /// the file has none.
+    /// A file that holds the settings of a program, such as a kustomization, with its first
+    /// mapping. That is null if the file has none.
     pub fn mapping(&self, path: &Path) -> Result<(Arc<Source>, Arc<Node>), Error> {
         let stored = self.stored(path, EntryKind::Other)?;
         let root = stored.mapping.get_or_init(|| {
-            Arc::new(yaml::roots(&stored.source.text).find(Node::is_mapping).unwrap_or_else(|| yaml::ABSENT.clone()))
+            Arc::new(
+                yaml::roots(&stored.source.text)
+                    .find(Node::is_mapping)
+                    .unwrap_or_else(|| yaml::ABSENT.clone()),
+            )
         });
         Ok((Arc::clone(&stored.source), Arc::clone(root)))
     }
 
-    /// The objects of a file, as `applier` reads it. `kind` is what its folder's listing says, or else `Other`.
-    pub fn manifest(&self, path: &Path, kind: EntryKind, applier: Option<Applier>) -> Result<Arc<File>, Error> {
+    /// The objects of a file, as `applier` reads it. `kind` is what its folder's listing says, or
+    /// else `Other`.
+    pub fn manifest(
+        &self,
+        path: &Path,
+        kind: EntryKind,
+        applier: Option<Applier>,
+    ) -> Result<Arc<File>, Error> {
         let stored = self.stored(path, kind)?;
         if !may_be_cvo(applier) && render_cvo_template(&stored.source).is_some() {
             return Ok(Arc::new(parse(Arc::clone(&stored.source), applier)));
         }
-        Ok(Arc::clone(stored.file.get_or_init(|| Arc::new(parse(Arc::clone(&stored.source), None)))))
+        Ok(Arc::clone(stored.file.get_or_init(|| {
+            Arc::new(parse(Arc::clone(&stored.source), None))
+        })))
     }
 
     /// The first lines of a file that is too large to be read whole.
     pub fn head(path: &Path) -> Option<Source> {
         const BYTES: u64 = 16 << 10;
-        fs::metadata(path).ok().filter(|metadata| metadata.is_file() && metadata.len() > limits::FILE_BYTES)?;
-        Some(Source::decode(path, read_to_limit(fs::File::open(path).ok()?.take(BYTES)).ok()?))
+        fs::metadata(path)
+            .ok()
+            .filter(|metadata| metadata.is_file() && metadata.len() > limits::FILE_BYTES)?;
+        Some(Source::decode(
+            path,
+            read_to_limit(fs::File::open(path).ok()?.take(BYTES)).ok()?,
+        ))
     }
 
     /// Standard input, or a shell's `<(command)`. None for any other path.
     pub fn stream(path: &Path) -> Option<Result<Source, Error>> {
         let (name, bytes) = if path == Path::new(STDIN) {
             (Path::new("<stdin>"), read_to_limit(io::stdin().lock()))
-        } else if ["/dev/fd", "/dev/stdin", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix)) {
+        } else if ["/dev/fd", "/dev/stdin", "/proc/self/fd"]
+            .iter()
+            .any(|prefix| path.starts_with(prefix))
+        {
             (path, fs::File::open(path).and_then(read_to_limit))
         } else {
             return None;
         };
-        Some(bytes.map(|bytes| Source::decode(name, bytes)).map_err(|error| Error::unreadable(path, &error)))
+        Some(
+            bytes
+                .map(|bytes| Source::decode(name, bytes))
+                .map_err(|error| Error::unreadable(path, &error)),
+        )
     }
 
     fn current_folder(&self) -> &Path {
-        self.store.current_folder.get_or_init(|| absolute(Path::new(".")))
+        self.store
+            .current_folder
+            .get_or_init(|| absolute(Path::new(".")))
     }
 
     /// Resolves the path, and notes all that decides where it leads.
@@ -301,10 +358,16 @@ impl Files {
             } else if let Some(buffer) = self.buffer_behind_link(path) {
                 Arc::new(Source::new(path, &buffer.text))
             } else {
-                let bytes = self.read(path, kind).map_err(|error| Error::unreadable(path, &error))?;
+                let bytes = self
+                    .read(path, kind)
+                    .map_err(|error| Error::unreadable(path, &error))?;
                 Arc::new(Source::decode(path, bytes))
             };
-            Arc::new(FileContents { source, file: OnceLock::new(), mapping: OnceLock::new() })
+            Arc::new(FileContents {
+                source,
+                file: OnceLock::new(),
+                mapping: OnceLock::new(),
+            })
         };
         self.contents().insert(ByPath(Arc::clone(&contents)));
         Ok(contents)
@@ -312,19 +375,35 @@ impl Files {
 
     /// The buffer of the same file, where the editor has it open under another path.
     fn buffer_behind_link(&self, path: &Path) -> Option<&Arc<Source>> {
-        self.store.buffers.values().find(|buffer| self.follow(path).real == self.resolve(&buffer.path).real)
+        self.store
+            .buffers
+            .values()
+            .find(|buffer| self.follow(path).real == self.resolve(&buffer.path).real)
     }
 
-    /// The files of the work tree, if these are an earlier commit's and the path leads to the same text in both.
+    /// The files of the work tree, if these are an earlier commit's and the path leads to the same
+    /// text in both.
     fn present_with_same(&self, path: &Path) -> Option<&Self> {
-        let View::Earlier(EarlierView { revision, present }) = self.view() else { return None };
+        let View::Earlier(EarlierView { revision, present }) = self.view() else {
+            return None;
+        };
         let resolved = self.follow(path);
-        let is_same = resolved.links.iter().chain([&resolved.real]).all(|part| revision.was(part).is_none());
-        if is_same && resolved.kind.is_some() && present.buffer(path).is_none() { Some(present) } else { None }
+        let is_same = resolved
+            .links
+            .iter()
+            .chain([&resolved.real])
+            .all(|part| revision.was(part).is_none());
+        if is_same && resolved.kind.is_some() && present.buffer(path).is_none() {
+            Some(present)
+        } else {
+            None
+        }
     }
 
     fn read(&self, path: &Path, kind: EntryKind) -> io::Result<Vec<u8>> {
-        let Some(revision) = self.revision() else { return read_bytes(path, kind) };
+        let Some(revision) = self.revision() else {
+            return read_bytes(path, kind);
+        };
         let resolved = self.follow(path);
         match revision.was(&resolved.real) {
             _ if resolved.kind.is_none() => Err(io::ErrorKind::NotFound.into()),
@@ -334,14 +413,22 @@ impl Files {
     }
 
     fn contents(&self) -> MutexGuard<'_, IndexSet<ByPath, FxBuildHasher>> {
-        self.store.contents.lock().unwrap_or_else(PoisonError::into_inner)
+        self.store
+            .contents
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Parses a file as `applier` would see it. Without one, the file's name tells whether it is a template of the CVO.
+/// Parses a file as `applier` would see it. Without one, the file's name tells whether it is a
+/// template of the CVO.
 pub fn parse(source: impl Into<Arc<Source>>, applier: Option<Applier>) -> File {
     let source = source.into();
-    let rendered = if may_be_cvo(applier) { render_cvo_template(&source) } else { None };
+    let rendered = if may_be_cvo(applier) {
+        render_cvo_template(&source)
+    } else {
+        None
+    };
     File::read_rendered(source, rendered.as_deref())
 }
 
@@ -382,8 +469,14 @@ fn read_bytes(path: &Path, kind: EntryKind) -> io::Result<Vec<u8>> {
 
 fn read_to_limit(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+    reader
+        .take(limits::FILE_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
 }
 
 fn too_large() -> io::Error {
@@ -426,13 +519,18 @@ mod tests {
     #[test]
     fn a_file_is_read_once_and_a_buffer_lies_over_the_disk() {
         let folder = tempfile::tempdir().unwrap();
-        let [saved, edited, new] = ["a.yaml", "b.yaml", "c.yaml"].map(|name| folder.path().join(name));
+        let [saved, edited, new] =
+            ["a.yaml", "b.yaml", "c.yaml"].map(|name| folder.path().join(name));
         fs::write(&saved, "disk").unwrap();
         fs::write(&edited, "disk").unwrap();
-        let files = Files::with_buffers([&edited, &new].map(|path| Arc::new(Source::new(path, "buffer"))));
+        let files =
+            Files::with_buffers([&edited, &new].map(|path| Arc::new(Source::new(path, "buffer"))));
         let texts = || {
             let listed = files.list(folder.path()).unwrap();
-            listed.iter().map(|(path, _)| files.source(path).unwrap().text.clone()).collect::<Vec<_>>()
+            listed
+                .iter()
+                .map(|(path, _)| files.source(path).unwrap().text.clone())
+                .collect::<Vec<_>>()
         };
         assert_eq!(texts(), ["disk", "buffer", "buffer"]);
         fs::write(&saved, "changed").unwrap();
@@ -449,7 +547,10 @@ mod tests {
         std::os::unix::fs::symlink("real/sub", root.join("link")).unwrap();
         std::os::unix::fs::symlink("loop", root.join("loop")).unwrap();
         let files = Files::default().recording();
-        assert_eq!(files.real(&root.join("link/../a.yaml")), Some(root.join("real/a.yaml")));
+        assert_eq!(
+            files.real(&root.join("link/../a.yaml")),
+            Some(root.join("real/a.yaml"))
+        );
         assert!(!files.exists(&root.join("gone/b.yaml")) && !files.exists(&root.join("loop")));
         let expected = ["link", "real/a.yaml", "gone", "loop"].map(|name| root.join(name));
         assert_eq!(files.take_reads().paths, expected.into_iter().collect());

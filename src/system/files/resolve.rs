@@ -13,7 +13,8 @@ const MAX_LINKS: usize = 40;
 
 #[derive(Clone)]
 pub struct Resolved {
-    /// Where the path ends. If it leads nowhere, the first place on the way at which there is nothing.
+    /// Where the path ends. If it leads nowhere, the first place on the way at which there is
+    /// nothing.
     pub real: PathBuf,
     /// None if there is nothing.
     pub kind: Option<EntryKind>,
@@ -34,7 +35,11 @@ impl Files {
 
     fn resolve_within(&self, path: &Path, links_left: &mut usize) -> Arc<Resolved> {
         let memory = &self.store.resolved;
-        if let Some(known) = memory.read().unwrap_or_else(PoisonError::into_inner).get(path.as_os_str()) {
+        if let Some(known) = memory
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(path.as_os_str())
+        {
             return Arc::clone(known);
         }
         let resolved = match (path.parent(), path.components().next_back()) {
@@ -42,10 +47,17 @@ impl Files {
                 let folder = self.resolve_within(parent, links_left);
                 self.step(&folder, last, links_left)
             }
-            _ => Resolved { real: path.to_owned(), kind: Some(EntryKind::Folder), links: Vec::new() },
+            _ => Resolved {
+                real: path.to_owned(),
+                kind: Some(EntryKind::Folder),
+                links: Vec::new(),
+            },
         };
         let resolved = Arc::new(resolved);
-        memory.write().unwrap_or_else(PoisonError::into_inner).insert(path.into(), Arc::clone(&resolved));
+        memory
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(path.into(), Arc::clone(&resolved));
         resolved
     }
 
@@ -93,7 +105,9 @@ impl Files {
         match path.symlink_metadata() {
             Ok(metadata) if metadata.is_symlink() => path.read_link().ok().map(Unfollowed::Link),
             Ok(metadata) => Some(Unfollowed::Plain(metadata.file_type().into())),
-            Err(_) => self.buffer(path).map(|_| Unfollowed::Plain(EntryKind::File)),
+            Err(_) => self
+                .buffer(path)
+                .map(|_| Unfollowed::Plain(EntryKind::File)),
         }
     }
 }

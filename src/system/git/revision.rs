@@ -1,5 +1,5 @@
-//! An earlier commit, as the list of what was different in it. Nothing is written out, and a file's earlier text is
-//! taken from git only when it is asked for.
+//! An earlier commit, as the list of what was different in it. Nothing is written out, and a file's
+//! earlier text is taken from git only when it is asked for.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -44,31 +44,49 @@ pub struct Blob {
 }
 
 impl Revision {
-    /// The commit at which the work tree around `path` branched off the revision `name`. None before the first commit.
+    /// The commit at which the work tree around `path` branched off the revision `name`. None
+    /// before the first commit.
     pub fn merge_base(path: &Path, name: &str) -> Result<Option<Self>, Error> {
         let mut revision = Self::named(name);
         let Some(root) = repository_root(path).and_then(|root| root.canonicalize().ok()) else {
-            return Err(
-                revision.error("the manifests are in no git repository; pass their earlier state with --previous")
-            );
+            return Err(revision.error(
+                "the manifests are in no git repository; pass their earlier state with --previous",
+            ));
         };
-        let Some(commit) = find_merge_base(Git::new(&root), name).map_err(|error| revision.error(error))? else {
+        let Some(commit) =
+            find_merge_base(Git::new(&root), name).map_err(|error| revision.error(error))?
+        else {
             return Ok(None);
         };
-        revision.add_repository(&root, &commit).map_err(|error| revision.error(error))?;
+        revision
+            .add_repository(&root, &commit)
+            .map_err(|error| revision.error(error))?;
         Ok(Some(revision))
     }
 
-    /// The work tree as it would be without the change to these `files`, which was made on top of the revision `name`.
-    /// A file with no change that git can tell, such as one that is committed already, counts as new.
+    /// The work tree as it would be without the change to these `files`, which was made on top of
+    /// the revision `name`. A file with no change that git can tell, such as one that is committed
+    /// already, counts as new.
     pub fn before_change(root: &Path, name: &str, files: &[PathBuf]) -> Self {
-        let mut whole = Self::merge_base(root, name).ok().flatten().unwrap_or_else(|| Self::named(name));
+        let mut whole = Self::merge_base(root, name)
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| Self::named(name));
         let mut revision = Self::named(name);
         let named: FxHashSet<&Path> = files.iter().map(PathBuf::as_path).collect();
-        let is_named = |path: &PathBuf, _: &mut Was| path.ancestors().any(|above| named.contains(above));
-        revision.differences.extend(whole.differences.extract_if(.., is_named));
+        let is_named =
+            |path: &PathBuf, _: &mut Was| path.ancestors().any(|above| named.contains(above));
+        revision
+            .differences
+            .extend(whole.differences.extract_if(.., is_named));
         for file in files {
-            if !matches!(revision.differences.entry(file.clone()).or_insert(Was::Absent), Was::Absent) {
+            if !matches!(
+                revision
+                    .differences
+                    .entry(file.clone())
+                    .or_insert(Was::Absent),
+                Was::Absent
+            ) {
                 for folder in file.ancestors().skip(1).take_while(|above| !above.is_dir()) {
                     revision.differences.insert(folder.to_owned(), Was::Folder);
                 }
@@ -88,7 +106,8 @@ impl Revision {
 
     /// Takes the files that were added, and that `is_kept` picks, to have been there all along.
     pub fn keep_added(&mut self, is_kept: impl Fn(&Path) -> bool) {
-        self.differences.retain(|path, was| !(matches!(was, Was::Absent) && is_kept(path)));
+        self.differences
+            .retain(|path, was| !(matches!(was, Was::Absent) && is_kept(path)));
     }
 
     /// None if the path is as it is in the work tree.
@@ -101,18 +120,26 @@ impl Revision {
     }
 
     pub fn differences(&self) -> impl Iterator<Item = (&Path, &Was)> {
-        self.differences.iter().map(|(path, was)| (path.as_path(), was))
+        self.differences
+            .iter()
+            .map(|(path, was)| (path.as_path(), was))
     }
 
     /// The names directly in a folder that differ.
-    pub fn differences_in<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a OsStr, &'a Was)> {
-        let after = self.differences.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+    pub fn differences_in<'a>(
+        &'a self,
+        folder: &'a Path,
+    ) -> impl Iterator<Item = (&'a OsStr, &'a Was)> {
+        let after = self
+            .differences
+            .range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
         let below = after.take_while(move |(path, _)| path.starts_with(folder));
         let within = below.filter(move |(path, _)| path.parent() == Some(folder));
         within.filter_map(|(path, was)| Some((path.file_name()?, was)))
     }
 
-    /// The files and links that were edited, added or deleted since, and the submodules that cannot be compared.
+    /// The files and links that were edited, added or deleted since, and the submodules that cannot
+    /// be compared.
     pub fn changed_files(&self) -> Vec<PathBuf> {
         let mut changed = self.absent_submodules.clone();
         for (path, was) in &self.differences {
@@ -132,25 +159,38 @@ impl Revision {
     pub fn read(&self, blob: &Blob) -> io::Result<Vec<u8>> {
         let git = Git::new(&blob.repository);
         let contents = match &blob.name {
-            Some(name) => git.bytes(&["cat-file", "--filters", &format!("--path={name}"), &blob.id]),
+            Some(name) => {
+                git.bytes(&["cat-file", "--filters", &format!("--path={name}"), &blob.id])
+            }
             None => git.bytes(&["cat-file", "blob", &blob.id]),
         };
         contents.inspect_err(|error| {
             let name = blob.name.as_deref().unwrap_or("a link");
-            self.unreadable.get_or_init(|| format!("{name} cannot be read as it was: {error}"));
+            self.unreadable
+                .get_or_init(|| format!("{name} cannot be read as it was: {error}"));
         })
     }
 
     /// Fails if any [`Revision::read`] has, since the file then looked as if it had not been there.
     pub fn require_readable(&self) -> Result<(), Error> {
-        let Some(failure) = self.unreadable.get() else { return Ok(()) };
+        let Some(failure) = self.unreadable.get() else {
+            return Ok(());
+        };
         let name = &self.name;
-        Err(self.error(format!("{failure}; in a partial clone, `git diff --stat {name}...` fetches what is missing")))
+        Err(self.error(format!(
+            "{failure}; in a partial clone, `git diff --stat {name}...` fetches what is missing"
+        )))
     }
 
-    #[expect(clippy::needless_pass_by_value, reason = "it takes errors and texts alike")]
+    #[expect(
+        clippy::needless_pass_by_value,
+        reason = "it takes errors and texts alike"
+    )]
     fn error(&self, reason: impl ToString) -> Error {
-        Error::Since { revision: self.name.clone(), reason: reason.to_string() }
+        Error::Since {
+            revision: self.name.clone(),
+            reason: reason.to_string(),
+        }
     }
 
     /// Adds how the work tree at `root` differs from one of its commits.
@@ -158,22 +198,36 @@ impl Revision {
         let git = Git::new(root);
         let mut differences = BTreeMap::new();
         for path in git.paths(&["ls-files", "--others", "--exclude-standard", "-z"])? {
-            // What `helm dependency build` has fetched is rarely committed, and a chart does not render without it.
+            // What `helm dependency build` has fetched is rarely committed, and a chart does not
+            // render without it.
             if !is_packed_dependency(&path) {
                 differences.insert(path, Was::Absent);
             }
         }
         let repository: Arc<Path> = root.into();
-        let listing =
-            git.text(&["diff-index", "--raw", "--no-renames", "--ignore-submodules=none", "-z", commit, "--"])?;
+        let listing = git.text(&[
+            "diff-index",
+            "--raw",
+            "--no-renames",
+            "--ignore-submodules=none",
+            "-z",
+            commit,
+            "--",
+        ])?;
         let mut fields = listing.split_terminator('\0');
         let mut touched = Vec::new();
         while let Some((header, name)) = fields.next().zip(fields.next()) {
-            let &[old_mode, new_mode, old_id, new_id, _] = header.split(' ').collect::<Vec<_>>().as_slice() else {
+            let &[old_mode, new_mode, old_id, new_id, _] =
+                header.split(' ').collect::<Vec<_>>().as_slice()
+            else {
                 continue;
             };
             let path = root.join(name);
-            let blob = Blob { repository: Arc::clone(&repository), id: old_id.to_owned(), name: None };
+            let blob = Blob {
+                repository: Arc::clone(&repository),
+                id: old_id.to_owned(),
+                name: None,
+            };
             let was = match old_mode {
                 ":000000" => Was::Absent,
                 ":120000" => Was::Link(blob),
@@ -181,10 +235,14 @@ impl Revision {
                     self.add_submodule(&path, old_id)?;
                     Was::Folder
                 }
-                _ => Was::File(Blob { name: Some(name.to_owned()), ..blob }),
+                _ => Was::File(Blob {
+                    name: Some(name.to_owned()),
+                    ..blob
+                }),
             };
             // git knows only that the time or the size of such a file is not that in its index.
-            let is_unhashed = new_mode.starts_with("100") && new_id.bytes().all(|digit| digit == b'0');
+            let is_unhashed =
+                new_mode.starts_with("100") && new_id.bytes().all(|digit| digit == b'0');
             if is_unhashed && matches!(was, Was::File(_)) {
                 touched.push((name, old_id));
             }
@@ -233,16 +291,28 @@ fn with_same_contents<'a>(git: Git, touched: &[(&'a str, &str)]) -> Vec<&'a str>
 }
 
 /// git tells only of files. This adds the folders above them that are new, or gone.
-fn add_folders(git: Git, root: &Path, commit: &str, differences: &mut BTreeMap<PathBuf, Was>) -> io::Result<()> {
+fn add_folders(
+    git: Git,
+    root: &Path,
+    commit: &str,
+    differences: &mut BTreeMap<PathBuf, Was>,
+) -> io::Result<()> {
     let mut above_changes = FxHashSet::default();
     for path in differences.keys() {
-        above_changes.extend(path.ancestors().skip(1).take_while(|above| *above != root).map(Path::to_owned));
+        above_changes.extend(
+            path.ancestors()
+                .skip(1)
+                .take_while(|above| *above != root)
+                .map(Path::to_owned),
+        );
     }
     if above_changes.is_empty() {
         return Ok(());
     }
-    let earlier: FxHashSet<PathBuf> =
-        git.paths(&["ls-tree", "-d", "-r", "--name-only", "-z", commit])?.into_iter().collect();
+    let earlier: FxHashSet<PathBuf> = git
+        .paths(&["ls-tree", "-d", "-r", "--name-only", "-z", commit])?
+        .into_iter()
+        .collect();
     for folder in above_changes {
         if !earlier.contains(&folder) {
             differences.entry(folder).or_insert(Was::Absent);
@@ -256,8 +326,12 @@ fn add_folders(git: Git, root: &Path, commit: &str, differences: &mut BTreeMap<P
 /// None before the first commit, when there is nothing to compare with.
 fn find_merge_base(git: Git, name: &str) -> io::Result<Option<String>> {
     let is_shallow = git.text(&["rev-parse", "--is-shallow-repository"])? == "true";
-    let Some(head) = commit_of(git, "HEAD") else { return Ok(None) };
-    let Some(commit) = commit_of(git, name) else { return Err(no_such_revision(git, name, is_shallow)) };
+    let Some(head) = commit_of(git, "HEAD") else {
+        return Ok(None);
+    };
+    let Some(commit) = commit_of(git, name) else {
+        return Err(no_such_revision(git, name, is_shallow));
+    };
     if commit == head {
         return Ok(Some(head));
     }
@@ -267,20 +341,31 @@ fn find_merge_base(git: Git, name: &str) -> io::Result<Option<String>> {
     arguments.extend(merged.lines());
     match git.text(&arguments) {
         Ok(base) => Ok(Some(base)),
-        Err(_) if is_shallow => {
-            Err(io::Error::other(format!("this clone is too shallow to show where HEAD branched off; run {DEEPEN}")))
-        }
+        Err(_) if is_shallow => Err(io::Error::other(format!(
+            "this clone is too shallow to show where HEAD branched off; run {DEEPEN}"
+        ))),
         Err(_) => Err(io::Error::other("it has no commit in common with HEAD")),
     }
 }
 
 /// One line for each branch. `git rev-parse MERGE_HEAD` would give only the first.
 fn merge_heads(git: Git) -> io::Result<String> {
-    std::fs::read_to_string(git.folder.join(git.text(&["rev-parse", "--git-path", "MERGE_HEAD"])?))
+    std::fs::read_to_string(git.folder.join(git.text(&[
+        "rev-parse",
+        "--git-path",
+        "MERGE_HEAD",
+    ])?))
 }
 
 fn commit_of(git: Git, name: &str) -> Option<String> {
-    git.text(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
+    git.text(&[
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &format!("{name}^{{commit}}"),
+    ])
+    .ok()
 }
 
 fn no_such_revision(git: Git, name: &str, is_shallow: bool) -> io::Error {
@@ -294,14 +379,27 @@ fn no_such_revision(git: Git, name: &str, is_shallow: bool) -> io::Error {
     if commands.is_empty() {
         return io::Error::other("this clone has no such revision");
     }
-    io::Error::other(format!("this clone has no such revision; if the name is right, run {}", commands.join(" and ")))
+    io::Error::other(format!(
+        "this clone has no such revision; if the name is right, run {}",
+        commands.join(" and ")
+    ))
 }
 
 fn how_to_fetch(git: Git, revision: &str) -> Option<String> {
     let remotes = git.text(&["remote"]).ok()?;
     let name = revision.split(['~', '^']).next()?;
-    Some(match name.split_once('/').filter(|(remote, _)| remotes.lines().any(|known| known == *remote)) {
-        Some((remote, branch)) => format!("`git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`"),
-        None => format!("`git fetch {} {name}`", remotes.lines().next().unwrap_or("origin")),
-    })
+    Some(
+        match name
+            .split_once('/')
+            .filter(|(remote, _)| remotes.lines().any(|known| known == *remote))
+        {
+            Some((remote, branch)) => {
+                format!("`git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`")
+            }
+            None => format!(
+                "`git fetch {} {name}`",
+                remotes.lines().next().unwrap_or("origin")
+            ),
+        },
+    )
 }

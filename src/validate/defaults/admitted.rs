@@ -1,4 +1,5 @@
-//! An object as validating admission sees it: after the defaults, and after the plugins that change it.
+//! An object as validating admission sees it: after the defaults, and after the plugins that change
+//! it.
 //!
 //! Follows `limitranger` and `serviceaccount` in Kubernetes' `plugin/pkg/admission`.
 
@@ -11,7 +12,8 @@ use crate::kube::target::Version;
 use crate::validate::schema::SchemaShape;
 use crate::yaml::{self, Node, Value};
 
-/// The fields, labels and annotations that a server, a controller or an applier may set, to values that are not known here.
+/// The fields, labels and annotations that a server, a controller or an applier may set, to values
+/// that are not known here.
 pub const SET_ON_THE_WAY: &[&str] = &[
     "allocateLoadBalancerNodePorts",
     "app.kubernetes.io/instance",
@@ -45,7 +47,8 @@ pub const SET_ON_THE_WAY: &[&str] = &[
     "uid",
 ];
 
-/// A built-in object with its defaults. None for a custom kind, and for a version that the release does not have.
+/// A built-in object with its defaults. None for a custom kind, and for a version that the release
+/// does not have.
 pub fn built_in(object: &Object, version: Version) -> Option<Node> {
     let shape = SchemaShape::of_built_in(object, version)?;
     let mut value = defaulted(&object.root, shape);
@@ -53,10 +56,14 @@ pub fn built_in(object: &Object, version: Version) -> Option<Node> {
     Some(value)
 }
 
-/// What changes as Go writes the object out again: a struct that is held by value is there even if it is empty, and a
-/// quantity is text.
+/// What changes as Go writes the object out again: a struct that is held by value is there even if
+/// it is empty, and a quantity is text.
 fn encode(value: &mut Node, shape: SchemaShape) {
-    let go_struct = if value.is_mapping() { shape.go_struct() } else { None };
+    let go_struct = if value.is_mapping() {
+        shape.go_struct()
+    } else {
+        None
+    };
     match go_struct {
         Some("Container" | "PersistentVolumeClaimSpec") => {
             value.or_insert_mapping("resources");
@@ -67,7 +74,9 @@ fn encode(value: &mut Node, shape: SchemaShape) {
         Some("Namespace") => {
             let metadata = value.or_insert_mapping("metadata");
             let name = metadata["name"].clone();
-            metadata.or_insert_mapping("labels").set("kubernetes.io/metadata.name", name);
+            metadata
+                .or_insert_mapping("labels")
+                .set("kubernetes.io/metadata.name", name);
         }
         _ => {}
     }
@@ -93,26 +102,43 @@ fn write_quantities_as_text(map: &mut Node) {
     }
 }
 
-/// The Pod itself, or one of those that a workload's controller asks for. `limits` are the items of the defaulted
-/// LimitRanges that are in force.
-pub fn pod<'a>(object: &Object, limits: impl Iterator<Item = &'a Node>, version: Version) -> Option<Node> {
+/// The Pod itself, or one of those that a workload's controller asks for. `limits` are the items of
+/// the defaulted LimitRanges that are in force.
+pub fn pod<'a>(
+    object: &Object,
+    limits: impl Iterator<Item = &'a Node>,
+    version: Version,
+) -> Option<Node> {
     let template = needs::pod_template(object)?;
     let mut root = template.clone();
     root.set("apiVersion", Node::unwritten("v1"));
     root.set("kind", Node::unwritten("Pod"));
     if !std::ptr::eq(template, &raw const object.root) {
         let metadata = root.or_insert_mapping("metadata");
-        metadata.set("generateName", Node::unwritten(format!("{}-", object.name).as_str()));
-        metadata.set("name", Node::unwritten(format!("{}-xxxxx", object.name).as_str()));
+        metadata.set(
+            "generateName",
+            Node::unwritten(format!("{}-", object.name).as_str()),
+        );
+        metadata.set(
+            "name",
+            Node::unwritten(format!("{}-xxxxx", object.name).as_str()),
+        );
     }
-    let mut pod = built_in(&Object::new(&object.source, root, object.document, "v1", "Pod"), version)?;
+    let mut pod = built_in(
+        &Object::new(&object.source, root, object.document, "v1", "Pod"),
+        version,
+    )?;
     admit_pod(&mut pod);
     let spec = pod.or_insert_mapping("spec");
     for item in limits.filter(|item| item["type"].text() == "Container") {
-        for resources in containers_mut(spec).map(|container| container.or_insert_mapping("resources")) {
+        for resources in
+            containers_mut(spec).map(|container| container.or_insert_mapping("resources"))
+        {
             for (list, defaults) in [("limits", "default"), ("requests", "defaultRequest")] {
                 for default in item[defaults].entries() {
-                    resources.or_insert_mapping(list).or_insert(&default.key, default.value.value.clone());
+                    resources
+                        .or_insert_mapping(list)
+                        .or_insert(&default.key, default.value.value.clone());
                 }
             }
         }
@@ -124,15 +150,16 @@ pub fn pod<'a>(object: &Object, limits: impl Iterator<Item = &'a Node>, version:
 }
 
 fn containers_mut(spec: &mut Node) -> impl Iterator<Item = &mut Node> {
-    let lists = spec.entries_mut().iter_mut().filter(|list| matches!(&*list.key, "containers" | "initContainers"));
+    let lists = spec
+        .entries_mut()
+        .iter_mut()
+        .filter(|list| matches!(&*list.key, "containers" | "initContainers"));
     lists.flat_map(|list| list.value.items_mut())
 }
 
 fn mount_token(spec: &mut Node) {
-    const VOLUME: &str =
-        "{name: kube-api-access-xxxxx, projected: {defaultMode: 420, sources: [{serviceAccountToken: {path: token}}]}}";
-    const MOUNT: &str =
-        "{name: kube-api-access-xxxxx, readOnly: true, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}";
+    const VOLUME: &str = "{name: kube-api-access-xxxxx, projected: {defaultMode: 420, sources: [{serviceAccountToken: {path: token}}]}}";
+    const MOUNT: &str = "{name: kube-api-access-xxxxx, readOnly: true, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}";
     append(spec, "volumes", VOLUME);
     for container in containers_mut(spec) {
         append(container, "volumeMounts", MOUNT);

@@ -1,7 +1,9 @@
-//! What the server makes of a built-in object before it validates and stores it: it reads the manifest into Go types,
-//! and fills in the defaults. A custom resource gets its defaults from its schema, in `schema/decode.rs`.
+//! What the server makes of a built-in object before it validates and stores it: it reads the
+//! manifest into Go types, and fills in the defaults. A custom resource gets its defaults from its
+//! schema, in `schema/decode.rs`.
 //!
-//! Each file names the upstream defaulting that it follows. A value that is filled in has the empty span.
+//! Each file names the upstream defaulting that it follows. A value that is filled in has the empty
+//! span.
 
 pub mod admitted;
 mod decode;
@@ -17,14 +19,16 @@ pub use workload::generate_job_selector;
 use super::schema::SchemaShape;
 use crate::yaml::{Node, Value};
 
-/// The value as the server holds it after decoding and defaulting. What admission adds is not in it.
+/// The value as the server holds it after decoding and defaulting. What admission adds is not in
+/// it.
 pub fn defaulted(written: &Node, shape: SchemaShape) -> Node {
     let mut value = decode::decode(written, shape);
     fill(&mut value, shape);
     value
 }
 
-/// As upstream, defaults belong to a Go type, wherever it occurs. A type's own come before those of its fields.
+/// As upstream, defaults belong to a Go type, wherever it occurs. A type's own come before those of
+/// its fields.
 fn fill(value: &mut Node, shape: SchemaShape) {
     if value.is_mapping()
         && let Some(name) = shape.go_struct()

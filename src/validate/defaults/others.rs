@@ -1,7 +1,7 @@
 //! The kinds with few defaults.
 //!
-//! Follows `defaults.go` in Kubernetes' `pkg/apis/core/v1`, `rbac/v1`, `scheduling/v1` and `resource/v1`, and the
-//! conversion of a Secret in `pkg/apis/core/v1/conversion.go`.
+//! Follows `defaults.go` in Kubernetes' `pkg/apis/core/v1`, `rbac/v1`, `scheduling/v1` and
+//! `resource/v1`, and the conversion of a Secret in `pkg/apis/core/v1/conversion.go`.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -14,7 +14,13 @@ use crate::yaml::Node;
 pub fn fill(go_struct: &str, value: &mut Node) {
     match go_struct {
         "Secret" => secret(value),
-        "ServiceSpec" => default(value, [("type", "ClusterIP".into()), ("sessionAffinity", "None".into())]),
+        "ServiceSpec" => default(
+            value,
+            [
+                ("type", "ClusterIP".into()),
+                ("sessionAffinity", "None".into()),
+            ],
+        ),
         "ServicePort" => {
             default(value, [("protocol", "TCP".into())]);
             default_from(value, "targetPort", "port");
@@ -33,11 +39,17 @@ pub fn fill(go_struct: &str, value: &mut Node) {
 /// `stringData` is never stored: it is written over `data`.
 fn secret(secret: &mut Node) {
     default(secret, [("type", "Opaque".into())]);
-    let Some(mut plain) = secret.remove("stringData") else { return };
+    let Some(mut plain) = secret.remove("stringData") else {
+        return;
+    };
     for entry in plain.entries_mut() {
         entry.value.value = STANDARD.encode(entry.value.text()).as_str().into();
     }
-    let keys: FxHashSet<&str> = plain.entries().iter().map(|entry| entry.key.as_str()).collect();
+    let keys: FxHashSet<&str> = plain
+        .entries()
+        .iter()
+        .map(|entry| entry.key.as_str())
+        .collect();
     let data = secret.or_insert_mapping("data");
     data.edit_entries(|entries| {
         entries.retain(|entry| !keys.contains(entry.key.as_str()));
@@ -46,10 +58,15 @@ fn secret(secret: &mut Node) {
 }
 
 fn container_limits(item: &mut Node) {
-    for (to, from) in [("default", "max"), ("defaultRequest", "default"), ("defaultRequest", "min")] {
+    for (to, from) in [
+        ("default", "max"),
+        ("defaultRequest", "default"),
+        ("defaultRequest", "min"),
+    ] {
         for entry in item[from].clone().entries() {
             if item[to].get(&entry.key).is_none() {
-                item.or_insert_mapping(to).set(&entry.key, entry.value.clone());
+                item.or_insert_mapping(to)
+                    .set(&entry.key, entry.value.clone());
             }
         }
     }

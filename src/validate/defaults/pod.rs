@@ -38,7 +38,10 @@ pub fn fill(go_struct: &str, value: &mut Node) {
         "Volume" if value.entries().iter().all(|entry| entry.key == "name") => {
             value.or_insert_mapping("emptyDir");
         }
-        "SecretVolumeSource" | "ConfigMapVolumeSource" | "DownwardAPIVolumeSource" | "ProjectedVolumeSource" => {
+        "SecretVolumeSource"
+        | "ConfigMapVolumeSource"
+        | "DownwardAPIVolumeSource"
+        | "ProjectedVolumeSource" => {
             default(value, [("defaultMode", FILE_MODE.into())]);
         }
         "ServiceAccountTokenProjection" => default(value, [("expirationSeconds", 3600.into())]),
@@ -61,7 +64,8 @@ fn pod_spec(spec: &mut Node) {
         ],
     );
     spec.or_insert_mapping("securityContext");
-    // The server keeps the deprecated alias equal to the field. So it brings back a name that an update removes.
+    // The server keeps the deprecated alias equal to the field. So it brings back a name that an
+    // update removes.
     default_from(spec, "serviceAccountName", "serviceAccount");
     spec.remove("serviceAccount");
     default_from(spec, "serviceAccount", "serviceAccountName");
@@ -71,11 +75,16 @@ fn pod_spec(spec: &mut Node) {
 fn pod(spec: &mut Node) {
     default(spec, [("enableServiceLinks", true.into())]);
     let has_host_network = spec["hostNetwork"].is_true();
-    let lists = spec.entries_mut().iter_mut().filter(|list| matches!(&*list.key, "containers" | "initContainers"));
+    let lists = spec
+        .entries_mut()
+        .iter_mut()
+        .filter(|list| matches!(&*list.key, "containers" | "initContainers"));
     for container in lists.flat_map(|list| list.value.items_mut()) {
         if let Some(resources) = container.get_mut("resources") {
             for limit in resources["limits"].clone().entries() {
-                resources.or_insert_mapping("requests").or_insert(&limit.key, limit.value.value.clone());
+                resources
+                    .or_insert_mapping("requests")
+                    .or_insert(&limit.key, limit.value.value.clone());
             }
         }
         if has_host_network && let Some(ports) = container.get_mut("ports") {
@@ -88,24 +97,44 @@ fn pod(spec: &mut Node) {
 
 /// An image with neither a tag nor a digest is `latest`.
 fn pull_policy(image: &str) -> &'static str {
-    let (name, digest) = image.split_once('@').map_or((image, None), |(name, digest)| (name, Some(digest)));
-    let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
+    let (name, digest) = image
+        .split_once('@')
+        .map_or((image, None), |(name, digest)| (name, Some(digest)));
+    let tag = name
+        .rsplit('/')
+        .next()
+        .and_then(|last| last.split_once(':'))
+        .map(|(_, tag)| tag);
     let is_latest = tag.map_or(digest.is_none() && !image.is_empty(), |tag| tag == "latest");
     if is_latest { "Always" } else { "IfNotPresent" }
 }
 
-/// Adds to a defaulted Pod what the default admission plugins add, as far as that is the same on every cluster.
+/// Adds to a defaulted Pod what the default admission plugins add, as far as that is the same on
+/// every cluster.
 ///
-/// Follows `serviceaccount`, `priority` and `defaulttolerationseconds` in Kubernetes' `plugin/pkg/admission`.
+/// Follows `serviceaccount`, `priority` and `defaulttolerationseconds` in Kubernetes'
+/// `plugin/pkg/admission`.
 pub fn admit_pod(pod: &mut Node) {
     let spec = pod.or_insert_mapping("spec");
-    default(spec, [("serviceAccountName", "default".into()), ("serviceAccount", "default".into())]);
+    default(
+        spec,
+        [
+            ("serviceAccountName", "default".into()),
+            ("serviceAccount", "default".into()),
+        ],
+    );
     if spec.get("priorityClassName").is_none() {
         default(spec, [("preemptionPolicy", "PreemptLowerPriority".into())]);
     }
     let mut tolerations = spec["tolerations"].items().to_vec();
-    for taint in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
-        if !tolerations.iter().any(|toleration| covers(toleration, taint)) {
+    for taint in [
+        "node.kubernetes.io/not-ready",
+        "node.kubernetes.io/unreachable",
+    ] {
+        if !tolerations
+            .iter()
+            .any(|toleration| covers(toleration, taint))
+        {
             let mut toleration = Node::unwritten(Value::Null);
             default(
                 &mut toleration,
@@ -119,11 +148,20 @@ pub fn admit_pod(pod: &mut Node) {
             tolerations.push(toleration);
         }
     }
-    let span = spec.get("tolerations").map_or(Span::default(), |list| list.span);
-    spec.set("tolerations", Node { span, value: tolerations.into() });
+    let span = spec
+        .get("tolerations")
+        .map_or(Span::default(), |list| list.span);
+    spec.set(
+        "tolerations",
+        Node {
+            span,
+            value: tolerations.into(),
+        },
+    );
 }
 
 /// Whether a toleration applies to the `NoExecute` taint that has this key.
 fn covers(toleration: &Node, taint: &str) -> bool {
-    ["", taint].contains(&toleration["key"].text()) && ["", "NoExecute"].contains(&toleration["effect"].text())
+    ["", taint].contains(&toleration["key"].text())
+        && ["", "NoExecute"].contains(&toleration["effect"].text())
 }

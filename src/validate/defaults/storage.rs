@@ -1,7 +1,7 @@
 //! Volumes, claims and their classes.
 //!
-//! Follows Kubernetes' `pkg/apis/core/v1/defaults.go` and `pkg/apis/storage/v1/defaults.go`, and `NormalizeDataSources`
-//! in `pkg/api/persistentvolumeclaim/util.go`.
+//! Follows Kubernetes' `pkg/apis/core/v1/defaults.go` and `pkg/apis/storage/v1/defaults.go`, and
+//! `NormalizeDataSources` in `pkg/api/persistentvolumeclaim/util.go`.
 
 use super::{default, default_from};
 use crate::yaml::Node;
@@ -9,22 +9,59 @@ use crate::yaml::Node;
 pub fn fill(go_struct: &str, value: &mut Node) {
     match go_struct {
         "PersistentVolumeSpec" => {
-            default(value, [("persistentVolumeReclaimPolicy", "Retain".into()), ("volumeMode", "Filesystem".into())]);
+            default(
+                value,
+                [
+                    ("persistentVolumeReclaimPolicy", "Retain".into()),
+                    ("volumeMode", "Filesystem".into()),
+                ],
+            );
         }
-        "PersistentVolumeClaim" => default(value.or_insert_mapping("status"), [("phase", "Pending".into())]),
+        "PersistentVolumeClaim" => default(
+            value.or_insert_mapping("status"),
+            [("phase", "Pending".into())],
+        ),
         "PersistentVolumeClaimSpec" => default(value, [("volumeMode", "Filesystem".into())]),
-        "ISCSIVolumeSource" | "ISCSIPersistentVolumeSource" => default(value, [("iscsiInterface", "default".into())]),
+        "ISCSIVolumeSource" | "ISCSIPersistentVolumeSource" => {
+            default(value, [("iscsiInterface", "default".into())])
+        }
         "RBDVolumeSource" | "RBDPersistentVolumeSource" => {
-            default(value, [("pool", "rbd".into()), ("user", "admin".into()), ("keyring", "/etc/ceph/keyring".into())]);
+            default(
+                value,
+                [
+                    ("pool", "rbd".into()),
+                    ("user", "admin".into()),
+                    ("keyring", "/etc/ceph/keyring".into()),
+                ],
+            );
         }
         "AzureDiskVolumeSource" => {
-            default(value, [("cachingMode", "ReadWrite".into()), ("kind", "Shared".into()), ("fsType", "ext4".into())]);
+            default(
+                value,
+                [
+                    ("cachingMode", "ReadWrite".into()),
+                    ("kind", "Shared".into()),
+                    ("fsType", "ext4".into()),
+                ],
+            );
         }
         "ScaleIOVolumeSource" | "ScaleIOPersistentVolumeSource" => {
-            default(value, [("storageMode", "ThinProvisioned".into()), ("fsType", "xfs".into())]);
+            default(
+                value,
+                [
+                    ("storageMode", "ThinProvisioned".into()),
+                    ("fsType", "xfs".into()),
+                ],
+            );
         }
         "StorageClass" => {
-            default(value, [("reclaimPolicy", "Delete".into()), ("volumeBindingMode", "Immediate".into())]);
+            default(
+                value,
+                [
+                    ("reclaimPolicy", "Delete".into()),
+                    ("volumeBindingMode", "Immediate".into()),
+                ],
+            );
         }
         "CSIDriver" => default(
             value.or_insert_mapping("spec"),
@@ -34,18 +71,28 @@ pub fn fill(go_struct: &str, value: &mut Node) {
                 ("storageCapacity", false.into()),
                 ("requiresRepublish", false.into()),
                 ("fsGroupPolicy", "ReadWriteOnceWithFSType".into()),
-                ("volumeLifecycleModes", vec![Node::unwritten("Persistent")].into()),
+                (
+                    "volumeLifecycleModes",
+                    vec![Node::unwritten("Persistent")].into(),
+                ),
             ],
         ),
         _ => {}
     }
 }
 
-/// Makes the two fields for a claim's data source agree. That is done for a claim, and not for a template of one.
+/// Makes the two fields for a claim's data source agree. That is done for a claim, and not for a
+/// template of one.
 pub fn normalise_data_source(claim: &mut Node) {
     let spec = claim.or_insert_mapping("spec");
-    let source = (spec["dataSource"]["apiGroup"].text(), spec["dataSource"]["kind"].text());
-    let is_supported = matches!(source, ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot"));
+    let source = (
+        spec["dataSource"]["apiGroup"].text(),
+        spec["dataSource"]["kind"].text(),
+    );
+    let is_supported = matches!(
+        source,
+        ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
+    );
     if !is_supported && spec.get("dataSourceRef").is_none() {
         spec.remove("dataSource");
     }

@@ -12,9 +12,17 @@ pub fn fill(go_struct: &str, spec: &mut Node) {
         "DeploymentSpec" => {
             default(
                 spec,
-                [("replicas", 1.into()), ("revisionHistoryLimit", 10.into()), ("progressDeadlineSeconds", 600.into())],
+                [
+                    ("replicas", 1.into()),
+                    ("revisionHistoryLimit", 10.into()),
+                    ("progressDeadlineSeconds", 600.into()),
+                ],
             );
-            rolling_update(spec.or_insert_mapping("strategy"), "25%".into(), "25%".into());
+            rolling_update(
+                spec.or_insert_mapping("strategy"),
+                "25%".into(),
+                "25%".into(),
+            );
         }
         "DaemonSetSpec" => {
             default(spec, [("revisionHistoryLimit", 10.into())]);
@@ -46,17 +54,30 @@ pub fn fill(go_struct: &str, spec: &mut Node) {
 
 fn rolling_update(strategy: &mut Node, unavailable: Value, surge: Value) {
     if strategy.or_insert("type", "RollingUpdate").text() == "RollingUpdate" {
-        default(strategy.or_insert_mapping("rollingUpdate"), [("maxUnavailable", unavailable), ("maxSurge", surge)]);
+        default(
+            strategy.or_insert_mapping("rollingUpdate"),
+            [("maxUnavailable", unavailable), ("maxSurge", surge)],
+        );
     }
 }
 
 fn stateful_set(spec: &mut Node) {
     default(
         spec,
-        [("replicas", 1.into()), ("revisionHistoryLimit", 10.into()), ("podManagementPolicy", "OrderedReady".into())],
+        [
+            ("replicas", 1.into()),
+            ("revisionHistoryLimit", 10.into()),
+            ("podManagementPolicy", "OrderedReady".into()),
+        ],
     );
     let retention = spec.or_insert_mapping("persistentVolumeClaimRetentionPolicy");
-    default(retention, [("whenDeleted", "Retain".into()), ("whenScaled", "Retain".into())]);
+    default(
+        retention,
+        [
+            ("whenDeleted", "Retain".into()),
+            ("whenScaled", "Retain".into()),
+        ],
+    );
     // Unlike a Deployment, it gets a `rollingUpdate` only if it names no type.
     let strategy = spec.or_insert_mapping("updateStrategy");
     if strategy.get("type").is_none() {
@@ -79,8 +100,16 @@ fn job(spec: &mut Node) {
     if spec.get("parallelism").is_none() {
         default(spec, [("completions", 1.into()), ("parallelism", 1.into())]);
     }
-    let backoff_limit = if spec.get("backoffLimitPerIndex").is_some() { i32::MAX.into() } else { 6_i64 };
-    let replacement = if spec.get("podFailurePolicy").is_some() { "Failed" } else { "TerminatingOrFailed" };
+    let backoff_limit = if spec.get("backoffLimitPerIndex").is_some() {
+        i32::MAX.into()
+    } else {
+        6_i64
+    };
+    let replacement = if spec.get("podFailurePolicy").is_some() {
+        "Failed"
+    } else {
+        "TerminatingOrFailed"
+    };
     default(
         spec,
         [
@@ -104,7 +133,10 @@ pub fn generate_job_selector(job: &mut Node) {
     if spec["manualSelector"].is_true() {
         return;
     }
-    let labels = spec.or_insert_mapping("template").or_insert_mapping("metadata").or_insert_mapping("labels");
+    let labels = spec
+        .or_insert_mapping("template")
+        .or_insert_mapping("metadata")
+        .or_insert_mapping("labels");
     default(
         labels,
         [
@@ -114,5 +146,7 @@ pub fn generate_job_selector(job: &mut Node) {
             ("job-name", name),
         ],
     );
-    spec.or_insert_mapping("selector").or_insert_mapping("matchLabels").or_insert(UID_LABEL, UID);
+    spec.or_insert_mapping("selector")
+        .or_insert_mapping("matchLabels")
+        .or_insert(UID_LABEL, UID);
 }

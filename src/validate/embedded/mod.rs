@@ -1,6 +1,6 @@
-//! Objects that are written inside another, and are made from it later: those of a Template, and of a
-//! ClusterServiceVersion. Each is judged by itself. They provide nothing and need nothing, since it is not known where
-//! or when they are made.
+//! Objects that are written inside another, and are made from it later: those of a Template, and of
+//! a ClusterServiceVersion. Each is judged by itself. They provide nothing and need nothing, since
+//! it is not known where or when they are made.
 
 mod service_version;
 mod template;
@@ -31,10 +31,21 @@ fn judge(model: &Model, catalog: &Catalog, holder: &Object, root: Node) -> Vec<D
         return Vec::new();
     }
     let object = Object::new(&holder.source, root, holder.document, &api_version, &kind);
-    let known = model.kinds.crds(&object.group, &object.kind).iter().map(|crd| crd.object);
-    let crds: Vec<&Object> = known.filter(|crd| crd_versions(crd).any(|version| version == object.version)).collect();
-    let terms = Terms { unknown_fields: Severity::Warning, sending: Sending::Plain, crds: CrdOrigin::Cluster };
-    let mut diagnostics = super::judge(&object, &crds, terms, model.set.target, catalog).diagnostics;
+    let known = model
+        .kinds
+        .crds(&object.group, &object.kind)
+        .iter()
+        .map(|crd| crd.object);
+    let crds: Vec<&Object> = known
+        .filter(|crd| crd_versions(crd).any(|version| version == object.version))
+        .collect();
+    let terms = Terms {
+        unknown_fields: Severity::Warning,
+        sending: Sending::Plain,
+        crds: CrdOrigin::Cluster,
+    };
+    let mut diagnostics =
+        super::judge(&object, &crds, terms, model.set.target, catalog).diagnostics;
     if !diagnostics.is_empty() {
         let unknown = super::unfounded::unknown_values(model, &object);
         diagnostics.retain(|found| !unknown.contains(&found.location.span));

@@ -10,12 +10,28 @@ use crate::yaml::{self, Node};
 
 const RBAC_V1: &str = "rbac.authorization.k8s.io/v1";
 
-pub fn check(model: &Model, csv: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>) -> Vec<Diagnostic> {
+pub fn check(
+    model: &Model,
+    csv: &Object,
+    judge: impl Fn(Node) -> Vec<Diagnostic>,
+) -> Vec<Diagnostic> {
     let install = &csv.spec()["install"]["spec"];
     let lists = [
         ("deployments", "apps/v1", "Deployment", "name", "spec"),
-        ("permissions", RBAC_V1, "Role", "serviceAccountName", "rules"),
-        ("clusterPermissions", RBAC_V1, "ClusterRole", "serviceAccountName", "rules"),
+        (
+            "permissions",
+            RBAC_V1,
+            "Role",
+            "serviceAccountName",
+            "rules",
+        ),
+        (
+            "clusterPermissions",
+            RBAC_V1,
+            "ClusterRole",
+            "serviceAccountName",
+            "rules",
+        ),
     ];
     let mut diagnostics = Vec::new();
     for (list, api_version, kind, name_key, body) in lists {
@@ -43,17 +59,34 @@ fn manifest(api_version: &str, kind: &str, name: &Node, item: &Node, body: &str)
     Some(root)
 }
 
-/// The console offers these to the operator's users. Nothing applies them as they are, so a fault is only a warning.
-fn examples(model: &Model, csv: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>) -> Vec<Diagnostic> {
+/// The console offers these to the operator's users. Nothing applies them as they are, so a fault
+/// is only a warning.
+fn examples(
+    model: &Model,
+    csv: &Object,
+    judge: impl Fn(Node) -> Vec<Diagnostic>,
+) -> Vec<Diagnostic> {
     let annotation = &csv.annotations()["alm-examples"];
     if annotation.text().trim().is_empty() {
         return Vec::new();
     }
     // The examples have no spans of their own in the file, and may fill a page.
-    let span = csv.annotations().entry("alm-examples").map_or(annotation.span, |entry| entry.key_span);
-    let warning = |problem: String| csv.warning(Rule::OlmBundle, span, format!("the alm-examples of {csv} {problem}"));
+    let span = csv
+        .annotations()
+        .entry("alm-examples")
+        .map_or(annotation.span, |entry| entry.key_span);
+    let warning = |problem: String| {
+        csv.warning(
+            Rule::OlmBundle,
+            span,
+            format!("the alm-examples of {csv} {problem}"),
+        )
+    };
     if let Err(error) = serde_json::from_str::<Vec<serde::de::IgnoredAny>>(annotation.text()) {
-        return vec![warning(format!("are not a JSON list, from line {} of them", error.line()))];
+        return vec![warning(format!(
+            "are not a JSON list, from line {} of them",
+            error.line()
+        ))];
     }
     let lists: Vec<Node> = yaml::roots(annotation.text()).collect();
     let mut diagnostics = Vec::new();
@@ -63,13 +96,18 @@ fn examples(model: &Model, csv: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>
         if let Some(crd) = model.kinds.crds(group, kind).first()
             && crd_versions(crd.object).all(|served| served != version)
         {
-            diagnostics.push(warning(format!("have a {kind} of version {version}, which its CRD does not serve")));
+            diagnostics.push(warning(format!(
+                "have a {kind} of version {version}, which its CRD does not serve"
+            )));
         } else {
             diagnostics.extend(judge(example.moved_to(span)));
         }
     }
     diagnostics.retain(|found| found.severity > Severity::Note);
-    for found in diagnostics.iter_mut().filter(|found| found.rule != Rule::OlmBundle) {
+    for found in diagnostics
+        .iter_mut()
+        .filter(|found| found.rule != Rule::OlmBundle)
+    {
         found.severity = Severity::Warning;
         found.edit = None;
         found.message.insert_str(0, "in alm-examples, ");

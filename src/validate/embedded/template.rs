@@ -1,5 +1,5 @@
-//! The objects of an OpenShift Template, with its parameters filled in as `oc process --local` does. Also
-//! `template-parameter`.
+//! The objects of an OpenShift Template, with its parameters filled in as `oc process --local`
+//! does. Also `template-parameter`.
 //!
 //! Follows `pkg/template/templateprocessing/template.go` in openshift/library-go.
 
@@ -15,19 +15,30 @@ use crate::kube::manifest::Object;
 use crate::yaml::{self, Node, Value};
 
 /// `${NAME}` stands for text, and `${{NAME}}` for a value of any type.
-static REFERENCE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$\{\{([a-zA-Z0-9_]+)\}\}|\$\{([a-zA-Z0-9_]+)\}").expect("the pattern is valid"));
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$\{\{([a-zA-Z0-9_]+)\}\}|\$\{([a-zA-Z0-9_]+)\}").expect("the pattern is valid")
+});
 
 /// Below these keys, `${NAME}` is as likely meant for a shell or for a program's own config.
-const FREE_TEXT: [&str; 8] =
-    ["args", "command", "data", "stringData", "annotations", "script", "dockerfile", "jenkinsfile"];
+const FREE_TEXT: [&str; 8] = [
+    "args",
+    "command",
+    "data",
+    "stringData",
+    "annotations",
+    "script",
+    "dockerfile",
+    "jenkinsfile",
+];
 
 /// A longer default is taken as unknown, so that many references to it cannot fill the memory.
 const MAX_DEFAULT_BYTES: usize = 4096;
 
 pub fn check(template: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>) -> Vec<Diagnostic> {
     let declared = template.root["parameters"].items().iter();
-    let parameters = declared.map(|parameter| (parameter["name"].text(), usable_default(parameter))).collect();
+    let parameters = declared
+        .map(|parameter| (parameter["name"].text(), usable_default(parameter)))
+        .collect();
     let mut processor = Processor {
         template,
         parameters,
@@ -40,8 +51,10 @@ pub fn check(template: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>) -> Vec<
         processor.spans.clear();
         processor.fill(&mut object, false);
         for mut found in judge(object) {
-            let touched =
-                processor.spans.iter().filter(|(span, _)| found.locations().any(|it| it.span.contains(**span)));
+            let touched = processor
+                .spans
+                .iter()
+                .filter(|(span, _)| found.locations().any(|it| it.span.contains(**span)));
             match touched.map(|(_, filling)| *filling).max() {
                 Some(_) if found.rule == Rule::UnknownField => {}
                 Some(Filling::Unknown) => continue,
@@ -60,7 +73,9 @@ pub fn check(template: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>) -> Vec<
 
 /// A parameter's default, unless that is empty or too long.
 fn usable_default(parameter: &Node) -> Option<&str> {
-    parameter["value"].as_str().filter(|value| (1..=MAX_DEFAULT_BYTES).contains(&value.len()))
+    parameter["value"]
+        .as_str()
+        .filter(|value| (1..=MAX_DEFAULT_BYTES).contains(&value.len()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,10 +103,15 @@ impl Processor<'_> {
             self.fill(item, is_free_text);
         }
         for entry in node.entries_mut() {
-            if let Some(Value::String(key)) = self.substitute(&entry.key, entry.key_span, is_free_text) {
+            if let Some(Value::String(key)) =
+                self.substitute(&entry.key, entry.key_span, is_free_text)
+            {
                 entry.key = key.as_str().into();
             }
-            self.fill(&mut entry.value, is_free_text || FREE_TEXT.contains(&entry.key.as_str()));
+            self.fill(
+                &mut entry.value,
+                is_free_text || FREE_TEXT.contains(&entry.key.as_str()),
+            );
             // A finding about a value may point at its key.
             if let Some(&filling) = self.spans.get(&entry.value.span) {
                 self.spans.entry(entry.key_span).or_insert(filling);
@@ -107,7 +127,10 @@ impl Processor<'_> {
         let first = REFERENCE.captures(text)?;
         let mut filling = Filling::Default;
         let filled = REFERENCE.replace_all(text, |found: &Captures| {
-            let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
+            let name = found
+                .get(1)
+                .or(found.get(2))
+                .map_or("", |name| name.as_str());
             let default = self.parameters.get(name).copied();
             if default.is_none() {
                 self.report_undeclared(name, span, is_free_text || text.contains('\n'));
@@ -118,7 +141,8 @@ impl Processor<'_> {
             default.flatten().unwrap_or(&found[0]).to_owned()
         });
         self.spans.insert(span, filling);
-        let is_typed = first.get(1).is_some() && first[0].len() == text.len() && filling == Filling::Default;
+        let is_typed =
+            first.get(1).is_some() && first[0].len() == text.len() && filling == Filling::Default;
         let is_json = is_typed && serde_json::from_str::<serde::de::IgnoredAny>(&filled).is_ok();
         if is_json && let Some(typed) = yaml::roots(&filled).next() {
             return Some(typed.moved_to(span).value);
@@ -133,8 +157,18 @@ impl Processor<'_> {
         if is_free_text && !is_typo || !self.reported.insert(name.to_owned()) {
             return;
         }
-        let message = format!("{} declares no parameter {name}, so `${{{name}}}` stays as it is", self.template);
-        let help = meant.map_or_else(|| "add it to `parameters`".to_owned(), wording::did_you_mean);
-        self.diagnostics.push(self.template.warning(Rule::TemplateParameter, span, message).help(help));
+        let message = format!(
+            "{} declares no parameter {name}, so `${{{name}}}` stays as it is",
+            self.template
+        );
+        let help = meant.map_or_else(
+            || "add it to `parameters`".to_owned(),
+            wording::did_you_mean,
+        );
+        self.diagnostics.push(
+            self.template
+                .warning(Rule::TemplateParameter, span, message)
+                .help(help),
+        );
     }
 }

@@ -20,21 +20,31 @@ pub fn autoscaler(root: FieldCursor) {
     let target = spec.at("scaleTargetRef");
     reference(target);
     let version = target.at("apiVersion").gated(34);
-    let has_no_group =
-        version.text().is_some_and(|text| text.split_once('/').is_none_or(|(group, _)| group.is_empty()));
+    let has_no_group = version.text().is_some_and(|text| {
+        text.split_once('/')
+            .is_none_or(|(group, _)| group.is_empty())
+    });
     version.fail_if(
-        has_no_group && target.at("kind").non_empty_text().is_some_and(|kind| kind != "ReplicationController"),
+        has_no_group
+            && target
+                .at("kind")
+                .non_empty_text()
+                .is_some_and(|kind| kind != "ReplicationController"),
         "must name the API group, as in apps/v1",
     );
     let least = spec.at("minReplicas");
     let most = spec.at("maxReplicas").required().at_least(1);
-    // Up to 1.34, HPAScaleToZero is off by default. That is not verified for later releases, so they get a warning.
+    // Up to 1.34, HPAScaleToZero is off by default. That is not verified for later releases, so
+    // they get a warning.
     if least.int() == Some(0) && spec.since(35) {
         least.warn("is 0, which is refused unless the HPAScaleToZero feature gate is on");
     } else {
         least.at_least(1);
     }
-    most.fail_if(most.int().is_some() && most.int() < least.int(), "must not be below minReplicas");
+    most.fail_if(
+        most.int().is_some() && most.int() < least.int(),
+        "must not be below minReplicas",
+    );
     spec.at("targetCPUUtilizationPercentage").at_least(1);
     for item in spec.list("metrics") {
         metric(item);
@@ -50,7 +60,9 @@ fn reference(reference: FieldCursor) {
     reference.at("name").required().matches(&PATH_SEGMENT);
     let version = reference.at("apiVersion").gated(34);
     version.fail_if(
-        version.non_empty_text().is_some_and(|text| text.matches('/').count() > 1),
+        version
+            .non_empty_text()
+            .is_some_and(|text| text.matches('/').count() > 1),
         "cannot hold more than one `/`",
     );
 }
@@ -58,9 +70,14 @@ fn reference(reference: FieldCursor) {
 /// Follows `validateMetricSpec`.
 fn metric(metric: FieldCursor) {
     metric.tagged_union("type", SOURCES);
-    for (key, source) in SOURCES.iter().filter_map(|(_, key)| Some((*key, metric.get(key)?))) {
+    for (key, source) in SOURCES
+        .iter()
+        .filter_map(|(_, key)| Some((*key, metric.get(key)?)))
+    {
         let target = source.at("target");
-        target.at("type").required_one_of(&["Utilization", "Value", "AverageValue"]);
+        target
+            .at("type")
+            .required_one_of(&["Utilization", "Value", "AverageValue"]);
         for (_, amount) in target.among(&["value", "averageValue"]) {
             amount.amount_positive();
         }
@@ -69,7 +86,11 @@ fn metric(metric: FieldCursor) {
             source.at("name").required();
             target.exactly_one_of(&["averageUtilization", "averageValue"]);
         } else {
-            source.at("metric").at("name").required().matches(&PATH_SEGMENT);
+            source
+                .at("metric")
+                .at("name")
+                .required()
+                .matches(&PATH_SEGMENT);
         }
         match key {
             "containerResource" => {
@@ -95,7 +116,10 @@ fn metric(metric: FieldCursor) {
 /// Follows `validateScalingRules`.
 fn scaling_rules(rules: FieldCursor) {
     rules.at("stabilizationWindowSeconds").between(0, 3600);
-    rules.at("selectPolicy").not_empty().one_of(&["Max", "Min", "Disabled"]);
+    rules
+        .at("selectPolicy")
+        .not_empty()
+        .one_of(&["Max", "Min", "Disabled"]);
     for policy in rules.at("policies").not_empty().items() {
         policy.at("type").required_one_of(&["Pods", "Percent"]);
         policy.at("value").required().at_least(1);

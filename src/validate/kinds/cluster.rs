@@ -1,4 +1,5 @@
-//! The kinds that have too few checks for a file of their own, such as Namespace, Node and PriorityClass.
+//! The kinds that have too few checks for a file of their own, such as Namespace, Node and
+//! PriorityClass.
 //!
 //! Each function names the file in Kubernetes that it follows.
 
@@ -11,8 +12,8 @@ use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
 use crate::kube::formats::address::{CIDR, Cidr};
 use crate::kube::formats::{
-    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_NAME, StringFormat, decode_base64,
-    is_unpadded_number,
+    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_NAME,
+    StringFormat, decode_base64, is_unpadded_number,
 };
 
 const SECURITY_VERSION: StringFormat = StringFormat::new(
@@ -35,13 +36,17 @@ const SIGNER: StringFormat = StringFormat::new(
 
 pub const CANONICAL_IP: StringFormat = StringFormat::new(
     "an IP address in its canonical form",
-    |text| text.parse::<IpAddr>().is_ok_and(|address| address.to_string() == text),
+    |text| {
+        text.parse::<IpAddr>()
+            .is_ok_and(|address| address.to_string() == text)
+    },
     "write it like 10.0.0.1 or fd00::1: in lower case, with no leading zeros, and as short as it can be",
 );
 
 /// Follows `ValidateNamespace` in `pkg/apis/core/validation/validation.go`.
 pub fn namespace(root: FieldCursor) {
-    root.at("spec").with("finalizers", |list| metadata::finalizers(list, true));
+    root.at("spec")
+        .with("finalizers", |list| metadata::finalizers(list, true));
     for (key, label) in root.at("metadata").at("labels").entries() {
         match key.strip_prefix("pod-security.kubernetes.io/") {
             Some("enforce" | "audit" | "warn") => {
@@ -65,14 +70,25 @@ pub fn node(root: FieldCursor) {
     }
     unique_by(
         taints.items().filter_map(|taint| {
-            Some(((taint.at("key").non_empty_text()?, taint.at("effect").non_empty_text()?), taint))
+            Some((
+                (
+                    taint.at("key").non_empty_text()?,
+                    taint.at("effect").non_empty_text()?,
+                ),
+                taint,
+            ))
         }),
         "key and effect",
     );
     let first = root.at("spec").at("podCIDR").matches(&CIDR);
     let all = root.at("spec").at("podCIDRs");
     // If `podCIDR` is not the first of `podCIDRs`, the server drops the list.
-    if first.is_empty() || all.items().next().is_some_and(|range| range.text() == first.text()) {
+    if first.is_empty()
+        || all
+            .items()
+            .next()
+            .is_some_and(|range| range.text() == first.text())
+    {
         range_per_family(all);
     }
 }
@@ -95,7 +111,12 @@ pub fn service_cidr(root: FieldCursor) {
 fn range_per_family(ranges: FieldCursor) {
     ranges.max_items(2).all_match(&CIDR);
     unique_by(
-        ranges.items().filter_map(|range| Some((Cidr::parse(range.non_empty_text()?)?.address.is_ipv4(), range))),
+        ranges.items().filter_map(|range| {
+            Some((
+                Cidr::parse(range.non_empty_text()?)?.address.is_ipv4(),
+                range,
+            ))
+        }),
         "IP family",
     );
 }
@@ -104,7 +125,9 @@ fn range_per_family(ranges: FieldCursor) {
 pub fn priority_class(root: FieldCursor) {
     let name = root.at("metadata").at("name");
     let value = root.at("value");
-    root.at("preemptionPolicy").not_empty().one_of(PREEMPTION_POLICIES);
+    root.at("preemptionPolicy")
+        .not_empty()
+        .one_of(PREEMPTION_POLICIES);
     let fixed = match name.text() {
         Some("system-cluster-critical") => 2_000_000_000,
         Some("system-node-critical") => 2_000_001_000,
@@ -113,12 +136,17 @@ pub fn priority_class(root: FieldCursor) {
                 text.is_some_and(|text| text.starts_with("system-")),
                 "cannot start with `system-`, which is reserved",
             );
-            value.fail_if(value.int() > Some(1_000_000_000), "must not be above 1000000000");
+            value.fail_if(
+                value.int() > Some(1_000_000_000),
+                "must not be above 1000000000",
+            );
             return;
         }
     };
-    value
-        .fail_if(value.int_or(0).is_some_and(|number| number != fixed), format_args!("must be {fixed} for this class"));
+    value.fail_if(
+        value.int_or(0).is_some_and(|number| number != fixed),
+        format_args!("must be {fixed} for this class"),
+    );
 }
 
 /// Follows `ValidateRuntimeClass` in `pkg/apis/node/validation/validation.go`.
@@ -131,7 +159,8 @@ pub fn runtime_class(root: FieldCursor) {
         toleration(item);
     }
     let keyed = scheduling.list("tolerations").filter_map(|item| {
-        let [key, operator, value, effect] = ["key", "operator", "value", "effect"].map(|key| item.at(key).text());
+        let [key, operator, value, effect] =
+            ["key", "operator", "value", "effect"].map(|key| item.at(key).text());
         Some(([key?, operator?, value?, effect?], item))
     });
     unique_by(keyed, "key, operator, value and effect");
@@ -164,30 +193,46 @@ pub fn api_service(root: FieldCursor) {
             format_args!("must be {expected}, from spec.version and spec.group"),
         );
     }
-    spec.at("groupPriorityMinimum").required().between(1, 20_000);
+    spec.at("groupPriorityMinimum")
+        .required()
+        .between(1, 20_000);
     spec.at("versionPriority").required().between(1, 1000);
     let bundle = spec.at("caBundle");
     let insecure = spec.at("insecureSkipTLSVerify");
     if let Some(service) = spec.get("service") {
         service.requires(&["namespace", "name"]);
         service.at("port").port();
-        insecure.fail_if(insecure.is_true() && bundle.is_filled(), "cannot be true together with a caBundle");
+        insecure.fail_if(
+            insecure.is_true() && bundle.is_filled(),
+            "cannot be true together with a caBundle",
+        );
     } else {
         bundle.must_be_empty("without a service");
         insecure.fail_if(insecure.is_true(), "cannot be true without a service");
     }
 }
 
-/// Follows `ValidateCertificateSigningRequestCreate` in `pkg/apis/certificates/validation/validation.go`.
+/// Follows `ValidateCertificateSigningRequestCreate` in
+/// `pkg/apis/certificates/validation/validation.go`.
 pub fn signing_request(root: FieldCursor) {
     let spec = root.at("spec");
     let request = spec.at("request").required();
-    let decoded = request.non_empty_text().and_then(|text| decode_base64(&text.replace(['\r', '\n'], "")));
+    let decoded = request
+        .non_empty_text()
+        .and_then(|text| decode_base64(&text.replace(['\r', '\n'], "")));
     request
-        .fail_if(decoded.is_some_and(|pem| !is_certificate_request(&pem)), "is not a certificate request in PEM")
-        .help("encode in base64 the whole file that starts with -----BEGIN CERTIFICATE REQUEST-----");
+        .fail_if(
+            decoded.is_some_and(|pem| !is_certificate_request(&pem)),
+            "is not a certificate request in PEM",
+        )
+        .help(
+            "encode in base64 the whole file that starts with -----BEGIN CERTIFICATE REQUEST-----",
+        );
     let signer = spec.at("signerName").required().matches(&SIGNER);
-    signer.fail_if(signer.is("kubernetes.io/legacy-unknown"), "cannot be the legacy signer");
+    signer.fail_if(
+        signer.is("kubernetes.io/legacy-unknown"),
+        "cannot be the legacy signer",
+    );
     spec.at("usages").required().distinct();
     spec.at("expirationSeconds").at_least(600);
 }
@@ -195,7 +240,9 @@ pub fn signing_request(root: FieldCursor) {
 /// The server reads only the first PEM block.
 fn is_certificate_request(pem: &[u8]) -> bool {
     let text = String::from_utf8_lossy(pem);
-    let first = text.lines().find_map(|line| line.strip_prefix("-----BEGIN "));
+    let first = text
+        .lines()
+        .find_map(|line| line.strip_prefix("-----BEGIN "));
     first.is_some_and(|kind| kind.trim_end() == "CERTIFICATE REQUEST-----")
         && text.contains("\n-----END CERTIFICATE REQUEST-----")
 }

@@ -1,7 +1,9 @@
-//! A cursor into an object. It remembers its path, so that a check can report a finding at that field.
+//! A cursor into an object. It remembers its path, so that a check can report a finding at that
+//! field.
 //!
-//! A field is in one of three states: written, absent (which includes null), or unknown. It is unknown if it or a
-//! parent has the wrong type. The schema check reports that, so every check here passes on an unknown field.
+//! A field is in one of three states: written, absent (which includes null), or unknown. It is
+//! unknown if it or a parent has the wrong type. The schema check reports that, so every check here
+//! passes on an unknown field.
 
 use std::fmt::Display;
 
@@ -17,7 +19,8 @@ pub struct FieldCursor<'a> {
     state: FieldState<'a>,
     /// The index of the last step of its path in the report.
     place: u32,
-    /// Whether the server accepts the object despite an error here, and only refuses the Pods made from it.
+    /// Whether the server accepts the object despite an error here, and only refuses the Pods made
+    /// from it.
     is_deferred: bool,
 }
 
@@ -30,7 +33,12 @@ enum FieldState<'a> {
 
 impl<'a> FieldCursor<'a> {
     pub fn root(report: &'a FieldReport<'a>) -> Self {
-        Self { report, state: FieldState::Written(&report.object.root), place: FieldReport::ROOT, is_deferred: false }
+        Self {
+            report,
+            state: FieldState::Written(&report.object.root),
+            place: FieldReport::ROOT,
+            is_deferred: false,
+        }
     }
 
     fn child(self, step: FieldStep<'a>, written: Option<(Span, &'a Node)>) -> Self {
@@ -40,11 +48,19 @@ impl<'a> FieldCursor<'a> {
             (None, FieldState::Unknown) => FieldState::Unknown,
             _ => FieldState::Absent,
         };
-        Self { state, place: self.report.step(self.place, step, written.map(|(span, _)| span)), ..self }
+        Self {
+            state,
+            place: self
+                .report
+                .step(self.place, step, written.map(|(span, _)| span)),
+            ..self
+        }
     }
 
     fn lookup(self, key: &str) -> Option<(Span, &'a Node)> {
-        self.node()?.entry(key).map(|entry| (entry.key_span, &entry.value))
+        self.node()?
+            .entry(key)
+            .map(|entry| (entry.key_span, &entry.value))
     }
 
     /// A field of a struct: `.key`.
@@ -81,35 +97,66 @@ impl<'a> FieldCursor<'a> {
 
     /// The first item of a list that has `text` under `key`.
     pub fn find(self, key: &str, text: &str) -> Option<Self> {
-        let (index, item) =
-            self.node()?.items().iter().enumerate().find(|(_, item)| item[key].as_str() == Some(text))?;
+        let (index, item) = self
+            .node()?
+            .items()
+            .iter()
+            .enumerate()
+            .find(|(_, item)| item[key].as_str() == Some(text))?;
         Some(self.child(FieldStep::Index(index), Some((item.span, item))))
     }
 
     /// The entries of a map.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
-        self.node().map_or(&[][..], Node::entries).iter().map(move |entry| {
-            (entry.key.as_str(), self.child(FieldStep::Key(&entry.key), Some((entry.key_span, &entry.value))))
-        })
+        self.node()
+            .map_or(&[][..], Node::entries)
+            .iter()
+            .map(move |entry| {
+                (
+                    entry.key.as_str(),
+                    self.child(
+                        FieldStep::Key(&entry.key),
+                        Some((entry.key_span, &entry.value)),
+                    ),
+                )
+            })
     }
 
     /// The fields among `keys` that are written, in the order of the file.
     pub fn among(self, keys: &[&str]) -> impl Iterator<Item = (&'a str, Self)> {
         let entries = self.node().map_or(&[][..], Node::entries).iter();
-        entries.filter(|entry| !entry.value.is_null() && keys.contains(&entry.key.as_str())).map(move |entry| {
-            (entry.key.as_str(), self.child(FieldStep::Field(&entry.key), Some((entry.key_span, &entry.value))))
-        })
+        entries
+            .filter(|entry| !entry.value.is_null() && keys.contains(&entry.key.as_str()))
+            .map(move |entry| {
+                (
+                    entry.key.as_str(),
+                    self.child(
+                        FieldStep::Field(&entry.key),
+                        Some((entry.key_span, &entry.value)),
+                    ),
+                )
+            })
     }
 
     /// Makes the field unknown if `condition` is false, which skips the rest of a chain of checks.
     pub fn only_if(self, condition: bool) -> Self {
-        if condition { self } else { Self { state: FieldState::Unknown, ..self } }
+        if condition {
+            self
+        } else {
+            Self {
+                state: FieldState::Unknown,
+                ..self
+            }
+        }
     }
 
-    /// Marks a part of a pod template that the server only checks when a Pod is made from it. Its errors become
-    /// warnings.
+    /// Marks a part of a pod template that the server only checks when a Pod is made from it. Its
+    /// errors become warnings.
     pub fn deferred_if(self, is_deferred: bool) -> Self {
-        Self { is_deferred, ..self }
+        Self {
+            is_deferred,
+            ..self
+        }
     }
 
     /// The Kubernetes version that the object is checked against.
@@ -122,7 +169,8 @@ impl<'a> FieldCursor<'a> {
         self.version().minor >= minor
     }
 
-    /// A field whose feature gate is on by default from 1.`minor`. Before that the server drops it unchecked.
+    /// A field whose feature gate is on by default from 1.`minor`. Before that the server drops it
+    /// unchecked.
     pub fn gated(self, minor: u8) -> Self {
         self.only_if(self.since(minor))
     }
@@ -182,12 +230,17 @@ impl<'a> FieldCursor<'a> {
 
     /// Whether a list of strings holds `text`.
     pub fn contains(self, text: &str) -> bool {
-        self.node().is_some_and(|node| node.items().iter().any(|item| item.as_str() == Some(text)))
+        self.node()
+            .is_some_and(|node| node.items().iter().any(|item| item.as_str() == Some(text)))
     }
 
     /// The string, which is empty when absent. `None` when unknown.
     pub fn text(self) -> Option<&'a str> {
-        if self.is_absent() { Some("") } else { self.node()?.as_str() }
+        if self.is_absent() {
+            Some("")
+        } else {
+            self.node()?.as_str()
+        }
     }
 
     /// The string, if there is one that is not empty.
@@ -197,7 +250,8 @@ impl<'a> FieldCursor<'a> {
 
     /// The string after the server's defaulting. `None` when unknown.
     pub fn text_or(self, default: &'a str) -> Option<&'a str> {
-        self.text().map(|text| if text.is_empty() { default } else { text })
+        self.text()
+            .map(|text| if text.is_empty() { default } else { text })
     }
 
     pub fn is(self, text: &str) -> bool {
@@ -215,7 +269,11 @@ impl<'a> FieldCursor<'a> {
 
     /// The integer after the server's defaulting. `None` when unknown.
     pub fn int_or(self, default: i64) -> Option<i64> {
-        if self.is_absent() { Some(default) } else { self.int() }
+        if self.is_absent() {
+            Some(default)
+        } else {
+            self.int()
+        }
     }
 
     pub fn is_true(self) -> bool {
@@ -231,7 +289,12 @@ impl<'a> FieldCursor<'a> {
         self.is_absent() || self.is_false()
     }
 
-    fn add(self, severity: Severity, span: Option<Span>, problem: &dyn Display) -> FindingHandle<'a> {
+    fn add(
+        self,
+        severity: Severity,
+        span: Option<Span>,
+        problem: &dyn Display,
+    ) -> FindingHandle<'a> {
         match self.state {
             FieldState::Unknown => FindingHandle::NONE,
             _ if self.is_deferred => self.report.add(
@@ -244,9 +307,12 @@ impl<'a> FieldCursor<'a> {
         }
     }
 
-    /// A finding points at a scalar's value. For a mapping or a list it points at the key, to keep the snippet short.
+    /// A finding points at a scalar's value. For a mapping or a list it points at the key, to keep
+    /// the snippet short.
     fn scalar_span(self) -> Option<Span> {
-        self.node().filter(|node| !node.is_mapping() && !node.is_sequence()).map(|node| node.span)
+        self.node()
+            .filter(|node| !node.is_mapping() && !node.is_sequence())
+            .map(|node| node.span)
     }
 
     /// Reports an error. `problem` continues a sentence that starts with the field's path.
@@ -260,7 +326,11 @@ impl<'a> FieldCursor<'a> {
     }
 
     pub fn fail_if(self, is_wrong: bool, problem: impl Display) -> FindingHandle<'a> {
-        if is_wrong { self.fail(problem) } else { FindingHandle::NONE }
+        if is_wrong {
+            self.fail(problem)
+        } else {
+            FindingHandle::NONE
+        }
     }
 
     /// Reports a warning, for something that only some clusters refuse.
@@ -269,6 +339,7 @@ impl<'a> FieldCursor<'a> {
     }
 
     pub fn span(self) -> Span {
-        self.scalar_span().unwrap_or_else(|| self.report.nearest_key(self.place))
+        self.scalar_span()
+            .unwrap_or_else(|| self.report.nearest_key(self.place))
     }
 }

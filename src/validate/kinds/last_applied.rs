@@ -12,8 +12,10 @@ pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
         return None;
     }
     let own = annotation_bytes(object.annotations());
-    let previous =
-        object.annotations().entry(ANNOTATION).map_or(0, |entry| ANNOTATION.len() + entry.value.text().len());
+    let previous = object
+        .annotations()
+        .entry(ANNOTATION)
+        .map_or(0, |entry| ANNOTATION.len() + entry.value.text().len());
     let size = own - previous + ANNOTATION.len() + copy_bytes(object);
     // Annotations that are too large by themselves are an error already.
     if size <= ANNOTATION_BYTES || own > ANNOTATION_BYTES {
@@ -30,8 +32,8 @@ pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
     Some(warning)
 }
 
-/// An upper bound, which spares small objects the copy. Escaping makes a text at most six times as long, and an
-/// annotation counts once more for itself.
+/// An upper bound, which spares small objects the copy. Escaping makes a text at most six times as
+/// long, and an annotation counts once more for itself.
 fn max_bytes(root: &Node) -> usize {
     const NUMBER_AND_PUNCTUATION: usize = 32;
     let mut bytes = ANNOTATION.len();
@@ -44,7 +46,10 @@ fn max_bytes(root: &Node) -> usize {
 
 fn copy_bytes(object: &Object) -> usize {
     let mut copy = object.root.to_json();
-    if let Some(annotations) = copy.pointer_mut("/metadata/annotations").and_then(|value| value.as_object_mut()) {
+    if let Some(annotations) = copy
+        .pointer_mut("/metadata/annotations")
+        .and_then(|value| value.as_object_mut())
+    {
         annotations.remove(ANNOTATION);
     }
     // kubectl writes each of these three as a six-character escape, and ends with a newline.

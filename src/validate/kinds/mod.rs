@@ -1,6 +1,8 @@
-//! What the API server checks in a new object beyond its schema, once it has filled in the defaults.
+//! What the API server checks in a new object beyond its schema, once it has filled in the
+//! defaults.
 //!
-//! Each file names the upstream validation that it follows. Upstream function names are those of Kubernetes 1.34.
+//! Each file names the upstream validation that it follows. Upstream function names are those of
+//! Kubernetes 1.34.
 
 mod admission_policy;
 mod autoscaling;

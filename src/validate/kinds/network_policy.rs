@@ -11,7 +11,9 @@ use crate::kube::formats::address::{CIDR, Cidr};
 pub fn network_policy(root: FieldCursor) {
     let spec = root.at("spec");
     spec.with("podSelector", label_selector);
-    spec.at("policyTypes").max_items(2).all_one_of(&["Ingress", "Egress"]);
+    spec.at("policyTypes")
+        .max_items(2)
+        .all_one_of(&["Ingress", "Egress"]);
     for (direction, peers) in [("ingress", "from"), ("egress", "to")] {
         for rule in spec.list(direction) {
             for item in rule.list("ports") {
@@ -29,8 +31,12 @@ fn port(entry: FieldCursor) {
     entry.at("protocol").not_empty().one_of(PROTOCOLS);
     let first = entry.at("port").port_or_name();
     let last = entry.at("endPort").port();
-    last.only_if(first.text().is_some()).forbidden("unless port is a number");
-    last.fail_if(last.int().is_some() && last.int() < first.int(), "must not be below port");
+    last.only_if(first.text().is_some())
+        .forbidden("unless port is a number");
+    last.fail_if(
+        last.int().is_some() && last.int() < first.int(),
+        "must not be below port",
+    );
 }
 
 /// Follows `ValidateNetworkPolicyPeer`.
@@ -47,9 +53,16 @@ fn peer(peer: FieldCursor) {
         return;
     };
     if let Some((name, _)) = peer.among(SELECTORS).next() {
-        block.fail(format_args!("cannot be set together with {name}")).help("make it a list item of its own");
+        block
+            .fail(format_args!("cannot be set together with {name}"))
+            .help("make it a list item of its own");
     }
-    let whole = block.at("cidr").required().matches(&CIDR).non_empty_text().and_then(Cidr::parse);
+    let whole = block
+        .at("cidr")
+        .required()
+        .matches(&CIDR)
+        .non_empty_text()
+        .and_then(Cidr::parse);
     for exception in block.at("except").all_match(&CIDR).items() {
         let ranges = whole.zip(exception.non_empty_text().and_then(Cidr::parse));
         exception.fail_if(

@@ -10,7 +10,8 @@ use crate::kube::manifest::RBAC;
 /// Follows `ValidateRole`.
 pub fn role(root: FieldCursor) {
     for rule in root.list("rules") {
-        rule.at("nonResourceURLs").must_be_empty("in a Role: only a ClusterRole can grant them");
+        rule.at("nonResourceURLs")
+            .must_be_empty("in a Role: only a ClusterRole can grant them");
         policy_rule(rule);
     }
 }
@@ -33,10 +34,16 @@ fn policy_rule(rule: FieldCursor) {
     let urls = rule.at("nonResourceURLs");
     if urls.is_empty() {
         let groups = rule.at("apiGroups");
-        groups.fail_if(groups.is_empty(), "is required").help("for the core group write apiGroups: [\"\"]");
+        groups
+            .fail_if(groups.is_empty(), "is required")
+            .help("for the core group write apiGroups: [\"\"]");
         rule.at("resources").required();
-    } else if rule.among(&["apiGroups", "resources", "resourceNames"]).any(|(_, list)| list.is_filled()) {
-        urls.fail_if(urls.count() > 0, "cannot share a rule with resources").help("make it a rule of its own");
+    } else if rule
+        .among(&["apiGroups", "resources", "resourceNames"])
+        .any(|(_, list)| list.is_filled())
+    {
+        urls.fail_if(urls.count() > 0, "cannot share a rule with resources")
+            .help("make it a rule of its own");
     }
 }
 
@@ -48,9 +55,15 @@ pub fn role_binding(root: FieldCursor) {
 /// Follows `ValidateClusterRoleBinding`.
 pub fn cluster_role_binding(root: FieldCursor) {
     binding(root, &["ClusterRole"]);
-    for subject in root.list("subjects").filter(|subject| subject.at("kind").is("ServiceAccount")) {
+    for subject in root
+        .list("subjects")
+        .filter(|subject| subject.at("kind").is("ServiceAccount"))
+    {
         let namespace = subject.at("namespace");
-        namespace.fail_if(namespace.is_empty(), "is required for a ServiceAccount in a ClusterRoleBinding");
+        namespace.fail_if(
+            namespace.is_empty(),
+            "is required for a ServiceAccount in a ClusterRoleBinding",
+        );
     }
 }
 
@@ -62,7 +75,11 @@ fn binding(root: FieldCursor, role_kinds: &[&str]) {
     for subject in root.list("subjects") {
         let name = subject.at("name").required();
         let group = subject.at("apiGroup");
-        match subject.at("kind").required_one_of(&["ServiceAccount", "User", "Group"]).non_empty_text() {
+        match subject
+            .at("kind")
+            .required_one_of(&["ServiceAccount", "User", "Group"])
+            .non_empty_text()
+        {
             Some("ServiceAccount") => {
                 name.matches(&DNS_SUBDOMAIN);
                 group.must_be_empty("for a ServiceAccount");

@@ -15,7 +15,8 @@ use crate::kube::target::Target;
 pub struct FieldReport<'a> {
     pub object: &'a Object,
     pub target: Target,
-    /// Every step that any cursor has taken, each linked to its parent. A cursor then only stores one index.
+    /// Every step that any cursor has taken, each linked to its parent. A cursor then only stores
+    /// one index.
     steps: RefCell<Vec<PathStep<'a>>>,
     findings: RefCell<Vec<Diagnostic>>,
     /// The paths that have a finding.
@@ -42,7 +43,13 @@ impl<'a> FieldReport<'a> {
 
     pub fn new(object: &'a Object, target: Target) -> Self {
         let steps = RefCell::new(Vec::with_capacity(128));
-        Self { object, target, steps, findings: RefCell::default(), reported_paths: RefCell::default() }
+        Self {
+            object,
+            target,
+            steps,
+            findings: RefCell::default(),
+            reported_paths: RefCell::default(),
+        }
     }
 
     pub fn take_findings(&self) -> Vec<Diagnostic> {
@@ -70,12 +77,27 @@ impl<'a> FieldReport<'a> {
 
     /// The deepest key on the path to `place` that is in the file. For a list item, its first line.
     pub fn nearest_key(&self, place: u32) -> Span {
-        let span = self.steps_to(place).iter().rev().find_map(|place| place.span).unwrap_or(self.object.kind_span());
-        let first_line = self.object.source.slice(span).lines().next().unwrap_or_default();
-        Span { end: span.start + first_line.trim_end().len() as u32, ..span }
+        let span = self
+            .steps_to(place)
+            .iter()
+            .rev()
+            .find_map(|place| place.span)
+            .unwrap_or(self.object.kind_span());
+        let first_line = self
+            .object
+            .source
+            .slice(span)
+            .lines()
+            .next()
+            .unwrap_or_default();
+        Span {
+            end: span.start + first_line.trim_end().len() as u32,
+            ..span
+        }
     }
 
-    /// Adds a finding, unless the field already has one. All the fields below a missing field count as that one field.
+    /// Adds a finding, unless the field already has one. All the fields below a missing field count
+    /// as that one field.
     #[cold]
     pub fn add(
         &'a self,
@@ -85,7 +107,10 @@ impl<'a> FieldReport<'a> {
         problem: &dyn Display,
     ) -> FindingHandle<'a> {
         let steps = self.steps_to(place);
-        let cause = steps.iter().position(|place| place.span.is_none()).map_or(&steps[..], |gap| &steps[..=gap]);
+        let cause = steps
+            .iter()
+            .position(|place| place.span.is_none())
+            .map_or(&steps[..], |gap| &steps[..=gap]);
         if !self.reported_paths.borrow_mut().insert(path(cause)) {
             return FindingHandle::NONE;
         }
@@ -93,9 +118,21 @@ impl<'a> FieldReport<'a> {
         let field = path(&steps);
         let span = span.unwrap_or_else(|| self.nearest_key(place));
         let diagnostic = if field.is_empty() {
-            object.diagnostic(Rule::InvalidValue, severity, span, format!("{object} {problem}"))
+            object.diagnostic(
+                Rule::InvalidValue,
+                severity,
+                span,
+                format!("{object} {problem}"),
+            )
         } else {
-            object.diagnostic(Rule::InvalidValue, severity, span, format!("{object}: {field} {problem}")).field(field)
+            object
+                .diagnostic(
+                    Rule::InvalidValue,
+                    severity,
+                    span,
+                    format!("{object}: {field} {problem}"),
+                )
+                .field(field)
         };
         let mut findings = self.findings.borrow_mut();
         findings.push(diagnostic);
@@ -104,12 +141,15 @@ impl<'a> FieldReport<'a> {
 }
 
 fn path(steps: &[PathStep]) -> String {
-    let steps = steps.iter().enumerate().map(|(depth, place)| match place.step {
-        FieldStep::Field(name) if depth == 0 => name.to_owned(),
-        FieldStep::Field(name) => format!(".{name}"),
-        FieldStep::Key(key) => format!("[{key}]"),
-        FieldStep::Index(index) => format!("[{index}]"),
-    });
+    let steps = steps
+        .iter()
+        .enumerate()
+        .map(|(depth, place)| match place.step {
+            FieldStep::Field(name) if depth == 0 => name.to_owned(),
+            FieldStep::Field(name) => format!(".{name}"),
+            FieldStep::Key(key) => format!("[{key}]"),
+            FieldStep::Index(index) => format!("[{index}]"),
+        });
     steps.collect()
 }
 
@@ -142,7 +182,9 @@ impl FindingHandle<'_> {
 
     pub fn related(self, other: FieldCursor, message: &str) -> Self {
         self.amend(|diagnostic, object| {
-            diagnostic.related.push(Related::new(object.at(other.span()), message));
+            diagnostic
+                .related
+                .push(Related::new(object.at(other.span()), message));
         })
     }
 }

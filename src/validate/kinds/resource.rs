@@ -23,17 +23,26 @@ impl FieldCursor<'_> {
     }
 
     pub fn amount_not_negative(self) -> Self {
-        self.fail_if(self.amount().is_some_and(|amount| amount < 0), "must not be negative");
+        self.fail_if(
+            self.amount().is_some_and(|amount| amount < 0),
+            "must not be negative",
+        );
         self
     }
 
     pub fn amount_positive(self) -> Self {
-        self.fail_if(self.is_set() && self.amount().is_some_and(|amount| amount <= 0), "must be above zero");
+        self.fail_if(
+            self.is_set() && self.amount().is_some_and(|amount| amount <= 0),
+            "must be above zero",
+        );
         self
     }
 
     pub fn amount_whole(self) -> Self {
-        self.fail_if(self.amount().is_some_and(|amount| amount % UNIT != 0), "must be a whole number");
+        self.fail_if(
+            self.amount().is_some_and(|amount| amount % UNIT != 0),
+            "must be a whole number",
+        );
         self
     }
 }
@@ -42,7 +51,8 @@ pub fn is_huge_pages(name: &str) -> bool {
     name.starts_with("hugepages-")
 }
 
-/// Whether `name` is an extended resource, such as `example.com/gpu`. Those are counted in whole units.
+/// Whether `name` is an extended resource, such as `example.com/gpu`. Those are counted in whole
+/// units.
 pub fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with("requests.")
 }
@@ -61,7 +71,10 @@ pub fn resource_name(name: &str, entry: FieldCursor, standard: &[&str], prefixes
     if !name.contains('/') && !prefixes.iter().any(|prefix| name.starts_with(prefix)) {
         entry
             .fail_key("is not a known resource")
-            .help(format_args!("use {}, or a name with a domain such as example.com/gpu", standard.join(", ")))
+            .help(format_args!(
+                "use {}, or a name with a domain such as example.com/gpu",
+                standard.join(", ")
+            ))
             .did_you_mean(wording::nearest(name, standard.iter().copied()));
     }
 }
@@ -76,6 +89,9 @@ pub fn container_resource_name(name: &str, entry: FieldCursor) {
 
 pub const CONTAINER_RESOURCE: StringFormat = StringFormat::new(
     "a resource of a container",
-    |name| COMPUTE.contains(&name) || (QUALIFIED_NAME.accepts(name) && (name.contains('/') || is_huge_pages(name))),
+    |name| {
+        COMPUTE.contains(&name)
+            || (QUALIFIED_NAME.accepts(name) && (name.contains('/') || is_huge_pages(name)))
+    },
     "use cpu, memory, ephemeral-storage, or a name with a domain",
 );

@@ -16,20 +16,36 @@ pub fn route(root: FieldCursor) {
     }
     spec.with("port", |port| port.requires(&["targetPort"]));
     let wildcard = spec.at("wildcardPolicy").one_of(&["None", "Subdomain"]);
-    host.fail_if(wildcard.is("Subdomain") && host.is_empty(), "is required when wildcardPolicy is Subdomain");
+    host.fail_if(
+        wildcard.is("Subdomain") && host.is_empty(),
+        "is required when wildcardPolicy is Subdomain",
+    );
 
     let Some(tls) = spec.get("tls") else { return };
-    let insecure = tls.at("insecureEdgeTerminationPolicy").one_of(&["None", "Allow", "Redirect"]);
-    match tls.at("termination").required_one_of(&["edge", "passthrough", "reencrypt"]).non_empty_text() {
+    let insecure = tls
+        .at("insecureEdgeTerminationPolicy")
+        .one_of(&["None", "Allow", "Redirect"]);
+    match tls
+        .at("termination")
+        .required_one_of(&["edge", "passthrough", "reencrypt"])
+        .non_empty_text()
+    {
         Some("passthrough") => {
             const WHEN: &str = "when termination is passthrough";
             path.must_be_empty(WHEN);
             insecure.fail_if(insecure.is("Allow"), format_args!("cannot be Allow {WHEN}"));
-            for (_, pem) in tls.among(&["certificate", "key", "caCertificate", "destinationCACertificate"]) {
+            for (_, pem) in tls.among(&[
+                "certificate",
+                "key",
+                "caCertificate",
+                "destinationCACertificate",
+            ]) {
                 pem.must_be_empty(WHEN);
             }
         }
-        Some("edge") => tls.at("destinationCACertificate").must_be_empty("when termination is edge"),
+        Some("edge") => tls
+            .at("destinationCACertificate")
+            .must_be_empty("when termination is edge"),
         _ => {}
     }
 }

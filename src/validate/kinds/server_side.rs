@@ -1,4 +1,5 @@
-//! Lists that server-side apply merges by key. A create lets a key repeat, and server-side apply does not.
+//! Lists that server-side apply merges by key. A create lets a key repeat, and server-side apply
+//! does not.
 
 use super::checks::repeats;
 use super::field::FieldCursor;
@@ -12,14 +13,21 @@ pub fn unfit_for_server_side_apply(object: &Object, target: Target) -> Vec<Diagn
     let report = FieldReport::new(object, target);
     let root = FieldCursor::root(&report);
     let finalizers = root.at("metadata").list("finalizers");
-    refuse_repeats(finalizers.filter_map(|item| Some((item.non_empty_text()?, item))), "value");
+    refuse_repeats(
+        finalizers.filter_map(|item| Some((item.non_empty_text()?, item))),
+        "value",
+    );
     if object.is(kind::SERVICE_ACCOUNT) {
         keyed_by(root.at("secrets"), "name");
     }
     if let Some(path) = crate::kube::needs::pod_template_path(object)
         && !object.built_in_versions.is_empty()
     {
-        pod_spec(path.iter().fold(root, |field, key| field.at(key)).at("spec"));
+        pod_spec(
+            path.iter()
+                .fold(root, |field, key| field.at(key))
+                .at("spec"),
+        );
     }
     report.take_findings()
 }
@@ -31,7 +39,13 @@ fn pod_spec(spec: FieldCursor) {
         keyed_by(container.at("env"), "name");
         let ports = container.list("ports").filter_map(|port| {
             let number = port.at("containerPort");
-            Some(((number.int()?, port.at("protocol").non_empty_text().unwrap_or("TCP")), number))
+            Some((
+                (
+                    number.int()?,
+                    port.at("protocol").non_empty_text().unwrap_or("TCP"),
+                ),
+                number,
+            ))
         });
         refuse_repeats(ports, "port and protocol");
     }
@@ -39,15 +53,22 @@ fn pod_spec(spec: FieldCursor) {
 
 fn keyed_by<'a>(list: FieldCursor<'a>, key: &'a str) {
     refuse_repeats(
-        list.items().map(|item| item.at(key)).filter_map(|field| Some((field.non_empty_text()?, field))),
+        list.items()
+            .map(|item| item.at(key))
+            .filter_map(|field| Some((field.non_empty_text()?, field))),
         key,
     );
 }
 
-fn refuse_repeats<'a, K: std::hash::Hash + Eq + Copy>(keyed: impl Iterator<Item = (K, FieldCursor<'a>)>, what: &str) {
+fn refuse_repeats<'a, K: std::hash::Hash + Eq + Copy>(
+    keyed: impl Iterator<Item = (K, FieldCursor<'a>)>,
+    what: &str,
+) {
     for (_, first, again) in repeats(keyed) {
         again
-            .fail(format_args!("repeats the {what} of an earlier item, which server-side apply refuses"))
+            .fail(format_args!(
+                "repeats the {what} of an earlier item, which server-side apply refuses"
+            ))
             .related(first, "first used here")
             .help("keep one of the two");
     }

@@ -19,7 +19,10 @@ pub fn service(root: FieldCursor) {
     let ports = spec.at("ports");
     port_list(ports.distinct_by("name"));
     for port in ports.items() {
-        port.at("targetPort").unless_zero().port().matches(&PORT_NAME);
+        port.at("targetPort")
+            .unless_zero()
+            .port()
+            .matches(&PORT_NAME);
     }
     for number in ["port", "nodePort"] {
         let keyed = ports.items().filter_map(|port| {
@@ -32,18 +35,36 @@ pub fn service(root: FieldCursor) {
     for address in spec.list("externalIPs") {
         endpoints::routable(address);
     }
-    if spec.at("sessionAffinity").one_of(&["None", "ClientIP"]).is("ClientIP") {
-        spec.at("sessionAffinityConfig").at("clientIP").at("timeoutSeconds").between(1, 86400);
+    if spec
+        .at("sessionAffinity")
+        .one_of(&["None", "ClientIP"])
+        .is("ClientIP")
+    {
+        spec.at("sessionAffinityConfig")
+            .at("clientIP")
+            .at("timeoutSeconds")
+            .between(1, 86400);
     }
-    spec.at("internalTrafficPolicy").not_empty().one_of(TRAFFIC_POLICIES);
-    let distributions: &[&str] =
-        if spec.since(34) { &["PreferClose", "PreferSameZone", "PreferSameNode"] } else { &["PreferClose"] };
-    spec.at("trafficDistribution").gated(31).not_empty().one_of(distributions);
+    spec.at("internalTrafficPolicy")
+        .not_empty()
+        .one_of(TRAFFIC_POLICIES);
+    let distributions: &[&str] = if spec.since(34) {
+        &["PreferClose", "PreferSameZone", "PreferSameNode"]
+    } else {
+        &["PreferClose"]
+    };
+    spec.at("trafficDistribution")
+        .gated(31)
+        .not_empty()
+        .one_of(distributions);
     let annotations = root.at("metadata").at("annotations");
     topology_annotations(annotations);
 
-    let Some(service_type) =
-        spec.at("type").one_of(TYPES).text_or("ClusterIP").filter(|service_type| TYPES.contains(service_type))
+    let Some(service_type) = spec
+        .at("type")
+        .one_of(TYPES)
+        .text_or("ClusterIP")
+        .filter(|service_type| TYPES.contains(service_type))
     else {
         return;
     };
@@ -53,14 +74,21 @@ pub fn service(root: FieldCursor) {
         cluster_ips(spec, service_type);
     }
     exposure(spec, service_type);
-    load_balancer(spec, service_type, annotations.key("service.beta.kubernetes.io/load-balancer-source-ranges"));
+    load_balancer(
+        spec,
+        service_type,
+        annotations.key("service.beta.kubernetes.io/load-balancer-source-ranges"),
+    );
 }
 
 /// Shared with Endpoints.
 pub fn port_list(ports: FieldCursor) {
     for port in ports.items() {
         let name = port.at("name").matches(&DNS_LABEL);
-        name.fail_if(name.is_empty() && ports.count() > 1, "is required when there are several ports");
+        name.fail_if(
+            name.is_empty() && ports.count() > 1,
+            "is required when there are several ports",
+        );
         port.at("port").required().port();
         port.at("protocol").one_of(PROTOCOLS);
         port.at("appProtocol").not_empty().matches(&QUALIFIED_NAME);
@@ -77,7 +105,9 @@ fn topology_annotations(annotations: FieldCursor) {
 }
 
 fn external_name(spec: FieldCursor) {
-    spec.at("externalName").required().matches(&DNS_SUBDOMAIN_WITH_DOT);
+    spec.at("externalName")
+        .required()
+        .matches(&DNS_SUBDOMAIN_WITH_DOT);
     for (_, field) in spec.among(&["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]) {
         field.must_be_empty("when type is ExternalName");
     }
@@ -88,31 +118,63 @@ fn cluster_ips(spec: FieldCursor, service_type: &str) {
     let first = spec.at("clusterIP");
     let all = spec.at("clusterIPs").max_items(2);
     if first.is("None") {
-        first.fail_if(service_type != "ClusterIP", format_args!("cannot be None when type is {service_type}"));
+        first.fail_if(
+            service_type != "ClusterIP",
+            format_args!("cannot be None when type is {service_type}"),
+        );
         all.max_items(1);
     } else if first.text().is_some() {
         first.matches(&IP);
-        spec.at("ports").fail_if(spec.at("ports").is_empty(), "is required").help("add a port, or set clusterIP: None");
+        spec.at("ports")
+            .fail_if(spec.at("ports").is_empty(), "is required")
+            .help("add a port, or set clusterIP: None");
     }
     if let Some(listed) = all.items().next().and_then(FieldCursor::text) {
-        first.fail_if(first.is_not(listed), "must be set to the first of clusterIPs");
+        first.fail_if(
+            first.is_not(listed),
+            "must be set to the first of clusterIPs",
+        );
     }
-    let families = spec.at("ipFamilies").all_one_of(&["IPv4", "IPv6"]).distinct();
-    let policy = spec.at("ipFamilyPolicy").not_empty().one_of(&["SingleStack", "PreferDualStack", "RequireDualStack"]);
+    let families = spec
+        .at("ipFamilies")
+        .all_one_of(&["IPv4", "IPv6"])
+        .distinct();
+    let policy = spec.at("ipFamilyPolicy").not_empty().one_of(&[
+        "SingleStack",
+        "PreferDualStack",
+        "RequireDualStack",
+    ]);
     let is_dual = families.count() > 1 || all.count() > 1;
-    policy.fail_if(is_dual && policy.is("SingleStack"), "cannot be SingleStack with two families or addresses");
+    policy.fail_if(
+        is_dual && policy.is("SingleStack"),
+        "cannot be SingleStack with two families or addresses",
+    );
 
-    let addresses = [Some(first), all.items().nth(1).map(|second| second.required().matches(&IP))];
+    let addresses = [
+        Some(first),
+        all.items()
+            .nth(1)
+            .map(|second| second.required().matches(&IP)),
+    ];
     let is_v6 = addresses.map(|field| Some(address::ip(field?.non_empty_text()?)?.is_ipv6()));
-    all.fail_if(is_v6[0].is_some() && is_v6[0] == is_v6[1], "must hold one address of each family");
+    all.fail_if(
+        is_v6[0].is_some() && is_v6[0] == is_v6[1],
+        "must hold one address of each family",
+    );
     for (family, is_v6) in families.items().zip(is_v6) {
         let other = is_v6.map(|is_v6| if is_v6 { "IPv4" } else { "IPv6" });
-        family.fail_if(other.is_some_and(|other| family.is(other)), "is not the family of the cluster IP");
+        family.fail_if(
+            other.is_some_and(|other| family.is(other)),
+            "is not the family of the cluster IP",
+        );
     }
 }
 
 fn exposure(spec: FieldCursor, service_type: &str) {
-    for number in spec.list("ports").map(|port| port.at("nodePort").unless_zero()) {
+    for number in spec
+        .list("ports")
+        .map(|port| port.at("nodePort").unless_zero())
+    {
         match service_type {
             "ClusterIP" => number.forbidden("unless type is NodePort or LoadBalancer"),
             "ExternalName" => {}
@@ -128,7 +190,10 @@ fn exposure(spec: FieldCursor, service_type: &str) {
         policy.must_be_empty("for a Service that cannot be reached from outside");
     }
     let health = spec.at("healthCheckNodePort").unless_zero();
-    let is_taken = health.int().is_some() && spec.list("ports").any(|port| port.at("nodePort").int() == health.int());
+    let is_taken = health.int().is_some()
+        && spec
+            .list("ports")
+            .any(|port| port.at("nodePort").int() == health.int());
     health.fail_if(is_taken, "is the nodePort of one of the ports");
     if service_type == "LoadBalancer" && !policy.is_not("Local") {
         node_port(health);
@@ -138,7 +203,11 @@ fn exposure(spec: FieldCursor, service_type: &str) {
 }
 
 fn node_port(number: FieldCursor) {
-    if number.port().int().is_some_and(|port| !(30000..=32767).contains(&port)) {
+    if number
+        .port()
+        .int()
+        .is_some_and(|port| !(30000..=32767).contains(&port))
+    {
         number
             .warn("is outside the default range for node ports, 30000 to 32767")
             .help("only a server with another --service-node-port-range takes it");
@@ -155,12 +224,23 @@ fn load_balancer(spec: FieldCursor, service_type: &str, ranges_annotation: Field
         }
         return;
     }
-    spec.at("loadBalancerClass").not_empty().matches(&QUALIFIED_NAME);
+    spec.at("loadBalancerClass")
+        .not_empty()
+        .matches(&QUALIFIED_NAME);
     for range in ranges.items() {
-        range.only_if(!range.text().is_some_and(is_range)).required().matches(&CIDR);
+        range
+            .only_if(!range.text().is_some_and(is_range))
+            .required()
+            .matches(&CIDR);
     }
-    if let Some(text) = ranges_annotation.non_empty_text().filter(|text| ranges.is_empty() && !text.trim().is_empty()) {
-        ranges_annotation.fail_if(!text.split(',').all(is_range), "must be CIDR ranges, separated by commas");
+    if let Some(text) = ranges_annotation
+        .non_empty_text()
+        .filter(|text| ranges.is_empty() && !text.trim().is_empty())
+    {
+        ranges_annotation.fail_if(
+            !text.split(',').all(is_range),
+            "must be CIDR ranges, separated by commas",
+        );
     }
 }
 

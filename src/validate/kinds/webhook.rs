@@ -6,7 +6,9 @@ use super::expression::{self, ExpressionScope};
 use super::field::FieldCursor;
 use super::selector::label_selector;
 use crate::kube::formats::url::WEBHOOK_URL;
-use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, QUALIFIED_NAME, StringFormat, WEBHOOK_PATH};
+use crate::kube::formats::{
+    DNS_1035_LABEL, DNS_SUBDOMAIN, QUALIFIED_NAME, StringFormat, WEBHOOK_PATH,
+};
 
 const NAME: StringFormat = StringFormat::new(
     "a DNS name of three parts or more",
@@ -25,25 +27,43 @@ pub fn configuration(root: FieldCursor) {
         matching(webhook);
         failure_policy(webhook);
         match_conditions(webhook.at("matchConditions"), &ExpressionScope::default());
-        webhook.at("sideEffects").required_one_of(&["None", "NoneOnDryRun"]);
-        webhook.at("reinvocationPolicy").not_empty().one_of(&["Never", "IfNeeded"]);
+        webhook
+            .at("sideEffects")
+            .required_one_of(&["None", "NoneOnDryRun"]);
+        webhook
+            .at("reinvocationPolicy")
+            .not_empty()
+            .one_of(&["Never", "IfNeeded"]);
         webhook.at("timeoutSeconds").between(1, 30);
-        let versions = webhook.at("admissionReviewVersions").required().all_match(&DNS_1035_LABEL).distinct();
-        versions.fail_if(versions.count() > 0 && versions.items().all(is_foreign), "must include v1 or v1beta1");
+        let versions = webhook
+            .at("admissionReviewVersions")
+            .required()
+            .all_match(&DNS_1035_LABEL)
+            .distinct();
+        versions.fail_if(
+            versions.count() > 0 && versions.items().all(is_foreign),
+            "must include v1 or v1beta1",
+        );
     }
 }
 
 /// Whether `version` is well formed, and is not a version of AdmissionReview that the server sends.
 fn is_foreign(version: FieldCursor) -> bool {
-    version.non_empty_text().is_some_and(|name| DNS_1035_LABEL.accepts(name) && !matches!(name, "v1" | "v1beta1"))
+    version
+        .non_empty_text()
+        .is_some_and(|name| DNS_1035_LABEL.accepts(name) && !matches!(name, "v1" | "v1beta1"))
 }
 
 fn client_config(config: FieldCursor) {
     config.exactly_one_of(&["service", "url"]);
     // A URL may hold a password, so it is not quoted.
     let url = config.at("url").not_empty();
-    if let Some(text) = url.non_empty_text().filter(|text| !WEBHOOK_URL.accepts(text)) {
-        url.fail(WEBHOOK_URL.problem(text)).help(WEBHOOK_URL.help(""));
+    if let Some(text) = url
+        .non_empty_text()
+        .filter(|text| !WEBHOOK_URL.accepts(text))
+    {
+        url.fail(WEBHOOK_URL.problem(text))
+            .help(WEBHOOK_URL.help(""));
     }
     config.with("service", |service| {
         service.requires(&["name", "namespace"]);
@@ -53,11 +73,17 @@ fn client_config(config: FieldCursor) {
 }
 
 pub fn failure_policy(owner: FieldCursor) {
-    owner.at("failurePolicy").not_empty().one_of(&["Fail", "Ignore"]);
+    owner
+        .at("failurePolicy")
+        .not_empty()
+        .one_of(&["Fail", "Ignore"]);
 }
 
 pub fn matching(owner: FieldCursor) {
-    owner.at("matchPolicy").not_empty().one_of(&["Equivalent", "Exact"]);
+    owner
+        .at("matchPolicy")
+        .not_empty()
+        .one_of(&["Equivalent", "Exact"]);
     owner.with("namespaceSelector", label_selector);
     owner.with("objectSelector", label_selector);
 }
@@ -72,12 +98,17 @@ pub fn match_conditions(conditions: FieldCursor, scope: &ExpressionScope) {
 
 /// Follows `validateRuleWithOperations`.
 pub fn rule(rule: FieldCursor) {
-    rule.at("operations").required().lone_wildcard().all_one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
+    rule.at("operations")
+        .required()
+        .lone_wildcard()
+        .all_one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
     rule.at("apiGroups").required().lone_wildcard();
     for version in rule.at("apiVersions").required().lone_wildcard().items() {
         version.required();
     }
-    rule.at("scope").not_empty().one_of(&["Cluster", "Namespaced", "*"]);
+    rule.at("scope")
+        .not_empty()
+        .one_of(&["Cluster", "Namespaced", "*"]);
     resources(rule.at("resources").required());
 }
 
@@ -87,20 +118,29 @@ fn resources(resources: FieldCursor) {
     let mut wildcards: Vec<(&str, &str)> = Vec::new();
     let mut last_plain = None;
     for item in resources.items() {
-        let Some(text) = item.required().non_empty_text() else { continue };
+        let Some(text) = item.required().non_empty_text() else {
+            continue;
+        };
         let Some((resource, part)) = text.split_once('/') else {
             last_plain = Some(text);
             continue;
         };
-        if let Some((a, b)) = wildcards.iter().find(|&&wildcard| wildcard == (resource, "*") || wildcard == ("*", part))
+        if let Some((a, b)) = wildcards
+            .iter()
+            .find(|&&wildcard| wildcard == (resource, "*") || wildcard == ("*", part))
         {
             item.fail(format_args!("is already covered by {a}/{b}"));
         } else if resource == "*" || part == "*" {
             wildcards.push((resource, part));
         }
     }
-    resources
-        .fail_if(resources.count() > 1 && resources.contains("*/*"), "cannot hold `*/*` together with other items");
+    resources.fail_if(
+        resources.count() > 1 && resources.contains("*/*"),
+        "cannot hold `*/*` together with other items",
+    );
     let is_covered = resources.contains("*") && last_plain != Some("*");
-    resources.fail_if(is_covered, "cannot hold `*` together with resources that it covers");
+    resources.fail_if(
+        is_covered,
+        "cannot hold `*` together with resources that it covers",
+    );
 }

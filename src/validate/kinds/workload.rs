@@ -15,11 +15,18 @@ pub fn deployment(root: FieldCursor) {
     let ready = spec.at("minReadySeconds");
     let deadline = spec.at("progressDeadlineSeconds");
     if let (Some(seconds), Some(limit)) = (ready.int_or(0), deadline.int_or(600)) {
-        deadline.fail_if(limit <= seconds, format_args!("is {limit}, and must be above minReadySeconds ({seconds})"));
+        deadline.fail_if(
+            limit <= seconds,
+            format_args!("is {limit}, and must be above minReadySeconds ({seconds})"),
+        );
     }
     let strategy = spec.at("strategy");
     let rolling = strategy.at("rollingUpdate");
-    match strategy.at("type").one_of(&["RollingUpdate", "Recreate"]).text_or("RollingUpdate") {
+    match strategy
+        .at("type")
+        .one_of(&["RollingUpdate", "Recreate"])
+        .text_or("RollingUpdate")
+    {
         Some("Recreate") => rolling.forbidden("when type is Recreate"),
         Some("RollingUpdate") => {
             let unavailable = rolling.at("maxUnavailable").count_or_percent(100);
@@ -49,7 +56,10 @@ pub fn replication_controller(root: FieldCursor) {
     // The selector defaults to the template's labels.
     let selector = spec.at("selector");
     let labels = template_labels(spec);
-    selector.fail_if(selector.is_empty() && labels.is_empty(), "is required when the pod template has no labels");
+    selector.fail_if(
+        selector.is_empty() && labels.is_empty(),
+        "is required when the pod template has no labels",
+    );
     labels_match(selector, labels);
 }
 
@@ -57,7 +67,8 @@ fn keeps_running(spec: FieldCursor) {
     spec.none_negative(&["replicas", "minReadySeconds"]);
     let pod = spec.at("template").required().at("spec");
     pod.at("restartPolicy").one_of(&["Always"]);
-    pod.at("activeDeadlineSeconds").forbidden("in a workload that keeps its pods running");
+    pod.at("activeDeadlineSeconds")
+        .forbidden("in a workload that keeps its pods running");
 }
 
 /// Follows `ValidateDaemonSetSpec`.
@@ -66,7 +77,12 @@ pub fn daemon_set(root: FieldCursor) {
     replica_set(root);
     spec.at("revisionHistoryLimit").at_least(0);
     let strategy = spec.at("updateStrategy");
-    if strategy.at("type").one_of(&["RollingUpdate", "OnDelete"]).text_or("RollingUpdate") != Some("RollingUpdate") {
+    if strategy
+        .at("type")
+        .one_of(&["RollingUpdate", "OnDelete"])
+        .text_or("RollingUpdate")
+        != Some("RollingUpdate")
+    {
         return;
     }
     let rolling = strategy.at("rollingUpdate");
@@ -74,14 +90,21 @@ pub fn daemon_set(root: FieldCursor) {
     let surge = count_or_default(rolling.at("maxSurge"), 0);
     if let (Some(unavailable), Some(surge)) = (unavailable, surge) {
         rolling
-            .fail_if((unavailable == 0) == (surge == 0), "must have exactly one of maxUnavailable and maxSurge above 0")
+            .fail_if(
+                (unavailable == 0) == (surge == 0),
+                "must have exactly one of maxUnavailable and maxSurge above 0",
+            )
             .help("maxUnavailable defaults to 1, and maxSurge to 0");
     }
 }
 
 /// Checks a count or a percentage, and returns its number after the server's defaulting.
 fn count_or_default(field: FieldCursor, default: i64) -> Option<i64> {
-    if field.is_absent() { Some(default) } else { field.count_or_percent(100) }
+    if field.is_absent() {
+        Some(default)
+    } else {
+        field.count_or_percent(100)
+    }
 }
 
 /// Follows `ValidateStatefulSetSpec`.
@@ -92,18 +115,32 @@ pub fn stateful_set(root: FieldCursor) {
     let claims = spec.at("volumeClaimTemplates");
     pod::stateful_template(spec.at("template"), claims);
     for claim in claims.deferred_if(!spec.since(34)).items() {
-        claim.at("metadata").at("name").required().matches(&DNS_LABEL);
+        claim
+            .at("metadata")
+            .at("name")
+            .required()
+            .matches(&DNS_LABEL);
         persistent_volume::claim_spec(claim.at("spec"));
     }
     spec.at("serviceName").gated(33).matches(&DNS_LABEL);
-    spec.at("podManagementPolicy").one_of(&["OrderedReady", "Parallel"]);
+    spec.at("podManagementPolicy")
+        .one_of(&["OrderedReady", "Parallel"]);
     spec.at("ordinals").at("start").at_least(0);
-    for (_, policy) in spec.at("persistentVolumeClaimRetentionPolicy").among(&["whenDeleted", "whenScaled"]) {
+    for (_, policy) in spec
+        .at("persistentVolumeClaimRetentionPolicy")
+        .among(&["whenDeleted", "whenScaled"])
+    {
         policy.one_of(&["Retain", "Delete"]);
     }
     let strategy = spec.at("updateStrategy");
-    if strategy.at("type").one_of(&["RollingUpdate", "OnDelete"]).is("OnDelete") {
-        strategy.at("rollingUpdate").forbidden("when type is OnDelete");
+    if strategy
+        .at("type")
+        .one_of(&["RollingUpdate", "OnDelete"])
+        .is("OnDelete")
+    {
+        strategy
+            .at("rollingUpdate")
+            .forbidden("when type is OnDelete");
     }
     strategy.at("rollingUpdate").at("partition").at_least(0);
 }

@@ -23,7 +23,11 @@ fn release(version: Version) -> &'static SchemaDocument {
                 document.add_unparsed(name, json, Dialect::Go);
             }
         }
-        document.add_unparsed("config.openshift.io/v1 ClusterOperator", CLUSTER_OPERATOR, Dialect::Go);
+        document.add_unparsed(
+            "config.openshift.io/v1 ClusterOperator",
+            CLUSTER_OPERATOR,
+            Dialect::Go,
+        );
         document
     })
 }
@@ -33,10 +37,13 @@ pub fn kind(version: Version, api_version: &str, kind: &str) -> Option<Schema<'s
 }
 
 pub fn object_meta(version: Version) -> Schema<'static> {
-    release(version).get("meta.v1.ObjectMeta").expect("every release has ObjectMeta")
+    release(version)
+        .get("meta.v1.ObjectMeta")
+        .expect("every release has ObjectMeta")
 }
 
-/// Another release in which this built-in type has `field`: the first later one, or the last earlier one.
+/// Another release in which this built-in type has `field`: the first later one, or the last
+/// earlier one.
 pub fn release_with(version: Version, schema: Schema, field: &str) -> Option<Version> {
     if !std::ptr::eq(schema.document, release(version)) {
         return None;
@@ -45,7 +52,11 @@ pub fn release_with(version: Version, schema: Schema, field: &str) -> Option<Ver
     let later = version.minor + 1..=Version::NEWEST.minor;
     let earlier = (Version::OLDEST.minor..version.minor).rev();
     let mut others = later.chain(earlier).map(|minor| Version { minor });
-    others.find(|other| release(*other).get(name).is_some_and(|schema| schema.property(field).is_some()))
+    others.find(|other| {
+        release(*other)
+            .get(name)
+            .is_some_and(|schema| schema.property(field).is_some())
+    })
 }
 
 #[cfg(test)]
@@ -56,13 +67,18 @@ mod tests {
     fn every_definition_of_every_release_compiles() {
         for line in PACK.lines() {
             let columns: Vec<&str> = line.split('\t').collect();
-            let version = Version { minor: columns[1][..2].parse().unwrap() };
+            let version = Version {
+                minor: columns[1][..2].parse().unwrap(),
+            };
             let schema = release(version).get(columns[0]).unwrap();
             assert!(schema.node.is_mapping(), "{}", columns[0]);
             assert_eq!(schema.validator().err(), None, "{}", columns[0]);
         }
         for minor in Version::OLDEST.minor..=Version::NEWEST.minor {
-            assert!(kind(Version { minor }, "apps/v1", "Deployment").is_some(), "1.{minor}");
+            assert!(
+                kind(Version { minor }, "apps/v1", "Deployment").is_some(),
+                "1.{minor}"
+            );
         }
     }
 }

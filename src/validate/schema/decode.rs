@@ -1,7 +1,9 @@
-//! Prepares a value as the API server does before it validates: prunes unknown fields and nulls, and sets defaults.
+//! Prepares a value as the API server does before it validates: prunes unknown fields and nulls,
+//! and sets defaults.
 //!
-//! Follows `Prune` in k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/pruning/algorithm.go`, and `Default` in
-//! k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/defaulting/algorithm.go`.
+//! Follows `Prune` in k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/pruning/algorithm.go`,
+//! and `Default` in k8s.io/apiextensions-apiserver's
+//! `pkg/apiserver/schema/defaulting/algorithm.go`.
 
 use super::document::{Dialect, EMBEDDED, Schema};
 use super::findings::Findings;
@@ -11,12 +13,17 @@ use crate::base::limits;
 use crate::kube::manifest;
 use crate::yaml::{Children, Entry, Node, Value};
 
-/// The limit on defaults set in one object. Nested defaults multiply, and a recursive schema could add them forever.
+/// The limit on defaults set in one object. Nested defaults multiply, and a recursive schema could
+/// add them forever.
 const MAX_DEFAULTS: usize = 100_000;
 
 /// Checks a value that the server reads into a Go type.
 pub fn check_typed(place: &SchemaPlace, findings: &mut Findings) {
-    if !place.schema.validator().is_ok_and(|validator| validator.is_valid(place.schema.instance(place.node))) {
+    if !place
+        .schema
+        .validator()
+        .is_ok_and(|validator| validator.is_valid(place.schema.instance(place.node)))
+    {
         let decoded = decode(place, findings);
         validate::report(&place.holding(&decoded), findings);
     }
@@ -25,14 +32,21 @@ pub fn check_typed(place: &SchemaPlace, findings: &mut Findings) {
 pub fn check_metadata(metadata: &SchemaPlace, findings: &mut Findings) {
     if !metadata.node.is_null() {
         let origin = findings.origin.take();
-        check_typed(&metadata.under(bundle::object_meta(findings.version)), findings);
+        check_typed(
+            &metadata.under(bundle::object_meta(findings.version)),
+            findings,
+        );
         findings.origin = origin;
     }
 }
 
 /// Returns the pruned and defaulted value, and reports the unknown fields that were pruned.
 pub fn decode(place: &SchemaPlace, findings: &mut Findings) -> Node {
-    Decoder { findings, defaults_left: MAX_DEFAULTS }.value(place, false)
+    Decoder {
+        findings,
+        defaults_left: MAX_DEFAULTS,
+    }
+    .value(place, false)
 }
 
 struct Decoder<'a, 'b> {
@@ -50,10 +64,18 @@ impl Decoder<'_, '_> {
         let value = match &place.node.value {
             Value::Mapping(_) => Value::Mapping(self.entries(place, is_preserved)),
             Value::Sequence(_) if is_byte_list(place) => Value::String("".into()),
-            Value::Sequence(_) => Value::Sequence(place.items().map(|item| self.item(&item, is_preserved)).collect()),
+            Value::Sequence(_) => Value::Sequence(
+                place
+                    .items()
+                    .map(|item| self.item(&item, is_preserved))
+                    .collect(),
+            ),
             scalar => scalar.clone(),
         };
-        Node { span: place.node.span, value }
+        Node {
+            span: place.node.span,
+            value,
+        }
     }
 
     fn item(&mut self, item: &SchemaPlace, is_preserved: bool) -> Node {
@@ -61,7 +83,10 @@ impl Decoder<'_, '_> {
             return self.value(item, is_preserved);
         }
         if item.schema.dialect() == Dialect::Go {
-            return Node { span: item.node.span, value: zero(item.schema) };
+            return Node {
+                span: item.node.span,
+                value: zero(item.schema),
+            };
         }
         self.default(item).unwrap_or_else(|| item.node.clone())
     }
@@ -104,7 +129,8 @@ impl Decoder<'_, '_> {
     /// Adds the default of each property that the mapping at `place` lacks.
     fn add_defaults(&mut self, place: &SchemaPlace, entries: &mut Vec<Entry>) {
         for property in place.schema.node["properties"].entries() {
-            if property.value.get("default").is_some() && place.node.entry(&property.key).is_none() {
+            if property.value.get("default").is_some() && place.node.entry(&property.key).is_none()
+            {
                 let member = place.get(&property.key);
                 if let Some(default) = self.default(&member) {
                     entries.push(entry(&member, default));
@@ -129,12 +155,20 @@ impl Decoder<'_, '_> {
 }
 
 fn entry(member: &SchemaPlace, value: Node) -> Entry {
-    Entry { key: member.name().into(), key_span: member.key, value }
+    Entry {
+        key: member.name().into(),
+        key_span: member.key,
+        value,
+    }
 }
 
 fn is_stray_null(place: &SchemaPlace) -> bool {
     let schema = place.schema.node;
-    let allows_null = schema["nullable"].is_true() || schema["type"].items().iter().any(|name| name.text() == "null");
+    let allows_null = schema["nullable"].is_true()
+        || schema["type"]
+            .items()
+            .iter()
+            .any(|name| name.text() == "null");
     place.node.is_null() && schema.is_mapping() && !allows_null
 }
 
@@ -146,11 +180,16 @@ fn is_byte_list(place: &SchemaPlace) -> bool {
 }
 
 fn is_byte(item: &Node) -> bool {
-    item.as_int().is_some_and(|number| u8::try_from(number).is_ok())
+    item.as_int()
+        .is_some_and(|number| u8::try_from(number).is_ok())
 }
 
 fn zero(schema: Schema) -> Value {
-    match schema.node["type"].items().first().map_or(schema.type_name(), Node::text) {
+    match schema.node["type"]
+        .items()
+        .first()
+        .map_or(schema.type_name(), Node::text)
+    {
         "string" => Value::String("".into()),
         "integer" | "number" => Value::Int(0),
         "boolean" => Value::Bool(false),
@@ -160,7 +199,15 @@ fn zero(schema: Schema) -> Value {
 }
 
 fn without_nulls(node: &Node) -> Node {
-    let Value::Mapping(entries) = &node.value else { return node.clone() };
-    let kept = entries.iter().filter(|entry| !entry.value.is_null()).cloned();
-    Node { span: node.span, value: Value::Mapping(kept.collect()) }
+    let Value::Mapping(entries) = &node.value else {
+        return node.clone();
+    };
+    let kept = entries
+        .iter()
+        .filter(|entry| !entry.value.is_null())
+        .cloned();
+    Node {
+        span: node.span,
+        value: Value::Mapping(kept.collect()),
+    }
 }

@@ -18,13 +18,15 @@ pub const MAP_TYPE: &str = "x-kubernetes-map-type";
 pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 pub const VALIDATIONS: &str = "x-kubernetes-validations";
 
-/// The conventions that apply where a schema says nothing, such as whether unknown fields are allowed.
+/// The conventions that apply where a schema says nothing, such as whether unknown fields are
+/// allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// The schema of a built-in kind, which describes a Go type. A null is the zero value, and a struct has no other
-    /// fields.
+    /// The schema of a built-in kind, which describes a Go type. A null is the zero value, and a
+    /// struct has no other fields.
     Go,
-    /// The schema of a CRD. Defaults apply, and undeclared fields are unknown unless the schema preserves them.
+    /// The schema of a CRD. Defaults apply, and undeclared fields are unknown unless the schema
+    /// preserves them.
     Structural,
     /// Like `Structural`, but undeclared fields are allowed unless the schema forbids them.
     Open,
@@ -73,23 +75,44 @@ impl SchemaDocument {
         self.by_name.insert(name.into(), self.definitions.len() - 1);
     }
 
-    fn push(&mut self, name: Cow<'static, str>, dialect: Dialect, json: &'static str, tree: OnceLock<Node>) {
+    fn push(
+        &mut self,
+        name: Cow<'static, str>,
+        dialect: Dialect,
+        json: &'static str,
+        tree: OnceLock<Node>,
+    ) {
         self.by_name.insert(name.clone(), self.definitions.len());
-        self.definitions.push(Definition { name, dialect, json, tree, validator: OnceLock::new() });
+        self.definitions.push(Definition {
+            name,
+            dialect,
+            json,
+            tree,
+            validator: OnceLock::new(),
+        });
     }
 
     /// The definition that a `$ref` or a name stands for.
     pub fn index_of(&self, reference: &str) -> Option<usize> {
         let containers = ["#/definitions/", "#/$defs/", "#/components/schemas/"];
-        let name = containers.iter().find_map(|prefix| reference.strip_prefix(prefix));
+        let name = containers
+            .iter()
+            .find_map(|prefix| reference.strip_prefix(prefix));
         self.by_name.get(name.unwrap_or(reference)).copied()
     }
 
     pub fn at(&self, index: usize) -> Schema<'_> {
         let definition = &self.definitions[index];
-        let node =
-            definition.tree.get_or_init(|| yaml::roots(definition.json).next().unwrap_or_else(|| yaml::ABSENT.clone()));
-        Schema { node, definition, document: self }
+        let node = definition.tree.get_or_init(|| {
+            yaml::roots(definition.json)
+                .next()
+                .unwrap_or_else(|| yaml::ABSENT.clone())
+        });
+        Schema {
+            node,
+            definition,
+            document: self,
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<Schema<'_>> {
@@ -120,7 +143,10 @@ impl<'a> Schema<'a> {
                 [only] if self.node["properties"].is_null() => only,
                 _ => self.node,
             };
-            match holder["$ref"].as_str().and_then(|reference| self.document.index_of(reference)) {
+            match holder["$ref"]
+                .as_str()
+                .and_then(|reference| self.document.index_of(reference))
+            {
                 Some(index) => self = self.document.at(index),
                 None => break,
             }
@@ -129,21 +155,34 @@ impl<'a> Schema<'a> {
     }
 
     pub fn property(self, name: &str) -> Option<Self> {
-        self.node["properties"].entry(name).map(|entry| self.within(&entry.value))
+        self.node["properties"]
+            .entry(name)
+            .map(|entry| self.within(&entry.value))
     }
 
     pub fn property_names(self) -> impl Iterator<Item = &'a str> {
-        self.node["properties"].entries().iter().map(|entry| entry.key.as_str())
+        self.node["properties"]
+            .entries()
+            .iter()
+            .map(|entry| entry.key.as_str())
     }
 
     pub fn items(self) -> Self {
-        if self.node.is_true() { self } else { self.within(&self.node["items"]) }
+        if self.node.is_true() {
+            self
+        } else {
+            self.within(&self.node["items"])
+        }
     }
 
     /// The schema of the values, if this is a map.
     pub fn values(self) -> Option<Self> {
         let values = &self.node["additionalProperties"];
-        if values.is_mapping() || values.is_true() { Some(self.within(values)) } else { None }
+        if values.is_mapping() || values.is_true() {
+            Some(self.within(values))
+        } else {
+            None
+        }
     }
 
     pub fn type_name(self) -> &'a str {
@@ -151,7 +190,10 @@ impl<'a> Schema<'a> {
     }
 
     pub fn requires(self, name: &str) -> bool {
-        self.node["required"].items().iter().any(|required| required.text() == name)
+        self.node["required"]
+            .items()
+            .iter()
+            .any(|required| required.text() == name)
     }
 
     pub fn preserves_unknown_fields(self) -> bool {

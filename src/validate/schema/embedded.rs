@@ -9,7 +9,8 @@ use super::findings::Findings;
 use super::place::SchemaPlace;
 use crate::diagnostic::Rule;
 use crate::kube::formats::{
-    DNS_1035_LABEL, DNS_LABEL, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME, StringFormat,
+    DNS_1035_LABEL, DNS_LABEL, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME,
+    StringFormat,
 };
 
 pub fn check(resource: &SchemaPlace, findings: &mut Findings) {
@@ -17,8 +18,12 @@ pub fn check(resource: &SchemaPlace, findings: &mut Findings) {
         let text = field.node.text();
         let problem = match field.name() {
             _ if text.is_empty() => "must be set, as a string, since this is an embedded object",
-            "apiVersion" if text.matches('/').count() > 1 => "must be a version, or a group and a version",
-            "kind" if !DNS_1035_LABEL.accepts(&text.to_lowercase()) => "must be letters, digits and dashes",
+            "apiVersion" if text.matches('/').count() > 1 => {
+                "must be a version, or a group and a version"
+            }
+            "kind" if !DNS_1035_LABEL.accepts(&text.to_lowercase()) => {
+                "must be letters, digits and dashes"
+            }
             _ => continue,
         };
         if !findings.is_explained(&field) {
@@ -26,11 +31,19 @@ pub fn check(resource: &SchemaPlace, findings: &mut Findings) {
             findings.add(findings.citing(found, resource.schema.node[EMBEDDED].span));
         }
     }
-    check_metadata(&resource.get("metadata").under(bundle::object_meta(findings.version)), findings);
+    check_metadata(
+        &resource
+            .get("metadata")
+            .under(bundle::object_meta(findings.version)),
+        findings,
+    );
 }
 
 fn check_metadata(metadata: &SchemaPlace, findings: &mut Findings) {
-    for (field, format) in [(metadata.get("name"), &PATH_SEGMENT), (metadata.get("namespace"), &DNS_LABEL)] {
+    for (field, format) in [
+        (metadata.get("name"), &PATH_SEGMENT),
+        (metadata.get("namespace"), &DNS_LABEL),
+    ] {
         check_format(&field, field.node.text(), format, findings);
     }
     for label in metadata.get("labels").entries() {
@@ -38,7 +51,12 @@ fn check_metadata(metadata: &SchemaPlace, findings: &mut Findings) {
         check_format(&label, label.node.text(), &LABEL_VALUE, findings);
     }
     for annotation in metadata.get("annotations").entries() {
-        check_format(&annotation, annotation.name(), &QUALIFIED_ANY_CASE, findings);
+        check_format(
+            &annotation,
+            annotation.name(),
+            &QUALIFIED_ANY_CASE,
+            findings,
+        );
     }
 }
 

@@ -26,8 +26,8 @@ pub struct Findings<'a> {
     pub old: Option<&'a Node>,
     /// The file that the schema was read from, if it is the user's.
     pub origin: Option<&'a Arc<Source>>,
-    /// The severity of a missing required field. An OpenAPI dump marks many fields as required that the server does not
-    /// need.
+    /// The severity of a missing required field. An OpenAPI dump marks many fields as required that
+    /// the server does not need.
     pub missing_fields: Severity,
     /// Whether the cluster's schema likely has fields and enum members that this one lacks.
     pub schema_is_behind: bool,
@@ -67,8 +67,11 @@ impl<'a> Findings<'a> {
         let object = self.object;
         let path = place.to_string();
         let problem = problem.as_ref();
-        let message =
-            if place.is_root() { format!("{object} {problem}") } else { format!("{object}: {path} {problem}") };
+        let message = if place.is_root() {
+            format!("{object} {problem}")
+        } else {
+            format!("{object}: {path} {problem}")
+        };
         object.error(rule, place.span(), message).field(path)
     }
 
@@ -96,21 +99,55 @@ impl<'a> Findings<'a> {
 
     pub fn unchecked(&mut self, rule: Rule, place: &SchemaPlace, why: &str, constraint: Span) {
         let note = self.about(rule, place, format!("is not fully checked: {why}"));
-        let note = self.citing(Diagnostic { severity: Severity::Note, ..note }, constraint);
-        if !self.diagnostics.iter().rev().any(|other| is_note_on(other, constraint)) {
+        let note = self.citing(
+            Diagnostic {
+                severity: Severity::Note,
+                ..note
+            },
+            constraint,
+        );
+        if !self
+            .diagnostics
+            .iter()
+            .rev()
+            .any(|other| is_note_on(other, constraint))
+        {
             self.add(note);
         }
     }
 
-    /// The note for a field or a value that the schema lacks, and that does not look like a slip for one that it has.
+    /// The note for a field or a value that the schema lacks, and that does not look like a slip
+    /// for one that it has.
     pub fn maybe_newer(&self, rule: Rule, place: &SchemaPlace) -> Diagnostic {
-        let what = if rule == Rule::UnknownField { "it" } else { "its value" };
-        let note = self.about(rule, place, format!("is not checked: {what} may be newer than the schema"));
-        let cause = format!("{} {} {}", self.object.api_version, self.object.kind, place.name());
-        Diagnostic { severity: Severity::Note, ..note }.shared_cause(cause)
+        let what = if rule == Rule::UnknownField {
+            "it"
+        } else {
+            "its value"
+        };
+        let note = self.about(
+            rule,
+            place,
+            format!("is not checked: {what} may be newer than the schema"),
+        );
+        let cause = format!(
+            "{} {} {}",
+            self.object.api_version,
+            self.object.kind,
+            place.name()
+        );
+        Diagnostic {
+            severity: Severity::Note,
+            ..note
+        }
+        .shared_cause(cause)
     }
 
-    pub fn add_unknown(&mut self, parent: &SchemaPlace, intended: Option<String>, diagnostic: Diagnostic) {
+    pub fn add_unknown(
+        &mut self,
+        parent: &SchemaPlace,
+        intended: Option<String>,
+        diagnostic: Diagnostic,
+    ) {
         self.pruned.insert(parent.to_string());
         if let Some(path) = intended {
             self.intended.insert(path, self.diagnostics.len());
@@ -118,17 +155,23 @@ impl<'a> Findings<'a> {
         self.diagnostics.push(diagnostic);
     }
 
-    /// Whether this field is only missing because it was misspelt. If so, the finding about the misspelling takes on
-    /// the severity of a missing field, since the server refuses the object even if the applier ignores unknown fields.
+    /// Whether this field is only missing because it was misspelt. If so, the finding about the
+    /// misspelling takes on the severity of a missing field, since the server refuses the object
+    /// even if the applier ignores unknown fields.
     pub fn is_explained(&mut self, missing: &SchemaPlace) -> bool {
         if !missing.node.is_null() {
             return false;
         }
-        let Some(&index) = self.intended.get(&missing.to_string()) else { return false };
+        let Some(&index) = self.intended.get(&missing.to_string()) else {
+            return false;
+        };
         let unknown = &mut self.diagnostics[index];
         if unknown.severity < self.missing_fields {
             unknown.severity = self.missing_fields;
-            unknown.label = Some(format!("dropped, which leaves the required {} missing", missing.name()));
+            unknown.label = Some(format!(
+                "dropped, which leaves the required {} missing",
+                missing.name()
+            ));
         }
         true
     }
@@ -144,7 +187,8 @@ impl<'a> Findings<'a> {
         self.pruned.iter().any(|pruned| pruned.starts_with(&path))
     }
 
-    /// Whether the server overlooks a fault here, since the update leaves the value as it is stored.
+    /// Whether the server overlooks a fault here, since the update leaves the value as it is
+    /// stored.
     ///
     /// Follows k8s.io/apiextensions-apiserver's `pkg/apiserver/validation/ratcheting.go`.
     pub fn is_ratcheted(&self, place: &SchemaPlace) -> bool {
@@ -152,13 +196,17 @@ impl<'a> Findings<'a> {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
-    /// Whether the value must not be shown. The group is ignored on purpose: a Secret with a mistyped `apiVersion`
-    /// still holds secrets.
+    /// Whether the value must not be shown. The group is ignored on purpose: a Secret with a
+    /// mistyped `apiVersion` still holds secrets.
     pub fn is_secret(&self, place: &SchemaPlace) -> bool {
-        let is_embedded = place.ancestors().any(|above| is_secret_kind(above.node["kind"].text()));
+        let is_embedded = place
+            .ancestors()
+            .any(|above| is_secret_kind(above.node["kind"].text()));
         is_embedded || is_secret_kind(&self.object.kind)
     }
 
@@ -166,7 +214,9 @@ impl<'a> Findings<'a> {
     pub fn not_this(&self, place: &SchemaPlace) -> String {
         match &place.node.value {
             Value::Mapping(_) | Value::Sequence(_) => String::new(),
-            _ if self.is_secret(place) || place.node.text().len() > MAX_SHOWN_BYTES => String::new(),
+            _ if self.is_secret(place) || place.node.text().len() > MAX_SHOWN_BYTES => {
+                String::new()
+            }
             _ => format!(", not {}", place.node.to_json()),
         }
     }
@@ -174,5 +224,9 @@ impl<'a> Findings<'a> {
 
 /// Whether `found` is a note that cites this part of the schema.
 fn is_note_on(found: &Diagnostic, constraint: Span) -> bool {
-    found.severity == Severity::Note && found.related.first().is_some_and(|at| at.location.span == constraint)
+    found.severity == Severity::Note
+        && found
+            .related
+            .first()
+            .is_some_and(|at| at.location.span == constraint)
 }

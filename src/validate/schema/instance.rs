@@ -16,9 +16,11 @@ pub struct YamlTree;
 #[derive(Clone, Copy)]
 pub struct Instance<'a> {
     pub node: &'a Node,
-    /// The document in which a `$ref` is looked up. The value carries it, since the document owns the validators.
+    /// The document in which a `$ref` is looked up. The value carries it, since the document owns
+    /// the validators.
     pub document: Option<&'a SchemaDocument>,
-    /// How many references were followed at this value. It is limited, to break a cycle of references.
+    /// How many references were followed at this value. It is limited, to break a cycle of
+    /// references.
     pub hops: u8,
 }
 
@@ -31,7 +33,11 @@ pub struct ChildInstances<'a, T> {
 
 impl<'a> Instance<'a> {
     pub fn new(node: &'a Node, document: Option<&'a SchemaDocument>) -> Self {
-        Self { node, document, hops: 0 }
+        Self {
+            node,
+            document,
+            hops: 0,
+        }
     }
 }
 
@@ -49,7 +55,13 @@ impl Json for YamlTree {
     }
 
     fn with_string_node<T>((): &mut (), text: &str, visit: impl FnOnce(Instance<'_>) -> T) -> T {
-        visit(Instance::new(&Node { span: Span::default(), value: Value::String(text.into()) }, None))
+        visit(Instance::new(
+            &Node {
+                span: Span::default(),
+                value: Value::String(text.into()),
+            },
+            None,
+        ))
     }
 }
 
@@ -59,11 +71,19 @@ impl<'a> json::Node<'a, YamlTree> for Instance<'a> {
     type Number = Number;
 
     fn as_object(&self) -> Option<Self> {
-        if self.node.is_mapping() { Some(*self) } else { None }
+        if self.node.is_mapping() {
+            Some(*self)
+        } else {
+            None
+        }
     }
 
     fn as_array(&self) -> Option<Self> {
-        if self.node.is_sequence() { Some(*self) } else { None }
+        if self.node.is_sequence() {
+            Some(*self)
+        } else {
+            None
+        }
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {
@@ -123,11 +143,16 @@ impl<'a> json::Object<'a, YamlTree> for Instance<'a> {
     }
 
     fn get(&self, key: &Name) -> Option<Self> {
-        self.node.entry(key).map(|entry| Self::new(&entry.value, self.document))
+        self.node
+            .entry(key)
+            .map(|entry| Self::new(&entry.value, self.document))
     }
 
     fn members(&self) -> ChildInstances<'a, Entry> {
-        ChildInstances { rest: self.node.entries().iter(), document: self.document }
+        ChildInstances {
+            rest: self.node.entries().iter(),
+            document: self.document,
+        }
     }
 }
 
@@ -140,7 +165,10 @@ impl<'a> json::Array<'a, YamlTree> for Instance<'a> {
     }
 
     fn elements(&self) -> ChildInstances<'a, Node> {
-        ChildInstances { rest: self.node.items().iter(), document: self.document }
+        ChildInstances {
+            rest: self.node.items().iter(),
+            document: self.document,
+        }
     }
 }
 
@@ -148,7 +176,12 @@ impl<'a> Iterator for ChildInstances<'a, Entry> {
     type Item = (&'a str, Instance<'a>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.rest.next().map(|entry| (entry.key.as_str(), Instance::new(&entry.value, self.document)))
+        self.rest.next().map(|entry| {
+            (
+                entry.key.as_str(),
+                Instance::new(&entry.value, self.document),
+            )
+        })
     }
 }
 
@@ -156,7 +189,9 @@ impl<'a> Iterator for ChildInstances<'a, Node> {
     type Item = Instance<'a>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.rest.next().map(|node| Instance::new(node, self.document))
+        self.rest
+            .next()
+            .map(|node| Instance::new(node, self.document))
     }
 }
 

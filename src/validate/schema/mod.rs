@@ -70,7 +70,14 @@ pub enum CrdOrigin {
 
 impl<'a> Request<'a> {
     pub fn new(object: &'a Object, unknown_fields: Severity) -> Self {
-        Self { object, crd: None, crd_origin: CrdOrigin::Set, unknown_fields, keeps_nulls: false, old: None }
+        Self {
+            object,
+            crd: None,
+            crd_origin: CrdOrigin::Set,
+            unknown_fields,
+            keeps_nulls: false,
+            old: None,
+        }
     }
 }
 
@@ -84,12 +91,19 @@ pub struct ObjectVerdict {
 impl Catalog {
     /// `extra` holds the user's schema folders and OpenAPI dumps.
     pub fn load(target: Target, extra: &[PathBuf]) -> Result<Self, String> {
-        Ok(Self { external: External::load(extra)?, ..Self::bundled(target) })
+        Ok(Self {
+            external: External::load(extra)?,
+            ..Self::bundled(target)
+        })
     }
 
-    /// A folder holds no schema if the public catalog had none of the kinds that it was asked for. That is no fault.
+    /// A folder holds no schema if the public catalog had none of the kinds that it was asked for.
+    /// That is no fault.
     pub fn with_public(self, folders: &[PathBuf]) -> Self {
-        Self { public: External::load(folders).unwrap_or_default(), ..self }
+        Self {
+            public: External::load(folders).unwrap_or_default(),
+            ..self
+        }
     }
 
     /// Whether `--schemas` describes the object's kind, in its version.
@@ -107,16 +121,28 @@ impl Catalog {
         }
     }
 
-    /// A custom resource as the server stores it under `crd`. None if that has no schema for its version.
+    /// A custom resource as the server stores it under `crd`. None if that has no schema for its
+    /// version.
     pub fn as_stored(&self, object: &Object, crd: &Object) -> Option<Node> {
         let served = self.served.get(crd, &object.version)?;
         let mut findings = Findings::new(&Request::new(object, Severity::Warning), self.version);
-        Some(custom::decode(served.document.root(), Some(&served.subresources), &mut findings))
+        Some(custom::decode(
+            served.document.root(),
+            Some(&served.subresources),
+            &mut findings,
+        ))
     }
 
     /// Calls `read` with the shape that `crd` gives a custom resource.
-    pub fn with_shape<T>(&self, object: &Object, crd: &Object, read: impl FnOnce(SchemaShape) -> T) -> Option<T> {
-        Some(read(SchemaShape(self.served.get(crd, &object.version)?.document.root())))
+    pub fn with_shape<T>(
+        &self,
+        object: &Object,
+        crd: &Object,
+        read: impl FnOnce(SchemaShape) -> T,
+    ) -> Option<T> {
+        Some(read(SchemaShape(
+            self.served.get(crd, &object.version)?.document.root(),
+        )))
     }
 
     /// The first source that has the kind gives the verdict. `docs/validation.md` lists them.
@@ -125,7 +151,9 @@ impl Catalog {
             .check_exact(request)
             .or_else(|| self.check_approximate(request))
             .unwrap_or_else(|| self.check_metadata(request));
-        verdict.diagnostics.retain(|found| !is_filled_in_by_admission(request.object, found));
+        verdict
+            .diagnostics
+            .retain(|found| !is_filled_in_by_admission(request.object, found));
         verdict
     }
 
@@ -148,7 +176,9 @@ impl Catalog {
     /// The sources that may be of another release than the cluster runs, and so give warnings.
     fn check_approximate(&self, request: &Request) -> Option<ObjectVerdict> {
         let approximate = match request.crd {
-            Some(crd) if request.crd_origin == CrdOrigin::Vendored => self.check_custom(request, crd),
+            Some(crd) if request.crd_origin == CrdOrigin::Vendored => {
+                self.check_custom(request, crd)
+            }
             // The cluster's own CRD has no usable schema, and no other can stand for it.
             Some(_) => return None,
             None => None,
@@ -158,23 +188,46 @@ impl Catalog {
 
         // Metadata is the same in every release, so its faults stay errors.
         let mut diagnostics = self.check_metadata(request).diagnostics;
-        let of_metadata: FxHashSet<_> = diagnostics.iter().map(|found| found.field.clone()).collect();
-        let rest = approximate.diagnostics.into_iter().filter(|found| !of_metadata.contains(&found.field));
-        diagnostics.extend(rest.map(|found| Diagnostic { severity: found.severity.min(Severity::Warning), ..found }));
-        Some(ObjectVerdict { diagnostics, ..approximate })
+        let of_metadata: FxHashSet<_> = diagnostics
+            .iter()
+            .map(|found| found.field.clone())
+            .collect();
+        let rest = approximate
+            .diagnostics
+            .into_iter()
+            .filter(|found| !of_metadata.contains(&found.field));
+        diagnostics.extend(rest.map(|found| Diagnostic {
+            severity: found.severity.min(Severity::Warning),
+            ..found
+        }));
+        Some(ObjectVerdict {
+            diagnostics,
+            ..approximate
+        })
     }
 
     fn check_built_in(&self, request: &Request) -> Option<ObjectVerdict> {
         let object = request.object;
-        // The CVO, which is not strict, reads a ClusterOperator as a stub and never sends it as it stands.
-        if object.is_cluster_operator() && request.crd.is_some() && request.unknown_fields == Severity::Error {
+        // The CVO, which is not strict, reads a ClusterOperator as a stub and never sends it as it
+        // stands.
+        if object.is_cluster_operator()
+            && request.crd.is_some()
+            && request.unknown_fields == Severity::Error
+        {
             return None;
         }
         let schema = bundle::kind(self.version, &object.api_version, &object.kind)?;
         let mut findings = Findings::new(request, self.version);
-        let check = if object.is_crd() { crd::check } else { decode::check_typed };
+        let check = if object.is_crd() {
+            crd::check
+        } else {
+            decode::check_typed
+        };
         check(&SchemaPlace::root(object, schema), &mut findings);
-        Some(ObjectVerdict { diagnostics: findings.diagnostics, checked: true })
+        Some(ObjectVerdict {
+            diagnostics: findings.diagnostics,
+            checked: true,
+        })
     }
 
     fn check_custom(&self, request: &Request, crd: &Object) -> Option<ObjectVerdict> {
@@ -183,22 +236,36 @@ impl Catalog {
         let mut findings = Findings::new(request, self.version);
         findings.origin = Some(&crd.source);
         custom::check(schema, Some(&served.subresources), &mut findings);
-        // A fault in the CRD's schema is reported there, and not again at each resource that trips over it.
+        // A fault in the CRD's schema is reported there, and not again at each resource that trips
+        // over it.
         let is_cascade = request.crd_origin == CrdOrigin::Set
             && !findings.diagnostics.is_empty()
-            && *served.is_broken.get_or_init(|| self.has_schema_error(crd, schema.node, request.unknown_fields));
+            && *served
+                .is_broken
+                .get_or_init(|| self.has_schema_error(crd, schema.node, request.unknown_fields));
         if is_cascade {
             return None;
         }
-        Some(ObjectVerdict { diagnostics: findings.diagnostics, checked: schema.validator().is_ok() })
+        Some(ObjectVerdict {
+            diagnostics: findings.diagnostics,
+            checked: schema.validator().is_ok(),
+        })
     }
 
-    /// Whether the server refuses `schema`, which is a part of `crd`, for anything but its CEL rules.
+    /// Whether the server refuses `schema`, which is a part of `crd`, for anything but its CEL
+    /// rules.
     fn has_schema_error(&self, crd: &Object, schema: &Node, unknown_fields: Severity) -> bool {
-        let Some(verdict) = self.check_built_in(&Request::new(crd, unknown_fields)) else { return false };
+        let Some(verdict) = self.check_built_in(&Request::new(crd, unknown_fields)) else {
+            return false;
+        };
         verdict.diagnostics.iter().any(|fault| {
-            let is_of_rule = fault.field.as_ref().is_some_and(|field| field.contains(document::VALIDATIONS));
-            fault.severity == Severity::Error && schema.span.contains(fault.location.span) && !is_of_rule
+            let is_of_rule = fault
+                .field
+                .as_ref()
+                .is_some_and(|field| field.contains(document::VALIDATIONS));
+            fault.severity == Severity::Error
+                && schema.span.contains(fault.location.span)
+                && !is_of_rule
         })
     }
 
@@ -209,26 +276,44 @@ impl Catalog {
             Err(why) => {
                 let mut verdict = self.check_metadata(request);
                 let message = format!("{object} is not checked: {why}");
-                verdict.diagnostics.push(object.warning(Rule::Schema, object.kind_span(), message).field("kind"));
+                verdict.diagnostics.push(
+                    object
+                        .warning(Rule::Schema, object.kind_span(), message)
+                        .field("kind"),
+                );
                 return Some(verdict);
             }
         };
         let mut findings = Findings::new(request, self.version);
         findings.origin = Some(found.source);
-        findings.missing_fields = if found.is_required_exact { Severity::Error } else { Severity::Warning };
+        findings.missing_fields = if found.is_required_exact {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
         custom::check(found.schema, None, &mut findings);
-        Some(ObjectVerdict { diagnostics: findings.diagnostics, checked: found.schema.validator().is_ok() })
+        Some(ObjectVerdict {
+            diagnostics: findings.diagnostics,
+            checked: found.schema.validator().is_ok(),
+        })
     }
 
     fn check_metadata(&self, request: &Request) -> ObjectVerdict {
         let mut findings = Findings::new(request, self.version);
-        let root = SchemaPlace::root(request.object, bundle::object_meta(self.version).within(&yaml::ABSENT));
+        let root = SchemaPlace::root(
+            request.object,
+            bundle::object_meta(self.version).within(&yaml::ABSENT),
+        );
         decode::check_metadata(&root.get("metadata"), &mut findings);
-        ObjectVerdict { diagnostics: findings.diagnostics, checked: false }
+        ObjectVerdict {
+            diagnostics: findings.diagnostics,
+            checked: false,
+        }
     }
 }
 
-/// Whether the finding is that a required field is missing, though OpenShift will have set it by then.
+/// Whether the finding is that a required field is missing, though OpenShift will have set it by
+/// then.
 fn is_filled_in_by_admission(object: &Object, found: &Diagnostic) -> bool {
     found.rule == Rule::Schema
         && openshift::defaulted_fields(object.group_kind())

@@ -30,7 +30,14 @@ enum PlaceStep<'a> {
 
 impl<'a> SchemaPlace<'a> {
     pub fn root(object: &'a Object, schema: Schema<'a>) -> Self {
-        Self { node: &object.root, schema, key: object.kind_span(), parent: None, old: None, step: PlaceStep::Root }
+        Self {
+            node: &object.root,
+            schema,
+            key: object.kind_span(),
+            parent: None,
+            old: None,
+            step: PlaceStep::Root,
+        }
     }
 
     pub fn holding(self, node: &'a Node) -> Self {
@@ -58,10 +65,25 @@ impl<'a> SchemaPlace<'a> {
     }
 
     fn member(&'a self, name: &'a str, node: &'a Node, key: Span) -> Self {
-        let property = self.schema.property(name).map(|schema| (PlaceStep::Field(name), schema));
-        let declared = property.or_else(|| self.schema.values().map(|schema| (PlaceStep::Key(name), schema)));
-        let (step, schema) = declared.unwrap_or((PlaceStep::Field(name), self.schema.within(&yaml::ABSENT)));
-        Self { node, schema, key, parent: Some(self), old: self.old.and_then(|old| old.get(name)), step }
+        let property = self
+            .schema
+            .property(name)
+            .map(|schema| (PlaceStep::Field(name), schema));
+        let declared = property.or_else(|| {
+            self.schema
+                .values()
+                .map(|schema| (PlaceStep::Key(name), schema))
+        });
+        let (step, schema) =
+            declared.unwrap_or((PlaceStep::Field(name), self.schema.within(&yaml::ABSENT)));
+        Self {
+            node,
+            schema,
+            key,
+            parent: Some(self),
+            old: self.old.and_then(|old| old.get(name)),
+            step,
+        }
     }
 
     pub fn entries(&'a self) -> impl Iterator<Item = Self> {
@@ -71,9 +93,20 @@ impl<'a> SchemaPlace<'a> {
     pub fn item(&'a self, index: usize) -> Self {
         let node = self.node.items().get(index).unwrap_or(&yaml::ABSENT);
         let first_key = node.entries().first().map(|entry| entry.key_span);
-        let key = first_key.unwrap_or(if node.span.range().is_empty() { self.key } else { node.span });
+        let key = first_key.unwrap_or(if node.span.range().is_empty() {
+            self.key
+        } else {
+            node.span
+        });
         let old = self.old_item(index, node);
-        Self { node, schema: self.schema.items(), key, parent: Some(self), old, step: PlaceStep::Index(index) }
+        Self {
+            node,
+            schema: self.schema.items(),
+            key,
+            parent: Some(self),
+            old,
+            step: PlaceStep::Index(index),
+        }
     }
 
     /// Only the items of a list with keys are paired. An item has mostly stayed where it was.
@@ -87,9 +120,12 @@ impl<'a> SchemaPlace<'a> {
         candidates.find(|old| keys.iter().all(|key| old[key.text()] == item[key.text()]))
     }
 
-    /// Whether an update leaves this value as it is or, if it has no stored twin, the nearest value above it that has.
+    /// Whether an update leaves this value as it is or, if it has no stored twin, the nearest value
+    /// above it that has.
     pub fn is_unchanged(&self) -> bool {
-        let paired = std::iter::once(self).chain(self.ancestors()).find(|place| place.old.is_some());
+        let paired = std::iter::once(self)
+            .chain(self.ancestors())
+            .find(|place| place.old.is_some());
         paired.is_some_and(|place| place.old == Some(place.node))
     }
 
@@ -99,7 +135,9 @@ impl<'a> SchemaPlace<'a> {
 
     /// Calls `visit` on the place that `steps` lead to. In a list, a step is an index.
     pub fn follow<T>(&self, steps: &[impl AsRef<str>], visit: impl FnOnce(&SchemaPlace) -> T) -> T {
-        let Some((step, rest)) = steps.split_first() else { return visit(self) };
+        let Some((step, rest)) = steps.split_first() else {
+            return visit(self);
+        };
         match step.as_ref().parse() {
             Ok(index) if self.node.is_sequence() => self.item(index).follow(rest, visit),
             _ => self.get(step.as_ref()).follow(rest, visit),
@@ -109,7 +147,11 @@ impl<'a> SchemaPlace<'a> {
     /// Calls `visit` here, and on every value below that has a schema.
     pub fn walk(&self, visit: &mut impl FnMut(&SchemaPlace)) {
         visit(self);
-        for child in self.entries().chain(self.items()).filter(SchemaPlace::is_declared) {
+        for child in self
+            .entries()
+            .chain(self.items())
+            .filter(SchemaPlace::is_declared)
+        {
             child.walk(visit);
         }
     }
@@ -137,14 +179,20 @@ impl<'a> SchemaPlace<'a> {
     /// Where a finding points: at a scalar's value, or at the key of a mapping or a list.
     pub fn span(&self) -> Span {
         let is_large = self.node.is_mapping() || self.node.is_sequence();
-        if is_large || self.node.span.range().is_empty() { self.key } else { self.node.span }
+        if is_large || self.node.span.range().is_empty() {
+            self.key
+        } else {
+            self.node.span
+        }
     }
 }
 
 /// The path, as the server writes it.
 impl fmt::Display for SchemaPlace<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(parent) = self.parent else { return Ok(()) };
+        let Some(parent) = self.parent else {
+            return Ok(());
+        };
         match self.step {
             PlaceStep::Field(name) if !parent.is_root() => write!(f, "{parent}.{name}"),
             PlaceStep::Key(key) if !parent.is_root() => write!(f, "{parent}[{key}]"),

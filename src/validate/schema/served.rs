@@ -13,10 +13,11 @@ use crate::yaml::Node;
 pub struct Served {
     pub document: SchemaDocument,
     pub subresources: Node,
-    /// Whether the server would refuse the schema itself. It is only worked out when a resource fails validation.
+    /// Whether the server would refuse the schema itself. It is only worked out when a resource
+    /// fails validation.
     pub is_broken: OnceLock<bool>,
-    /// The cache's key holds the address of this source. The weak pointer keeps that address from being reused, and
-    /// shows when the file has been dropped.
+    /// The cache's key holds the address of this source. The weak pointer keeps that address from
+    /// being reused, and shows when the file has been dropped.
     source: Weak<Source>,
 }
 
@@ -31,14 +32,22 @@ impl ServedCache {
 
     pub fn get(&self, crd: &Object, version: &str) -> Option<Arc<Served>> {
         let spec = crd.spec();
-        let listed = spec["versions"].items().iter().find(|listed| listed["name"].text() == version);
+        let listed = spec["versions"]
+            .items()
+            .iter()
+            .find(|listed| listed["name"].text() == version);
         let listed = match listed {
             Some(listed) => listed,
             None if spec["version"].text() == version => spec,
             None => return None,
         };
         let key = (Arc::as_ptr(&crd.source).addr(), listed.span);
-        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+        if let Some(known) = self
+            .0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&key)
+        {
             return Some(Arc::clone(known));
         }
         let served = Arc::new(Served::new(crd, listed)?);
@@ -49,17 +58,30 @@ impl ServedCache {
 }
 
 impl Served {
-    /// A v1beta1 CRD may give one schema for all versions, and keeps unknown fields unless it says not to.
+    /// A v1beta1 CRD may give one schema for all versions, and keeps unknown fields unless it says
+    /// not to.
     fn new(crd: &Object, version: &Node) -> Option<Self> {
         let spec = crd.spec();
         let schema = &version.get("schema").or(spec.get("validation"))?["openAPIV3Schema"];
-        let is_open = spec["preserveUnknownFields"].as_bool().unwrap_or(crd.version == "v1beta1");
+        let is_open = spec["preserveUnknownFields"]
+            .as_bool()
+            .unwrap_or(crd.version == "v1beta1");
         if !schema.is_mapping() {
             return None;
         }
         Some(Self {
-            document: SchemaDocument::of(schema.clone(), if is_open { Dialect::Open } else { Dialect::Structural }),
-            subresources: version.get("subresources").unwrap_or(&spec["subresources"]).clone(),
+            document: SchemaDocument::of(
+                schema.clone(),
+                if is_open {
+                    Dialect::Open
+                } else {
+                    Dialect::Structural
+                },
+            ),
+            subresources: version
+                .get("subresources")
+                .unwrap_or(&spec["subresources"])
+                .clone(),
             is_broken: OnceLock::new(),
             source: Arc::downgrade(&crd.source),
         })

@@ -1,4 +1,5 @@
-//! What defaulting and merging need to know of a schema: the type of each value, and what identifies a list's items.
+//! What defaulting and merging need to know of a schema: the type of each value, and what
+//! identifies a list's items.
 
 use super::bundle;
 use super::document::{Dialect, LIST_TYPE, MAP_KEYS, MAP_TYPE, Schema};
@@ -22,7 +23,12 @@ impl SchemaShape<'static> {
 impl<'a> SchemaShape<'a> {
     /// The shape of a field, or of a value in a map.
     pub fn field(self, name: &str) -> Self {
-        Self(self.0.property(name).or_else(|| self.0.values()).unwrap_or_else(|| self.0.within(&yaml::ABSENT)))
+        Self(
+            self.0
+                .property(name)
+                .or_else(|| self.0.values())
+                .unwrap_or_else(|| self.0.within(&yaml::ABSENT)),
+        )
     }
 
     pub fn item(self) -> Self {
@@ -67,28 +73,41 @@ impl<'a> SchemaShape<'a> {
         self.0.node[LIST_TYPE].text() == "set"
     }
 
-    /// Whether the items of this list are told apart by some of their fields, and not by their position.
+    /// Whether the items of this list are told apart by some of their fields, and not by their
+    /// position.
     pub fn has_keys(self) -> bool {
         !self.keys().is_empty()
     }
 
     /// What identifies an item of such a list.
     pub fn key_of(self, item: &Node) -> String {
-        self.keys().into_iter().map(|key| self.key_value(item, key)).collect::<serde_json::Value>().to_string()
+        self.keys()
+            .into_iter()
+            .map(|key| self.key_value(item, key))
+            .collect::<serde_json::Value>()
+            .to_string()
     }
 
     /// The value of one of an item's key fields, after defaulting.
     fn key_value(self, item: &Node, key: &str) -> serde_json::Value {
-        match item.get(key).or(self.item().field(key).0.node.get("default")) {
+        match item
+            .get(key)
+            .or(self.item().field(key).0.node.get("default"))
+        {
             None if self.is_built_in() && key == "protocol" => "TCP".into(),
             value => value.map(Node::to_json).unwrap_or_default(),
         }
     }
 
-    /// The bundled schemas have no list types, so those of built-in kinds are from the server's OpenAPI document.
+    /// The bundled schemas have no list types, so those of built-in kinds are from the server's
+    /// OpenAPI document.
     fn keys(self) -> Vec<&'a str> {
         if !self.is_built_in() {
-            return self.0.node[MAP_KEYS].items().iter().map(Node::text).collect();
+            return self.0.node[MAP_KEYS]
+                .items()
+                .iter()
+                .map(Node::text)
+                .collect();
         }
         match self.item().go_struct().unwrap_or_default() {
             "Container"

@@ -1,4 +1,5 @@
-//! Each expected verdict on a built-in kind, a CRD or a custom resource is that of kube-apiserver 1.34.
+//! Each expected verdict on a built-in kind, a CRD or a custom resource is that of kube-apiserver
+//! 1.34.
 
 mod built_in;
 mod catalogs;
@@ -17,15 +18,26 @@ use crate::kube::target::{Platform, Target, Version};
 fn object(text: &str) -> Object {
     // Without the comment, text that starts with a brace would be tried as JSON first.
     let mut file = File::read(Source::new("test.yaml", format!("#\n{text}")));
-    file.objects.pop().unwrap_or_else(|| panic!("{text}: {:?}", file.problems))
+    file.objects
+        .pop()
+        .unwrap_or_else(|| panic!("{text}: {:?}", file.problems))
 }
 
 fn catalog(minor: u8, extra: &[PathBuf]) -> Result<Catalog, String> {
-    Catalog::load(Target { version: Version { minor }, platform: Platform::Kubernetes }, extra)
+    Catalog::load(
+        Target {
+            version: Version { minor },
+            platform: Platform::Kubernetes,
+        },
+        extra,
+    )
 }
 
 fn verdict(catalog: &Catalog, text: &str, crd: Option<&Object>) -> ObjectVerdict {
-    catalog.check(&Request { crd, ..Request::new(&object(text), Severity::Error) })
+    catalog.check(&Request {
+        crd,
+        ..Request::new(&object(text), Severity::Error)
+    })
 }
 
 fn findings(text: &str, crd: Option<&Object>) -> Vec<Diagnostic> {
@@ -34,15 +46,30 @@ fn findings(text: &str, crd: Option<&Object>) -> Vec<Diagnostic> {
 
 /// "rule field" for each finding, with the severity before any that is not an error.
 fn brief(findings: &[Diagnostic]) -> String {
-    findings.iter().map(brief_finding).collect::<Vec<_>>().join("; ")
+    findings
+        .iter()
+        .map(brief_finding)
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 fn brief_finding(found: &Diagnostic) -> String {
-    let severity = if found.severity == Severity::Error { "" } else { found.severity.name() };
-    format!("{severity} {} {}", found.rule, found.field.as_deref().unwrap()).trim().to_owned()
+    let severity = if found.severity == Severity::Error {
+        ""
+    } else {
+        found.severity.name()
+    };
+    format!(
+        "{severity} {} {}",
+        found.rule,
+        found.field.as_deref().unwrap()
+    )
+    .trim()
+    .to_owned()
 }
 
-/// A CRD for Widgets, with `version` as further fields of its only version. `x-` stands for `x-kubernetes-`.
+/// A CRD for Widgets, with `version` as further fields of its only version. `x-` stands for
+/// `x-kubernetes-`.
 fn crd_text(spec_schema: &str, version: &str) -> String {
     format!(
         "apiVersion: apiextensions.k8s.io/v1

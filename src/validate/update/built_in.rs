@@ -1,4 +1,5 @@
-//! The server's verdict on an update of a built-in object: default the old one, merge, default again, and compare.
+//! The server's verdict on an update of a built-in object: default the old one, merge, default
+//! again, and compare.
 
 use std::cell::RefCell;
 
@@ -35,7 +36,9 @@ impl BuiltIn<'_> {
         if old.version != new.version {
             return Vec::new();
         }
-        let Some(shape) = SchemaShape::of_built_in(new, version) else { return Vec::new() };
+        let Some(shape) = SchemaShape::of_built_in(new, version) else {
+            return Vec::new();
+        };
         let mut stored = self.admitted(&old.root, shape);
         if new.is(kind::JOB) && !self.old.is_dump() {
             defaults::generate_job_selector(&mut stored);
@@ -45,8 +48,20 @@ impl BuiltIn<'_> {
         let merged = self.admitted(&merge(self.how, &live, last, new, shape), shape);
 
         let refusals = RefCell::default();
-        let root = FieldChange::root([&stored, &merged], [old.name_span(), new.name_span()], shape, &refusals);
-        kinds::check(new, &root, &ClusterFacts { version, storage_class: self.storage_class });
+        let root = FieldChange::root(
+            [&stored, &merged],
+            [old.name_span(), new.name_span()],
+            shape,
+            &refusals,
+        );
+        kinds::check(
+            new,
+            &root,
+            &ClusterFacts {
+                version,
+                storage_class: self.storage_class,
+            },
+        );
         let mut found = refusals.take();
         if new.is_crd() {
             found.extend(kinds::dropped_stored_version(old, new));
@@ -67,7 +82,8 @@ impl BuiltIn<'_> {
         object
     }
 
-    /// An update also gets the checks of a new object, and what the merge has left in it may fail them.
+    /// An update also gets the checks of a new object, and what the merge has left in it may fail
+    /// them.
     fn left_behind(&self, root: &FieldChange, live: Node, merged: Node) -> Option<UpdateRefusal> {
         // The server itself clears the fields that do not fit a Service's new type.
         if !matches!(self.how, Merge::ThreeWay | Merge::ServerSide) || self.new.is(kind::SERVICE) {
@@ -77,14 +93,25 @@ impl BuiltIn<'_> {
         if after.is_empty() {
             return None;
         }
-        // Some checks are only for a create, such as that a Job has no selector. The live object fails those too.
+        // Some checks are only for a create, such as that a Job has no selector. The live object
+        // fails those too.
         let before = self.errors_on_create(live);
-        let error = after.into_iter().find(|error| before.iter().all(|known| known.field != error.field))?;
+        let error = after
+            .into_iter()
+            .find(|error| before.iter().all(|known| known.field != error.field))?;
         let field = error.field?;
-        let problem = error.message.strip_prefix(&format!("{}: ", self.new)).unwrap_or(&error.message);
-        let refusal =
-            way_to(root, &field).iter().rev().find_map(|near| near.first_written_difference(problem.to_owned()))?;
-        Some(UpdateRefusal { cause: RefusalCause::LeftBehind(field), ..refusal })
+        let problem = error
+            .message
+            .strip_prefix(&format!("{}: ", self.new))
+            .unwrap_or(&error.message);
+        let refusal = way_to(root, &field)
+            .iter()
+            .rev()
+            .find_map(|near| near.first_written_difference(problem.to_owned()))?;
+        Some(UpdateRefusal {
+            cause: RefusalCause::LeftBehind(field),
+            ..refusal
+        })
     }
 
     /// The errors that the checks of a new object find in `root`.

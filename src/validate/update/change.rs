@@ -34,12 +34,20 @@ impl<'a> FieldChange<'a> {
         shape: SchemaShape<'a>,
         refusals: &'a RefCell<Vec<UpdateRefusal>>,
     ) -> Self {
-        Self { old, new, shape, path: String::new(), places, refusals }
+        Self {
+            old,
+            new,
+            shape,
+            path: String::new(),
+            places,
+            refusals,
+        }
     }
 
     /// The field at a dotted path.
     pub fn at(&self, path: &str) -> Self {
-        path.split('.').fold(self.clone(), |change, key| change.key(key))
+        path.split('.')
+            .fold(self.clone(), |change, key| change.key(key))
     }
 
     pub fn key(&self, key: &str) -> Self {
@@ -47,13 +55,19 @@ impl<'a> FieldChange<'a> {
     }
 
     pub fn index(&self, index: usize) -> Self {
-        self.item(index, [self.old, self.new].map(|list| or_absent(list.items().get(index).as_ref())))
+        self.item(
+            index,
+            [self.old, self.new].map(|list| or_absent(list.items().get(index).as_ref())),
+        )
     }
 
     /// The items that both lists have, paired by their keys.
     pub fn kept_items(&self) -> Vec<Self> {
         let pairs = self.paired_items().unwrap_or_default();
-        pairs.into_iter().filter(|item| !item.old.is_null() && !item.new.is_null()).collect()
+        pairs
+            .into_iter()
+            .filter(|item| !item.old.is_null() && !item.new.is_null())
+            .collect()
     }
 
     pub fn immutable(&self) {
@@ -63,7 +77,11 @@ impl<'a> FieldChange<'a> {
     /// `mutable` holds paths below this field, with `[]` for any item of a list.
     pub fn immutable_except(&self, mutable: &[&str]) {
         for difference in self.differences(mutable) {
-            let subject = if difference.path == self.path { "it" } else { &self.path };
+            let subject = if difference.path == self.path {
+                "it"
+            } else {
+                &self.path
+            };
             self.add(difference.refusal(format!("{subject} is immutable")));
         }
     }
@@ -73,29 +91,39 @@ impl<'a> FieldChange<'a> {
         self.refuse_unless(reason, None);
     }
 
-    /// Refuses any change within this field unless `doubt` holds, which the files do not show: "the claim has that
-    /// class already".
+    /// Refuses any change within this field unless `doubt` holds, which the files do not show: "the
+    /// claim has that class already".
     pub fn refuse_unless(&self, reason: &str, doubt: Option<&'static str>) {
         for difference in self.differences(&[]) {
-            self.add(UpdateRefusal { doubt, ..difference.refusal(reason.to_owned()) });
+            self.add(UpdateRefusal {
+                doubt,
+                ..difference.refusal(reason.to_owned())
+            });
         }
     }
 
     /// The first difference within this field that the new manifest spells out.
     pub fn first_written_difference(&self, reason: String) -> Option<UpdateRefusal> {
         let differences = self.differences(&[]);
-        let written = differences.iter().find(|difference| difference.new.span != Span::default());
+        let written = differences
+            .iter()
+            .find(|difference| difference.new.span != Span::default());
         Some(written.or(differences.first())?.refusal(reason))
     }
 
     fn add(&self, refusal: UpdateRefusal) {
         let mut is_old_written = false;
-        self.old.walk(&mut |node| is_old_written |= node.span != Span::default());
-        self.refusals.borrow_mut().push(UpdateRefusal { is_old_written, ..refusal });
+        self.old
+            .walk(&mut |node| is_old_written |= node.span != Span::default());
+        self.refusals.borrow_mut().push(UpdateRefusal {
+            is_old_written,
+            ..refusal
+        });
     }
 
     fn refusal(&self, reason: String) -> UpdateRefusal {
-        let [old, new] = [(self.old, self.places[0]), (self.new, self.places[1])].map(|(node, at)| Side::new(node, at));
+        let [old, new] = [(self.old, self.places[0]), (self.new, self.places[1])]
+            .map(|(node, at)| Side::new(node, at));
         UpdateRefusal::new(self.path.clone(), old, new, reason)
     }
 
@@ -111,13 +139,37 @@ impl<'a> FieldChange<'a> {
     }
 
     fn item(&self, index: usize, nodes: [&'a Node; 2]) -> Self {
-        let first_keys = nodes.map(|node| node.entries().first().map(|entry| entry.key_span).unwrap_or_default());
-        self.child(format!("{}[{index}]", self.path), self.shape.item(), nodes, first_keys)
+        let first_keys = nodes.map(|node| {
+            node.entries()
+                .first()
+                .map(|entry| entry.key_span)
+                .unwrap_or_default()
+        });
+        self.child(
+            format!("{}[{index}]", self.path),
+            self.shape.item(),
+            nodes,
+            first_keys,
+        )
     }
 
-    fn child(&self, path: String, shape: SchemaShape<'a>, nodes: [&'a Node; 2], keys: [Span; 2]) -> Self {
-        let places = [0, 1].map(|side| written_place(nodes[side], keys[side]).unwrap_or(self.places[side]));
-        Self { old: nodes[0], new: nodes[1], shape, path, places, refusals: self.refusals }
+    fn child(
+        &self,
+        path: String,
+        shape: SchemaShape<'a>,
+        nodes: [&'a Node; 2],
+        keys: [Span; 2],
+    ) -> Self {
+        let places =
+            [0, 1].map(|side| written_place(nodes[side], keys[side]).unwrap_or(self.places[side]));
+        Self {
+            old: nodes[0],
+            new: nodes[1],
+            shape,
+            path,
+            places,
+            refusals: self.refusals,
+        }
     }
 
     fn differences(&self, ignored: &[&str]) -> Vec<Self> {
@@ -126,8 +178,8 @@ impl<'a> FieldChange<'a> {
         found
     }
 
-    /// Follows `Semantic.DeepEqual` in k8s.io/apimachinery's `pkg/api/equality`. `route` is the way here from where the
-    /// comparison began.
+    /// Follows `Semantic.DeepEqual` in k8s.io/apimachinery's `pkg/api/equality`. `route` is the way
+    /// here from where the comparison began.
     fn collect(&self, route: &str, ignored: &[&str], found: &mut Vec<Self>) {
         if found.len() >= MAX_DIFFERENCES || ignored.contains(&route) {
             return;
@@ -135,7 +187,11 @@ impl<'a> FieldChange<'a> {
         let has_entries = !(self.old.entries().is_empty() && self.new.entries().is_empty());
         if has_entries && self.are_both(Node::is_mapping) {
             for (key, member) in self.members() {
-                let route = if route.is_empty() { key.to_owned() } else { format!("{route}.{key}") };
+                let route = if route.is_empty() {
+                    key.to_owned()
+                } else {
+                    format!("{route}.{key}")
+                };
                 member.collect(&route, ignored, found);
             }
         } else if self.are_both(Node::is_sequence) {
@@ -147,14 +203,18 @@ impl<'a> FieldChange<'a> {
 
     /// Whether the old and the new value each pass `has_type` or are absent.
     fn are_both(&self, has_type: fn(&Node) -> bool) -> bool {
-        [self.old, self.new].iter().all(|node| has_type(node) || node.is_null())
+        [self.old, self.new]
+            .iter()
+            .all(|node| has_type(node) || node.is_null())
     }
 
     fn collect_items(&self, route: &str, ignored: &[&str], found: &mut Vec<Self>) {
         let (old, new) = (self.old.items(), self.new.items());
         let items = match self.paired_items() {
             Some(items) => items,
-            None if old.len() == new.len() => (0..new.len()).map(|index| self.index(index)).collect(),
+            None if old.len() == new.len() => {
+                (0..new.len()).map(|index| self.index(index)).collect()
+            }
             None => return found.push(self.clone()),
         };
         let before = found.len();
@@ -174,16 +234,30 @@ impl<'a> FieldChange<'a> {
 
     /// The entries of the new mapping, then those that only the old one has.
     fn members(&self) -> Vec<(&'a str, Self)> {
-        let in_old: FxHashMap<&str, &Entry> = self.old.entries().iter().map(|entry| (&*entry.key, entry)).collect();
+        let in_old: FxHashMap<&str, &Entry> = self
+            .old
+            .entries()
+            .iter()
+            .map(|entry| (&*entry.key, entry))
+            .collect();
         let in_new = by_key(self.new);
-        let kept =
-            self.new.entries().iter().map(|entry| (&*entry.key, [in_old.get(&*entry.key).copied(), Some(entry)]));
-        let removed = self.old.entries().iter().filter(|entry| !in_new.contains_key(&*entry.key));
+        let kept = self
+            .new
+            .entries()
+            .iter()
+            .map(|entry| (&*entry.key, [in_old.get(&*entry.key).copied(), Some(entry)]));
+        let removed = self
+            .old
+            .entries()
+            .iter()
+            .filter(|entry| !in_new.contains_key(&*entry.key));
         let all = kept.chain(removed.map(|entry| (&*entry.key, [Some(entry), None])));
-        all.map(|(key, entries)| (key, self.member(key, entries))).collect()
+        all.map(|(key, entries)| (key, self.member(key, entries)))
+            .collect()
     }
 
-    /// The items of the new list, then those that only the old one has. None unless keys tell the items apart.
+    /// The items of the new list, then those that only the old one has. None unless keys tell the
+    /// items apart.
     fn paired_items(&self) -> Option<Vec<Self>> {
         let shape = self.shape;
         if !shape.has_keys() {
@@ -192,9 +266,19 @@ impl<'a> FieldChange<'a> {
         let in_old = by_list_key(self.old, shape)?;
         let in_new = by_list_key(self.new, shape)?;
         let kept = self.new.items().iter().enumerate();
-        let kept = kept.map(|(index, item)| self.item(index, [or_absent(in_old.get(&shape.key_of(item))), item]));
-        let removed = self.old.items().iter().enumerate().filter(|(_, item)| !in_new.contains_key(&shape.key_of(item)));
-        Some(kept.chain(removed.map(|(index, item)| self.item(index, [item, &yaml::ABSENT]))).collect())
+        let kept = kept.map(|(index, item)| {
+            self.item(index, [or_absent(in_old.get(&shape.key_of(item))), item])
+        });
+        let removed = self
+            .old
+            .items()
+            .iter()
+            .enumerate()
+            .filter(|(_, item)| !in_new.contains_key(&shape.key_of(item)));
+        Some(
+            kept.chain(removed.map(|(index, item)| self.item(index, [item, &yaml::ABSENT])))
+                .collect(),
+        )
     }
 
     fn is_same_scalar(&self) -> bool {
@@ -207,13 +291,18 @@ impl<'a> FieldChange<'a> {
     }
 }
 
-/// Where a finding about `node` points: at a scalar's value, or else at its key. `None` if that is not in the file.
+/// Where a finding about `node` points: at a scalar's value, or else at its key. `None` if that is
+/// not in the file.
 fn written_place(node: &Node, key: Span) -> Option<Span> {
     let is_scalar = !node.is_mapping() && !node.is_sequence();
     if is_scalar && !node.span.range().is_empty() {
         return Some(node.span);
     }
-    if key.range().is_empty() { None } else { Some(key) }
+    if key.range().is_empty() {
+        None
+    } else {
+        Some(key)
+    }
 }
 
 /// A quantity in thousandths, whether it is written as a string or as a number.

@@ -1,5 +1,6 @@
-//! The CVO's merge. For the kinds that it has code for, it copies some fields of the manifest into the live object, and
-//! passes over a change to any other. Only the fields that the server may refuse to change are copied here.
+//! The CVO's merge. For the kinds that it has code for, it copies some fields of the manifest into
+//! the live object, and passes over a change to any other. Only the fields that the server may
+//! refuse to change are copied here.
 //!
 //! Follows `lib/resourcemerge` and, for the other kinds, `pkg/cvo/internal/generic.go` in
 //! openshift/cluster-version-operator.
@@ -7,18 +8,32 @@
 use crate::kube::manifest::{ADMISSION, API_EXTENSIONS, CORE, OLM, Object, RBAC};
 use crate::yaml::Node;
 
-const OF_POD: [&str; 4] = ["restartPolicy", "serviceAccountName", "priorityClassName", "automountServiceAccountToken"];
+const OF_POD: [&str; 4] = [
+    "restartPolicy",
+    "serviceAccountName",
+    "priorityClassName",
+    "automountServiceAccountToken",
+];
 const OF_CONTAINER: [&str; 5] = ["image", "command", "args", "env", "workingDir"];
 
 pub fn merge(live: &Node, new: &Object) -> Node {
     let mut merged = live.clone();
     match (new.group.as_str(), new.kind.as_str()) {
         ("apps", "Deployment" | "DaemonSet") => {
-            copy(merged.or_insert_mapping("spec"), new.spec(), &["selector", "template"]);
+            copy(
+                merged.or_insert_mapping("spec"),
+                new.spec(),
+                &["selector", "template"],
+            );
         }
         ("batch", "Job") => job(merged.or_insert_mapping("spec"), new.spec()),
         (CORE, "ConfigMap") => {
-            for field in new.root.entries().iter().filter(|field| matches!(&*field.key, "data" | "binaryData")) {
+            for field in new
+                .root
+                .entries()
+                .iter()
+                .filter(|field| matches!(&*field.key, "data" | "binaryData"))
+            {
                 overlay(merged.or_insert_mapping(&field.key), &field.value);
             }
         }
@@ -37,11 +52,29 @@ pub fn merge(live: &Node, new: &Object) -> Node {
 }
 
 fn job(live: &mut Node, new: &Node) {
-    copy(live, new, &["parallelism", "completions", "completionMode", "podFailurePolicy"]);
+    copy(
+        live,
+        new,
+        &[
+            "parallelism",
+            "completions",
+            "completionMode",
+            "podFailurePolicy",
+        ],
+    );
     let template = live.or_insert_mapping("template");
     let new = &new["template"];
-    for map in new["metadata"].entries().iter().filter(|map| matches!(&*map.key, "labels" | "annotations")) {
-        overlay(template.or_insert_mapping("metadata").or_insert_mapping(&map.key), &map.value);
+    for map in new["metadata"]
+        .entries()
+        .iter()
+        .filter(|map| matches!(&*map.key, "labels" | "annotations"))
+    {
+        overlay(
+            template
+                .or_insert_mapping("metadata")
+                .or_insert_mapping(&map.key),
+            &map.value,
+        );
     }
     let spec = template.or_insert_mapping("spec");
     let new = &new["spec"];
@@ -55,14 +88,18 @@ fn job(live: &mut Node, new: &Node) {
 fn merge_containers(live: &[Node], new: &[Node]) -> Vec<Node> {
     let mut merged = Vec::with_capacity(new.len());
     for wanted in new {
-        let twin = live.iter().find(|container| container["name"] == wanted["name"]);
+        let twin = live
+            .iter()
+            .find(|container| container["name"] == wanted["name"]);
         let mut container = twin.unwrap_or(wanted).clone();
         copy(&mut container, wanted, &OF_CONTAINER);
         merged.push(container);
     }
     // The live order stays, and a new container comes last.
     merged.sort_by_cached_key(|container| {
-        live.iter().position(|twin| twin["name"] == container["name"]).unwrap_or(usize::MAX)
+        live.iter()
+            .position(|twin| twin["name"] == container["name"])
+            .unwrap_or(usize::MAX)
     });
     merged
 }

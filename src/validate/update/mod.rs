@@ -1,4 +1,5 @@
-//! The API server's verdict on an update: on the object that the applier makes of the live one and the new manifest.
+//! The API server's verdict on an update: on the object that the applier makes of the live one and
+//! the new manifest.
 
 mod built_in;
 mod change;
@@ -47,11 +48,14 @@ pub struct Refused<'a> {
 
 impl<'m, 'a> Updates<'m, 'a> {
     pub fn new(model: &'m Model<'a>) -> Self {
-        Self { model, catalog: OnceLock::new() }
+        Self {
+            model,
+            catalog: OnceLock::new(),
+        }
     }
 
-    /// None if the server accepts the member's manifest over `old`, if the applier sends no update, or if that cannot
-    /// be told.
+    /// None if the server accepts the member's manifest over `old`, if the applier sends no update,
+    /// or if that cannot be told.
     pub fn refused(&self, member: MemberId, old: Old<'a>) -> Option<Refused<'a>> {
         let model = self.model;
         let new = self.model.object(member);
@@ -60,32 +64,52 @@ impl<'m, 'a> Updates<'m, 'a> {
         }
         let updating = model.updating(member, old.object)?;
         // Where it is not known what was last applied, the update must be refused whatever it was.
-        let mut verdicts = old.last_applied().into_iter().map(|last| self.refusals(member, old, updating, &last));
+        let mut verdicts = old
+            .last_applied()
+            .into_iter()
+            .map(|last| self.refusals(member, old, updating, &last));
         let mut refusals = verdicts.next()?;
-        if refusals.is_empty() || verdicts.any(|other| other.is_empty()) || !self.are_valid(member, old) {
+        if refusals.is_empty()
+            || verdicts.any(|other| other.is_empty())
+            || !self.are_valid(member, old)
+        {
             return None;
         }
         for refusal in &mut refusals {
             refusal.doubt = refusal.doubt.or(updating.doubt);
         }
         refusals.sort_by_key(|refusal| refusal.doubt.is_some());
-        Some(Refused { old, updating, refusals })
+        Some(Refused {
+            old,
+            updating,
+            refusals,
+        })
     }
 
-    /// What `crd` finds wrong with the member, beyond what the set's own CRD does. None if it lacks the member's version.
+    /// What `crd` finds wrong with the member, beyond what the set's own CRD does. None if it lacks
+    /// the member's version.
     pub fn under_crd(&self, member: MemberId, crd: &Object) -> Option<Vec<Diagnostic>> {
         let model = self.model;
         let object = self.model.object(member);
         crd_versions(crd).find(|version| *version == object.version)?;
         let terms = super::terms(model, member, CrdOrigin::Cluster);
-        let mut verdict = super::judge_as_sent(object, &[crd], terms, model.set.target, self.catalog());
+        let mut verdict =
+            super::judge_as_sent(object, &[crd], terms, model.set.target, self.catalog());
         super::drop_unfounded(model, member, object, &mut verdict);
         let known = super::verdict(model, self.catalog(), None, member).diagnostics;
-        verdict.diagnostics.retain(|found| known.iter().all(|known| known.field != found.field));
+        verdict
+            .diagnostics
+            .retain(|found| known.iter().all(|known| known.field != found.field));
         Some(verdict.diagnostics)
     }
 
-    fn refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<UpdateRefusal> {
+    fn refusals(
+        &self,
+        member: MemberId,
+        old: Old<'a>,
+        updating: Updating,
+        last: &Node,
+    ) -> Vec<UpdateRefusal> {
         let model = self.model;
         let new = self.model.object(member);
         let how = updating.merge;
@@ -93,15 +117,33 @@ impl<'m, 'a> Updates<'m, 'a> {
             self.custom_refusals(member, old, updating, last)
         } else {
             let class = Key::new(STORAGE_CLASS, "", new.spec()["storageClassName"].text());
-            let class = if new.is(kind::PERSISTENT_VOLUME_CLAIM) { model.manifest(class) } else { None };
+            let class = if new.is(kind::PERSISTENT_VOLUME_CLAIM) {
+                model.manifest(class)
+            } else {
+                None
+            };
             let storage_class = class.filter(|class| class.root.get("provisioner").is_some());
-            BuiltIn { old, new, how, target: model.set.target, storage_class }.refusals(last)
+            BuiltIn {
+                old,
+                new,
+                how,
+                target: model.set.target,
+                storage_class,
+            }
+            .refusals(last)
         };
-        refusals
-            .retain(|found| !model.is_unknown(old.object, found.old.span) && !model.is_unknown(new, found.new.span));
+        refusals.retain(|found| {
+            !model.is_unknown(old.object, found.old.span) && !model.is_unknown(new, found.new.span)
+        });
         if old.may_be_partial() {
-            // What such a manifest leaves out proves nothing, though a field with a default most likely has that.
-            let is_stub = old.object.root.entries().iter().all(|entry| is_envelope(&entry.key));
+            // What such a manifest leaves out proves nothing, though a field with a default most
+            // likely has that.
+            let is_stub = old
+                .object
+                .root
+                .entries()
+                .iter()
+                .all(|entry| is_envelope(&entry.key));
             refusals.retain(|found| found.is_old_written || found.old.is_set && !is_stub);
             for refusal in refusals.iter_mut().filter(|found| !found.is_old_written) {
                 refusal.doubt = Some("the cluster's copy has more than its manifest shows");
@@ -110,11 +152,18 @@ impl<'m, 'a> Updates<'m, 'a> {
         refusals
     }
 
-    fn custom_refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<UpdateRefusal> {
+    fn custom_refusals(
+        &self,
+        member: MemberId,
+        old: Old<'a>,
+        updating: Updating,
+        last: &Node,
+    ) -> Vec<UpdateRefusal> {
         let (crds, origin) = super::crds(self.model, member);
         // Of a CRD's variants, the update is held to the one that it fits best.
-        let by_crd =
-            crds.into_iter().map(|crd| custom(self.model, member, old, updating, crd, self.catalog()).refusals(last));
+        let by_crd = crds.into_iter().map(|crd| {
+            custom(self.model, member, old, updating, crd, self.catalog()).refusals(last)
+        });
         let mut refusals = by_crd.min_by_key(Vec::len).unwrap_or_default();
         for refusal in &mut refusals {
             if origin == CrdOrigin::Vendored {
@@ -128,42 +177,62 @@ impl<'m, 'a> Updates<'m, 'a> {
         refusals
     }
 
-    /// An old manifest that the server refused was never stored, so the new one is a create. A new one that it refuses
-    /// has its findings already.
+    /// An old manifest that the server refused was never stored, so the new one is a create. A new
+    /// one that it refuses has its findings already.
     fn are_valid(&self, member: MemberId, old: Old) -> bool {
         is_live(self.model, member, old, self.catalog())
             && !has_error(&super::verdict(self.model, self.catalog(), None, member).diagnostics)
     }
 
     fn catalog(&self) -> &Catalog {
-        self.catalog.get_or_init(|| Catalog::bundled(self.model.set.target))
+        self.catalog
+            .get_or_init(|| Catalog::bundled(self.model.set.target))
     }
 }
 
-/// Turns into warnings the errors of a custom resource that the server overlooks in an update, since the stored object
-/// has them too. That is called ratcheting.
-pub(super) fn ratchet(model: &Model, member: MemberId, catalog: &Catalog, verdict: &mut ObjectVerdict) {
+/// Turns into warnings the errors of a custom resource that the server overlooks in an update,
+/// since the stored object has them too. That is called ratcheting.
+pub(super) fn ratchet(
+    model: &Model,
+    member: MemberId,
+    catalog: &Catalog,
+    verdict: &mut ObjectVerdict,
+) {
     if !model.object(member).built_in_versions.is_empty() || !has_error(&verdict.diagnostics) {
         return;
     }
-    let Some(old) = Old::all(model, member).find(|old| is_live(model, member, *old, catalog)) else { return };
-    let Some(updating) = model.updating(member, old.object) else { return };
+    let Some(old) = Old::all(model, member).find(|old| is_live(model, member, *old, catalog))
+    else {
+        return;
+    };
+    let Some(updating) = model.updating(member, old.object) else {
+        return;
+    };
     let (crds, _) = super::crds(model, member);
-    let outcomes =
-        crds.into_iter().filter_map(|crd| custom(model, member, old, updating, crd, catalog).judge(&old.object.root));
-    let Some(outcome) = outcomes.min_by_key(|outcome| outcome.errors.len()) else { return };
+    let outcomes = crds.into_iter().filter_map(|crd| {
+        custom(model, member, old, updating, crd, catalog).judge(&old.object.root)
+    });
+    let Some(outcome) = outcomes.min_by_key(|outcome| outcome.errors.len()) else {
+        return;
+    };
     for found in &mut verdict.diagnostics {
         let is_overlooked = found.severity == Severity::Error
             && matches!(found.rule, Rule::Schema | Rule::CelRule)
-            && outcome.errors.iter().all(|error| error.field != found.field);
+            && outcome
+                .errors
+                .iter()
+                .all(|error| error.field != found.field);
         if is_overlooked {
             found.severity = Severity::Warning;
-            found.message.push_str("; the server lets that pass in this update, but would not create the object");
+            found.message.push_str(
+                "; the server lets that pass in this update, but would not create the object",
+            );
         }
     }
 }
 
-/// Whether the cluster holds the old object: the user says that it does, or the server accepted its manifest.
+/// Whether the cluster holds the old object: the user says that it does, or the server accepted its
+/// manifest.
 fn is_live(model: &Model, member: MemberId, old: Old, catalog: &Catalog) -> bool {
     matches!(old.origin, OldOrigin::Existing) || was_accepted(model, member, old, catalog)
 }
@@ -177,14 +246,24 @@ fn custom<'c>(
     catalog: &'c Catalog,
 ) -> Custom<'c> {
     let crds = [previous_crd(model, crd), crd];
-    Custom { old: old.object, new: model.object(member), crds, how: updating.merge, catalog }
+    Custom {
+        old: old.object,
+        new: model.object(member),
+        crds,
+        how: updating.merge,
+        catalog,
+    }
 }
 
 /// The CRD as it was before the change.
 fn previous_crd<'a>(model: &Model<'a>, crd: &'a Object) -> &'a Object {
     let key = Key::new(kind::CRD, "", &crd.name);
     let before = model.set.previous.as_ref().and_then(|previous| {
-        previous.own_copies(key).next_back().or(previous.state.copies(key).last()).map(|created| &*created.object)
+        previous
+            .own_copies(key)
+            .next_back()
+            .or(previous.state.copies(key).last())
+            .map(|created| &*created.object)
     });
     before.unwrap_or(crd)
 }
@@ -192,7 +271,10 @@ fn previous_crd<'a>(model: &Model<'a>, crd: &'a Object) -> &'a Object {
 /// Whether the server accepted the old manifest as a new object.
 fn was_accepted(model: &Model, member: MemberId, old: Old, catalog: &Catalog) -> bool {
     let (crds, origin) = super::crds(model, member);
-    let crds: Vec<&Object> = crds.into_iter().map(|crd| previous_crd(model, crd)).collect();
+    let crds: Vec<&Object> = crds
+        .into_iter()
+        .map(|crd| previous_crd(model, crd))
+        .collect();
     let terms = super::terms(model, member, origin);
     let mut verdict = super::judge_as_sent(old.object, &crds, terms, model.set.target, catalog);
     super::drop_unfounded(model, member, old.object, &mut verdict);

@@ -30,23 +30,38 @@ pub enum OldOrigin<'a> {
 }
 
 impl<'a> Old<'a> {
-    /// What the cluster holds when the set starts: the previous state says it first, and `existing` second.
+    /// What the cluster holds when the set starts: the previous state says it first, and `existing`
+    /// second.
     pub fn all(model: &Model<'a>, member: MemberId) -> impl Iterator<Item = Self> + use<'a> {
         // A later copy in the set meets the earlier copy instead.
         let is_first = model.earlier_copy(member).is_none();
-        let olds = if is_first { [Self::previous(model, member), Self::existing(model, member)] } else { [None, None] };
+        let olds = if is_first {
+            [Self::previous(model, member), Self::existing(model, member)]
+        } else {
+            [None, None]
+        };
         olds.into_iter().flatten()
     }
 
     pub fn previous(model: &Model<'a>, member: MemberId) -> Option<Self> {
-        let previous = model.set.previous.as_ref().filter(|it| it.is_comparable())?;
+        let previous = model
+            .set
+            .previous
+            .as_ref()
+            .filter(|it| it.is_comparable())?;
         let key = model.key(member);
         let state = &*previous.state;
         if let Some(created) = own_copy(model, member, previous) {
-            return Some(Self { object: &created.object, origin: OldOrigin::Previous(state, created) });
+            return Some(Self {
+                object: &created.object,
+                origin: OldOrigin::Previous(state, created),
+            });
         }
-        // While another set still has the object, this one is a copy for another cluster, as in a new overlay.
-        let [created] = state.copies(key) else { return None };
+        // While another set still has the object, this one is a copy for another cluster, as in a
+        // new overlay.
+        let [created] = state.copies(key) else {
+            return None;
+        };
         let has_moved = Some(created.set) != previous.own()
             && !created.is_hook
             && model.set.position.find(Requirement::Object(key)).is_none()
@@ -54,26 +69,39 @@ impl<'a> Old<'a> {
         if !has_moved {
             return None;
         }
-        Some(Self { object: &created.object, origin: OldOrigin::Moved(state, created) })
+        Some(Self {
+            object: &created.object,
+            origin: OldOrigin::Moved(state, created),
+        })
     }
 
     pub fn existing(model: &Model<'a>, member: MemberId) -> Option<Self> {
-        let provision = earlier(model, model.key(member)).find(|found| model.set.position.is_existing(found))?;
-        Some(Self { object: &provision.object, origin: OldOrigin::Existing })
+        let provision = earlier(model, model.key(member))
+            .find(|found| model.set.position.is_existing(found))?;
+        Some(Self {
+            object: &provision.object,
+            origin: OldOrigin::Existing,
+        })
     }
 
     pub fn in_earlier_set(model: &Model<'a>, member: MemberId) -> Option<Self> {
-        let provision = earlier(model, model.key(member)).find(|found| !model.set.position.is_existing(found))?;
+        let provision = earlier(model, model.key(member))
+            .find(|found| !model.set.position.is_existing(found))?;
         Some(Self::duplicate(&provision.object))
     }
 
     pub fn duplicate(object: &'a Object) -> Self {
-        Self { object, origin: OldOrigin::Duplicate }
+        Self {
+            object,
+            origin: OldOrigin::Duplicate,
+        }
     }
 
     pub fn location(&self, span: Span) -> Location {
         match self.origin {
-            OldOrigin::Previous(state, created) | OldOrigin::Moved(state, created) => state.location(created, span),
+            OldOrigin::Previous(state, created) | OldOrigin::Moved(state, created) => {
+                state.location(created, span)
+            }
             OldOrigin::Existing | OldOrigin::Duplicate => self.object.at(span),
         }
     }
@@ -81,39 +109,56 @@ impl<'a> Old<'a> {
     /// Masks, in a text that quotes the old object, the secrets that its renderer was given.
     pub fn scrub(&self, text: &str) -> String {
         let rendering = match self.origin {
-            OldOrigin::Previous(state, old) | OldOrigin::Moved(state, old) => state.set(old.set).rendering.as_ref(),
+            OldOrigin::Previous(state, old) | OldOrigin::Moved(state, old) => {
+                state.set(old.set).rendering.as_ref()
+            }
             OldOrigin::Existing | OldOrigin::Duplicate => None,
         };
-        rendering.map_or_else(|| text.to_owned(), |rendering| rendering.secrets.scrub(text))
+        rendering.map_or_else(
+            || text.to_owned(),
+            |rendering| rendering.secrets.scrub(text),
+        )
     }
 
-    /// Whether the old object is output of `kubectl get`, and so has all that the server and others have added.
+    /// Whether the old object is output of `kubectl get`, and so has all that the server and others
+    /// have added.
     pub(super) fn is_dump(&self) -> bool {
         matches!(self.origin, OldOrigin::Existing) && self.object.metadata().get("uid").is_some()
     }
 
-    /// Whether the old manifest may lack fields that the live object has, as a stub and a snapshot do.
+    /// Whether the old manifest may lack fields that the live object has, as a stub and a snapshot
+    /// do.
     pub(super) fn may_be_partial(&self) -> bool {
         matches!(self.origin, OldOrigin::Existing) && !self.is_dump()
     }
 
-    /// The manifest that was last applied, which tells the fields that an update removes. Where it is not known, these
-    /// are the two extremes: one that had none of the fields, and one that had all.
+    /// The manifest that was last applied, which tells the fields that an update removes. Where it
+    /// is not known, these are the two extremes: one that had none of the fields, and one that had
+    /// all.
     pub(super) fn last_applied(&self) -> Vec<Node> {
         let whole = self.object.root.clone();
         if !matches!(self.origin, OldOrigin::Existing) {
             return vec![whole];
         }
-        let recorded = yaml::roots(self.object.annotations()[LAST_APPLIED].text()).find(Node::is_mapping);
-        recorded.map_or_else(|| vec![yaml::ABSENT.clone(), whole], |recorded| vec![recorded])
+        let recorded =
+            yaml::roots(self.object.annotations()[LAST_APPLIED].text()).find(Node::is_mapping);
+        recorded.map_or_else(
+            || vec![yaml::ABSENT.clone(), whole],
+            |recorded| vec![recorded],
+        )
     }
 }
 
 /// The manifest that the same set had for the member before the change.
-fn own_copy<'a>(model: &Model<'a>, member: MemberId, previous: &'a Previous) -> Option<&'a Created> {
+fn own_copy<'a>(
+    model: &Model<'a>,
+    member: MemberId,
+    previous: &'a Previous,
+) -> Option<&'a Created> {
     let key = model.key(member);
     let file_name = model.object(member).source.path.file_name();
-    // Several manifests of one object may be for different clusters, and then only the file pairs them.
+    // Several manifests of one object may be for different clusters, and then only the file pairs
+    // them.
     let in_same_file = previous
         .own_copies(key)
         .rfind(|created| !created.is_hook && created.object.source.path.file_name() == file_name);
@@ -127,5 +172,9 @@ fn own_copy<'a>(model: &Model<'a>, member: MemberId, previous: &'a Previous) -> 
 }
 
 fn earlier<'a>(model: &Model<'a>, key: Key<'a>) -> impl Iterator<Item = &'a Provision> + use<'a> {
-    model.set.position.earlier(key).filter(|provision| provision.manner == Manner::Itself)
+    model
+        .set
+        .position
+        .earlier(key)
+        .filter(|provision| provision.manner == Manner::Itself)
 }

@@ -24,7 +24,8 @@ pub struct UpdateRefusal {
 pub enum RefusalCause {
     /// The field cannot change in this way.
     Transition,
-    /// The new manifest is valid, but not together with this field, which the merge leaves in the live object.
+    /// The new manifest is valid, but not together with this field, which the merge leaves in the
+    /// live object.
     LeftBehind(String),
     /// Server-side apply has turned a mapping that it emptied into a null.
     Emptied,
@@ -48,7 +49,15 @@ pub struct Side {
 
 impl UpdateRefusal {
     pub fn new(field: String, old: Side, new: Side, reason: String) -> Self {
-        Self { field, old, new, reason, cause: RefusalCause::Transition, doubt: None, is_old_written: true }
+        Self {
+            field,
+            old,
+            new,
+            reason,
+            cause: RefusalCause::Transition,
+            doubt: None,
+            is_old_written: true,
+        }
     }
 }
 
@@ -59,8 +68,14 @@ impl Side {
             Value::Bool(_) | Value::Int(_) | Value::Float(_) => Some(node.to_json().to_string()),
             Value::Null | Value::Mapping(_) | Value::Sequence(_) => None,
         };
-        // A long value is left out and not cut, since a secret that is cut would no longer be found and masked.
+        // A long value is left out and not cut, since a secret that is cut would no longer be found
+        // and masked.
         let text = text.filter(|text| text.len() <= MAX_SHOWN_BYTES && !text.contains(['\n', '`']));
-        Self { place, span: node.span, is_set: !node.is_null(), text }
+        Self {
+            place,
+            span: node.span,
+            is_set: !node.is_null(),
+            text,
+        }
     }
 }

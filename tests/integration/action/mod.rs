@@ -11,23 +11,41 @@ const ARCHIVE: &str = "kubeorder-x86_64-unknown-linux-gnu.tar.gz";
 
 fn bash(machine: &Folder, script: &str) -> Run {
     let mut bash = programs::command("bash");
-    bash.args(["-ec", script]).current_dir(machine.path()).env("PROJECT", env!("CARGO_MANIFEST_DIR"));
+    bash.args(["-ec", script])
+        .current_dir(machine.path())
+        .env("PROJECT", env!("CARGO_MANIFEST_DIR"));
     bash.output().unwrap().into()
 }
 
 /// The action's scripts beside a crate that builds in a moment, and the examples as the workspace.
 fn machine() -> Folder {
     let machine = Folder::new([
-        ("source/Cargo.toml", "[package]\nname = \"kubeorder\"\nversion = \"1.2.3\"\nrust-version = \"1.56\"\n"),
-        ("source/Cargo.lock", "version = 3\n\n[[package]]\nname = \"kubeorder\"\nversion = \"1.2.3\"\n"),
-        ("source/src/main.rs", r#"fn main() { println!("built from source"); }"#),
+        (
+            "source/Cargo.toml",
+            "[package]\nname = \"kubeorder\"\nversion = \"1.2.3\"\nrust-version = \"1.56\"\n",
+        ),
+        (
+            "source/Cargo.lock",
+            "version = 3\n\n[[package]]\nname = \"kubeorder\"\nversion = \"1.2.3\"\n",
+        ),
+        (
+            "source/src/main.rs",
+            r#"fn main() { println!("built from source"); }"#,
+        ),
         ("source/schemas/table", ""),
         ("source/docs/rules/page.md", ""),
         ("workspace/.git/HEAD", ""),
-        ("workspace/.cargo/config.toml", "the build must not read this"),
+        (
+            "workspace/.cargo/config.toml",
+            "the build must not read this",
+        ),
     ]);
     assert_eq!(
-        bash(&machine, r#"cp -R "$PROJECT/action" source; cp -R "$PROJECT"/examples/shop* workspace"#).status,
+        bash(
+            &machine,
+            r#"cp -R "$PROJECT/action" source; cp -R "$PROJECT"/examples/shop* workspace"#
+        )
+        .status,
         0
     );
     machine
@@ -37,13 +55,24 @@ fn machine() -> Folder {
 fn releasing(script: &str) -> Folder {
     let machine = machine();
     machine.write("kubeorder", format!("#!/bin/sh\n{script}\n"));
-    let pack = format!("chmod +x kubeorder; mkdir -p {RELEASE}; tar -czf {RELEASE}/{ARCHIVE} kubeorder");
-    assert_eq!(bash(&machine, &format!("{pack}; source/action/seal.sh v1.2.3 {RELEASE}")).status, 0);
+    let pack =
+        format!("chmod +x kubeorder; mkdir -p {RELEASE}; tar -czf {RELEASE}/{ARCHIVE} kubeorder");
+    assert_eq!(
+        bash(
+            &machine,
+            &format!("{pack}; source/action/seal.sh v1.2.3 {RELEASE}")
+        )
+        .status,
+        0
+    );
     machine
 }
 
 fn released() -> Folder {
-    releasing(&format!("exec '{}' \"$@\"", env!("CARGO_BIN_EXE_kubeorder")))
+    releasing(&format!(
+        "exec '{}' \"$@\"",
+        env!("CARGO_BIN_EXE_kubeorder")
+    ))
 }
 
 #[test]
@@ -57,16 +86,36 @@ fn no_script_holds_an_expression() {
 #[ignore = "needs act"]
 fn errors_give_annotations_a_summary_and_sarif() {
     let machine = released();
-    let job = runner::run(&machine, &[("working-directory", "shop"), ("sarif-file", "out/a b.sarif")]);
-    assert_eq!((job.has_passed, job.exit_code.as_str()), (false, "1"), "{}", job.log);
-    assert!(
-        job.log.contains("\n::error title=kubeorder (namespace-order),file=shop/110_settings.yaml,"),
+    let job = runner::run(
+        &machine,
+        &[
+            ("working-directory", "shop"),
+            ("sarif-file", "out/a b.sarif"),
+        ],
+    );
+    assert_eq!(
+        (job.has_passed, job.exit_code.as_str()),
+        (false, "1"),
         "{}",
         job.log
     );
-    assert!(job.summary.contains("**namespace-order** at `shop/110_settings.yaml:"), "{}", job.summary);
+    assert!(
+        job.log
+            .contains("\n::error title=kubeorder (namespace-order),file=shop/110_settings.yaml,"),
+        "{}",
+        job.log
+    );
+    assert!(
+        job.summary
+            .contains("**namespace-order** at `shop/110_settings.yaml:"),
+        "{}",
+        job.summary
+    );
     let sarif: Value = serde_json::from_str(&machine.read("after/out/a b.sarif")).unwrap();
-    assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), job.summary.matches("\n- **").count());
+    assert_eq!(
+        sarif["runs"][0]["results"].as_array().unwrap().len(),
+        job.summary.matches("\n- **").count()
+    );
 }
 
 #[test]
@@ -74,8 +123,19 @@ fn errors_give_annotations_a_summary_and_sarif() {
 fn inputs_reach_the_check() {
     let machine = released();
     let ordered = "shop/99_namespace.yaml\r\n\n  shop-fixed/110_settings.yaml\n";
-    let job = runner::run(&machine, &[("paths", ordered), ("applier", "kubectl"), ("summary", "false")]);
-    assert!(job.exit_code == "0" && job.log.contains("Applier: kubectl") && job.summary.is_empty(), "{}", job.log);
+    let job = runner::run(
+        &machine,
+        &[
+            ("paths", ordered),
+            ("applier", "kubectl"),
+            ("summary", "false"),
+        ],
+    );
+    assert!(
+        job.exit_code == "0" && job.log.contains("Applier: kubectl") && job.summary.is_empty(),
+        "{}",
+        job.log
+    );
 }
 
 #[test]
@@ -86,8 +146,26 @@ fn a_warning_fails_the_step_only_on_request() {
     let strict = ("fail-on", "warning");
     assert_eq!(runner::run(&machine, &[warned]).exit_code, "0");
     assert_eq!(runner::run(&machine, &[warned, strict]).exit_code, "1");
-    assert_eq!(runner::run(&machine, &[warned, strict, ("existing", "shop/99_namespace.yaml")]).exit_code, "0");
-    assert_eq!(runner::run(&machine, &[warned, strict, ("args", "--existing\nshop/99_namespace.yaml")]).exit_code, "0");
+    assert_eq!(
+        runner::run(
+            &machine,
+            &[warned, strict, ("existing", "shop/99_namespace.yaml")]
+        )
+        .exit_code,
+        "0"
+    );
+    assert_eq!(
+        runner::run(
+            &machine,
+            &[
+                warned,
+                strict,
+                ("args", "--existing\nshop/99_namespace.yaml")
+            ]
+        )
+        .exit_code,
+        "0"
+    );
 }
 
 #[test]
@@ -108,19 +186,42 @@ fn a_pull_request_is_compared_with_its_base_which_a_shallow_checkout_lacks() {
     assert_eq!(runner::run(&machine, &[("since", "none")]).exit_code, "0");
 
     let job = runner::run(&machine, &[]);
-    assert!(job.exit_code == "1" && job.log.contains("(update-refused),file=binding.yaml"), "{}", job.log);
-    assert!(job.summary.starts_with("## kubeorder\n\n**Objects: 0 to create, 1 to change,"), "{}", job.summary);
+    assert!(
+        job.exit_code == "1" && job.log.contains("(update-refused),file=binding.yaml"),
+        "{}",
+        job.log
+    );
+    assert!(
+        job.summary
+            .starts_with("## kubeorder\n\n**Objects: 0 to create, 1 to change,"),
+        "{}",
+        job.summary
+    );
 
     machine.write("base-ref", "absent");
     let job = runner::run(&machine, &[]);
-    assert!(job.exit_code == "2" && job.log.contains("::error title=kubeorder::The change cannot be"), "{}", job.log);
+    assert!(
+        job.exit_code == "2"
+            && job
+                .log
+                .contains("::error title=kubeorder::The change cannot be"),
+        "{}",
+        job.log
+    );
 
     // A merge queue names no branch, only the commit that the queue stands on.
     machine.remove("base-ref");
     assert_eq!(runner::run(&machine, &[]).exit_code, "0");
-    bash(&machine, "git -C origin rev-parse main | tr -d '\\n' >queue-base");
+    bash(
+        &machine,
+        "git -C origin rev-parse main | tr -d '\\n' >queue-base",
+    );
     let job = runner::run(&machine, &[]);
-    assert!(job.exit_code == "1" && job.log.contains("(update-refused),file=binding.yaml"), "{}", job.log);
+    assert!(
+        job.exit_code == "1" && job.log.contains("(update-refused),file=binding.yaml"),
+        "{}",
+        job.log
+    );
 }
 
 #[test]
@@ -149,7 +250,10 @@ fn a_bump_is_compared_with_what_the_base_s_lock_pins() {
     assert!(is_refused());
 
     // The cache that another lock has left will do.
-    bash(&machine, "mv caches/kubeorder-synced-* caches/kubeorder-synced-other; rm -rf base");
+    bash(
+        &machine,
+        "mv caches/kubeorder-synced-* caches/kubeorder-synced-other; rm -rf base",
+    );
     assert!(is_refused());
 }
 
@@ -158,11 +262,27 @@ fn a_bump_is_compared_with_what_the_base_s_lock_pins() {
 fn a_bad_input_is_named_and_never_run() {
     let machine = released();
     let hostile = "--$(touch ran); `touch ran` * ##[error]\n::warning::x";
-    for input in ["paths", "working-directory", "applier", "platform", "kubernetes-version", "args", "summary"] {
+    for input in [
+        "paths",
+        "working-directory",
+        "applier",
+        "platform",
+        "kubernetes-version",
+        "args",
+        "summary",
+    ] {
         let job = runner::run(&machine, &[(input, hostile)]);
         let said: Vec<&str> = job.log.lines().skip(1).collect();
-        assert!(job.exit_code == "2" && said.len() == 1, "{input}: {}", job.log);
-        assert!(said[0].starts_with("::error title=kubeorder::") && said[0].contains("$(touch ran)"), "{}", job.log);
+        assert!(
+            job.exit_code == "2" && said.len() == 1,
+            "{input}: {}",
+            job.log
+        );
+        assert!(
+            said[0].starts_with("::error title=kubeorder::") && said[0].contains("$(touch ran)"),
+            "{}",
+            job.log
+        );
         assert!(!machine.path().join("after/ran").exists());
     }
 }
@@ -189,7 +309,11 @@ fn with_no_release_it_builds_once_for_each_source() {
     let machine = machine();
     let builds = || {
         let job = runner::run(&machine, &[]);
-        assert!(job.has_passed && job.log.contains("built from source"), "{}", job.log);
+        assert!(
+            job.has_passed && job.log.contains("built from source"),
+            "{}",
+            job.log
+        );
         !job.log.contains("Using the cached build")
     };
     assert!(builds() && !builds());
@@ -202,9 +326,16 @@ fn with_no_release_it_builds_once_for_each_source() {
 fn a_release_that_does_not_fit_is_passed_over() {
     let later_commit = released();
     later_commit.write("source/schemas/table", "changed");
-    for (machine, said) in [(later_commit, "other source"), (releasing("exit 127"), "does not run")] {
+    for (machine, said) in [
+        (later_commit, "other source"),
+        (releasing("exit 127"), "does not run"),
+    ] {
         let job = runner::run(&machine, &[]);
-        assert!(job.log.contains(said) && job.log.contains("built from source"), "{}", job.log);
+        assert!(
+            job.log.contains(said) && job.log.contains("built from source"),
+            "{}",
+            job.log
+        );
     }
 }
 
@@ -213,7 +344,10 @@ fn a_release_that_does_not_fit_is_passed_over() {
 fn with_a_lock_it_syncs_once_and_then_has_the_cache() {
     let machine = released();
     machine.write("base/kustomization.yaml", "resources: [namespace.yaml]\n");
-    machine.write("base/namespace.yaml", crate::common::objects::namespace("Shop"));
+    machine.write(
+        "base/namespace.yaml",
+        crate::common::objects::namespace("Shop"),
+    );
     let setup = format!(
         "cd base; git init -qb main; git add .; git -c user.name=t -c user.email=t@example.com commit -qm base; cd ..
         rm -rf workspace/shop*; echo \"resources: ['file://$PWD/base?ref=main']\" >workspace/kustomization.yaml
@@ -221,7 +355,11 @@ fn with_a_lock_it_syncs_once_and_then_has_the_cache() {
         env!("CARGO_BIN_EXE_kubeorder")
     );
     assert_eq!(bash(&machine, &setup).status, 0);
-    let sees_the_base = |inputs| runner::run(&machine, inputs).log.contains("(invalid-value)");
+    let sees_the_base = |inputs| {
+        runner::run(&machine, inputs)
+            .log
+            .contains("(invalid-value)")
+    };
     assert!(!sees_the_base(&[("sync", "false")]));
     assert!(sees_the_base(&[]));
     machine.remove("base");
@@ -231,11 +369,21 @@ fn with_a_lock_it_syncs_once_and_then_has_the_cache() {
 #[test]
 #[ignore = "needs act"]
 fn a_missing_renderer_is_asked_for_and_the_other_sets_are_reported() {
-    let machine = releasing(&format!("PATH=/absent exec '{}' \"$@\"", env!("CARGO_BIN_EXE_kubeorder")));
-    machine.write("workspace/chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}");
+    let machine = releasing(&format!(
+        "PATH=/absent exec '{}' \"$@\"",
+        env!("CARGO_BIN_EXE_kubeorder")
+    ));
+    machine.write(
+        "workspace/chart/Chart.yaml",
+        "{apiVersion: v2, name: a, version: 1.0.0}",
+    );
     let job = runner::run(&machine, &[]);
     assert_eq!(job.exit_code, "2");
-    assert!(job.log.contains("azure/setup-helm") && job.summary.contains("namespace-order"), "{}", job.log);
+    assert!(
+        job.log.contains("azure/setup-helm") && job.summary.contains("namespace-order"),
+        "{}",
+        job.log
+    );
 }
 
 #[test]
@@ -250,9 +398,16 @@ fn a_tag_must_name_the_version() {
 #[ignore = "needs actionlint"]
 fn the_steps_pass_actionlint() {
     let action = runner::action();
-    let inputs = action["inputs"].as_object().unwrap().keys().map(|name| (name.clone(), json!({"type": "string"})));
+    let inputs = action["inputs"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(|name| (name.clone(), json!({"type": "string"})));
     let job = json!({"runs-on": "ubuntu-24.04", "steps": action["runs"]["steps"]});
     let workflow = json!({"on": {"workflow_call": {"inputs": inputs.collect::<Value>()}}, "jobs": {"action": job}});
-    let run = bash(&Folder::new([("steps.yml", workflow.to_string())]), "actionlint steps.yml");
+    let run = bash(
+        &Folder::new([("steps.yml", workflow.to_string())]),
+        "actionlint steps.yml",
+    );
     assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
 }

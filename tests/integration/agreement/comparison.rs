@@ -12,13 +12,15 @@ use crate::common::Folder;
 use crate::common::editor::{Editor, FileEvent};
 use crate::common::programs::{self, succeed};
 
-/// The server does not say when it is done. One that shows the wrong findings has this long to send another message.
+/// The server does not say when it is done. One that shows the wrong findings has this long to send
+/// another message.
 const EDITOR_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Only a run that knows the earlier revision can give these.
 const RULES_OF_CHANGE: [&str; 4] = ["update-refused", "data-loss", "left-behind", "crd-change"];
 
-/// Where a change takes a provider away, `--since` says so in these findings, and may make errors of them.
+/// Where a change takes a provider away, `--since` says so in these findings, and may make errors
+/// of them.
 const RULES_OF_NEED: [&str; 3] = ["missing-namespace", "missing-reference", "unknown-kind"];
 
 pub struct Verdict {
@@ -32,7 +34,8 @@ pub struct Verdict {
 struct Expected {
     before: Findings,
     after: Findings,
-    /// What a narrow run must give: all that the edit adds, and all on the workload that it reaches.
+    /// What a narrow run must give: all that the edit adds, and all on the workload that it
+    /// reaches.
     required: Findings,
 }
 
@@ -40,7 +43,10 @@ pub fn compare(case: &Case) -> Verdict {
     let repository = case.fleet.commit();
     let before = findings::in_report(&findings::report(repository.command(&[])));
     for finding in &before {
-        assert!(finding.severity != "error", "the repository has an error before the edit: {finding}");
+        assert!(
+            finding.severity != "error",
+            "the repository has an error before the edit: {finding}"
+        );
     }
 
     // A copy has a cache of its own, which is empty.
@@ -53,9 +59,14 @@ pub fn compare(case: &Case) -> Verdict {
     if let Some(workload) = &case.edit.workload {
         required.extend(findings::on_workload(&report, workload));
     }
-    let expected = Expected { before, after, required };
+    let expected = Expected {
+        before,
+        after,
+        required,
+    };
 
-    // The editor goes first, since it must open the repository before the edit. It leaves the edit staged.
+    // The editor goes first, since it must open the repository before the edit. It leaves the edit
+    // staged.
     let ways = [
         ("the editor", check_editor(case, &repository, &expected)),
         ("the hook", check_hook(case, &repository, &expected)),
@@ -68,7 +79,10 @@ pub fn compare(case: &Case) -> Verdict {
             disagreements.push(format!("  {way}:\n{differences}"));
         }
     }
-    Verdict { is_idle, disagreements }
+    Verdict {
+        is_idle,
+        disagreements,
+    }
 }
 
 /// A line for each finding that is required and absent, and for each that is there and not allowed.
@@ -87,7 +101,12 @@ fn differences(found: &Findings, required: &Findings, allowed: &Findings) -> Str
 fn cache_for(case: &Case, repository: &Folder) -> Folder {
     let cache = Folder::empty();
     if case.is_cache_warm {
-        succeed(programs::command("cp").arg("-a").arg(repository.cache().join(".")).arg(cache.path()));
+        succeed(
+            programs::command("cp")
+                .arg("-a")
+                .arg(repository.cache().join("."))
+                .arg(cache.path()),
+        );
     }
     cache
 }
@@ -113,22 +132,32 @@ fn check_hook(case: &Case, repository: &Folder, expected: &Expected) -> String {
 fn check_paths(case: &Case, repository: &Folder, expected: &Expected) -> String {
     let mut found = Findings::new();
     for set in &case.edit.sets {
-        found.extend(findings::in_report(&narrow_report(case, repository, &["check", set])));
+        found.extend(findings::in_report(&narrow_report(
+            case,
+            repository,
+            &["check", set],
+        )));
     }
     // A whole run reports a line that several sets share once, in the words of the first.
     if case.edit.sets.len() > 1 {
-        found = found.iter().map(|finding| as_merged(finding, &found, &expected.after).clone()).collect();
+        found = found
+            .iter()
+            .map(|finding| as_merged(finding, &found, &expected.after).clone())
+            .collect();
     }
     differences(&found, &expected.required, &expected.after)
 }
 
-/// The finding of the whole run that stands for `finding`: one of its rule and file that another set's run gave.
+/// The finding of the whole run that stands for `finding`: one of its rule and file that another
+/// set's run gave.
 fn as_merged<'a>(finding: &'a Finding, found: &'a Findings, whole: &'a Findings) -> &'a Finding {
     if whole.contains(finding) {
         return finding;
     }
     for other in whole.intersection(found) {
-        if (&other.file, &other.rule, &other.severity) == (&finding.file, &finding.rule, &finding.severity) {
+        if (&other.file, &other.rule, &other.severity)
+            == (&finding.file, &finding.rule, &finding.severity)
+        {
             return other;
         }
     }
@@ -147,12 +176,22 @@ fn check_since(case: &Case, repository: &Folder, expected: &Expected) -> String 
 
     if case.edit.kind == EditKind::NewSelector {
         let workload = case.edit.workload.as_ref().unwrap();
-        if !findings::on_workload(&report, workload).iter().any(is_refused_update) {
-            writeln!(text, "    misses the refused update of Deployment {workload}").unwrap();
+        if !findings::on_workload(&report, workload)
+            .iter()
+            .any(is_refused_update)
+        {
+            writeln!(
+                text,
+                "    misses the refused update of Deployment {workload}"
+            )
+            .unwrap();
         }
     } else if case.edit.kind != EditKind::BadValue {
         // A bad label is a new selector too, but no other edit changes a fixed field.
-        for finding in findings::in_report(&report).iter().filter(|finding| is_refused_update(finding)) {
+        for finding in findings::in_report(&report)
+            .iter()
+            .filter(|finding| is_refused_update(finding))
+        {
             writeln!(text, "    adds   {finding}").unwrap();
         }
     }
@@ -165,8 +204,14 @@ fn is_refused_update(finding: &Finding) -> bool {
 
 /// The whole run's finding about the same lost provider, or else `finding` itself.
 fn without_history<'a>(finding: &'a Finding, case: &Case, expected: &'a Expected) -> &'a Finding {
-    let is_provider_lost = matches!(case.edit.kind, EditKind::RenamedProvider | EditKind::DeletedProvider);
-    if !is_provider_lost || !RULES_OF_NEED.contains(&finding.rule.as_str()) || expected.after.contains(finding) {
+    let is_provider_lost = matches!(
+        case.edit.kind,
+        EditKind::RenamedProvider | EditKind::DeletedProvider
+    );
+    if !is_provider_lost
+        || !RULES_OF_NEED.contains(&finding.rule.as_str())
+        || expected.after.contains(finding)
+    {
         return finding;
     }
     for added in expected.after.difference(&expected.before) {
@@ -184,7 +229,11 @@ fn check_editor(case: &Case, repository: &Folder, expected: &Expected) -> String
     let mut command = repository.command(&["lsp"]);
     command.env("XDG_CACHE_HOME", cache.path());
     let mut editor = Editor::launch(repository, command).initialize(Editor::capabilities());
-    editor.open(if case.is_unsaved { &edit.file } else { case.fleet.root_file() });
+    editor.open(if case.is_unsaved {
+        &edit.file
+    } else {
+        case.fleet.root_file()
+    });
     let at_start = await_findings(&mut editor, &expected.before);
     if !at_start.is_empty() {
         edit.stage(repository);
@@ -209,7 +258,8 @@ fn check_editor(case: &Case, repository: &Folder, expected: &Expected) -> String
     await_findings(&mut editor, &expected.after)
 }
 
-/// Listens until the editor shows these findings, or the server falls silent. Gives the differences that are left.
+/// Listens until the editor shows these findings, or the server falls silent. Gives the differences
+/// that are left.
 fn await_findings(editor: &mut Editor, expected: &Findings) -> String {
     loop {
         // A match counts only if it still holds once the server has seen all that was sent.

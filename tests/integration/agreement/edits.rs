@@ -38,18 +38,28 @@ pub struct Edit {
     pub change: Change,
     /// The folders or charts of the sets whose findings it alters.
     pub sets: Vec<String>,
-    /// The name of a Deployment in those sets. A narrow run must give its findings, the old ones too.
+    /// The name of a Deployment in those sets. A narrow run must give its findings, the old ones
+    /// too.
     pub workload: Option<String>,
 }
 
 impl Edit {
     pub fn new(kind: EditKind, file: &str, change: Change, sets: &[&str]) -> Self {
         let sets = sets.iter().map(ToString::to_string).collect();
-        Self { kind, file: file.to_owned(), change, sets, workload: None }
+        Self {
+            kind,
+            file: file.to_owned(),
+            change,
+            sets,
+            workload: None,
+        }
     }
 
     pub fn reaching(self, workload: &str) -> Self {
-        Self { workload: Some(workload.to_owned()), ..self }
+        Self {
+            workload: Some(workload.to_owned()),
+            ..self
+        }
     }
 
     /// Makes the edit on disk, and stages it as for a commit.
@@ -65,7 +75,10 @@ impl Edit {
 
 impl Change {
     pub fn replace(old: &str, new: &str) -> Self {
-        Self::Replace { old: old.to_owned(), new: new.to_owned() }
+        Self::Replace {
+            old: old.to_owned(),
+            new: new.to_owned(),
+        }
     }
 }
 
@@ -73,7 +86,9 @@ impl fmt::Display for Edit {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { kind, file, .. } = self;
         match &self.change {
-            Change::Replace { old, new } => write!(formatter, "{kind:?}: `{old}` becomes `{new}` in {file}"),
+            Change::Replace { old, new } => {
+                write!(formatter, "{kind:?}: `{old}` becomes `{new}` in {file}")
+            }
             Change::Add(_) => write!(formatter, "{kind:?}: {file} is added"),
             Change::Delete => write!(formatter, "{kind:?}: {file} is deleted"),
         }
@@ -91,10 +106,16 @@ pub fn label_edits(file: &str, label: &str, workload: &str, sets: &[&str]) -> Ve
     ]
 }
 
-/// The edits that take a provider away from `set`. It is alone in `file`, and its name holds `name`.
+/// The edits that take a provider away from `set`. It is alone in `file`, and its name holds
+/// `name`.
 pub fn provider_edits(file: &str, name: &str, set: &str) -> Vec<Edit> {
     vec![
-        Edit::new(EditKind::RenamedProvider, file, Change::replace(name, &format!("renamed-{name}")), &[set]),
+        Edit::new(
+            EditKind::RenamedProvider,
+            file,
+            Change::replace(name, &format!("renamed-{name}")),
+            &[set],
+        ),
         Edit::new(EditKind::DeletedProvider, file, Change::Delete, &[set]),
     ]
 }

@@ -11,7 +11,9 @@ use crate::common::Folder;
 use crate::common::gitops::kustomization;
 use crate::common::objects::{chart, namespace};
 
-const WORDS: [&str; 10] = ["anvil", "barge", "cedar", "delta", "ember", "flint", "grove", "heron", "ivory", "larch"];
+const WORDS: [&str; 10] = [
+    "anvil", "barge", "cedar", "delta", "ember", "flint", "grove", "heron", "ivory", "larch",
+];
 const TOP_FOLDERS: [&str; 5] = ["apps", "infra", "platform", "services", "teams"];
 const ROOT_FOLDER: &str = "clusters/main";
 
@@ -49,7 +51,10 @@ impl Fleet {
             fleet.write(format!("{ROOT_FOLDER}/root.yaml"), owner);
         }
         if controller == Controller::ArgoCd {
-            fleet.write(format!("{ROOT_FOLDER}/0-namespace.yaml"), namespace("argocd"));
+            fleet.write(
+                format!("{ROOT_FOLDER}/0-namespace.yaml"),
+                namespace("argocd"),
+            );
         }
         fleet.maybe_list(ROOT_FOLDER);
         fleet
@@ -68,7 +73,11 @@ impl Fleet {
     pub fn folder(&mut self) -> String {
         let top = self.random.choice(TOP_FOLDERS).unwrap();
         if self.random.bool() {
-            format!("{top}/{}/{}", self.random.choice(WORDS).unwrap(), self.name())
+            format!(
+                "{top}/{}/{}",
+                self.random.choice(WORDS).unwrap(),
+                self.name()
+            )
         } else {
             format!("{top}/{}", self.name())
         }
@@ -76,7 +85,10 @@ impl Fleet {
 
     /// Gives the path back.
     pub fn write(&mut self, path: String, text: String) -> String {
-        assert!(self.files.insert(path.clone(), text).is_none(), "{path} is written twice");
+        assert!(
+            self.files.insert(path.clone(), text).is_none(),
+            "{path} is written twice"
+        );
         path
     }
 
@@ -149,8 +161,14 @@ impl Fleet {
     pub fn chart(&mut self, name: &str, default_label: &str) -> String {
         let folder = self.folder();
         self.write(format!("{folder}/Chart.yaml"), chart(name));
-        self.write(format!("{folder}/values.yaml"), format!("label: {default_label}\n"));
-        self.write(format!("{folder}/templates/workload.yaml"), workload(name, "{{ .Values.label }}"));
+        self.write(
+            format!("{folder}/values.yaml"),
+            format!("label: {default_label}\n"),
+        );
+        self.write(
+            format!("{folder}/templates/workload.yaml"),
+            workload(name, "{{ .Values.label }}"),
+        );
         folder
     }
 
@@ -158,7 +176,10 @@ impl Fleet {
     pub fn base(&mut self, manifest: String) -> String {
         let folder = self.folder();
         self.write(format!("{folder}/object.yaml"), manifest);
-        self.write(format!("{folder}/kustomization.yaml"), "resources: [object.yaml]\n".to_owned());
+        self.write(
+            format!("{folder}/kustomization.yaml"),
+            "resources: [object.yaml]\n".to_owned(),
+        );
         folder
     }
 
@@ -170,7 +191,8 @@ impl Fleet {
         folder
     }
 
-    /// Applies a kustomization, itself or through up to two overlays. Gives the folder that the owner points at.
+    /// Applies a kustomization, itself or through up to two overlays. Gives the folder that the
+    /// owner points at.
     pub fn apply_through_overlays(&mut self, base: &str) -> String {
         let mut folder = base.to_owned();
         for _ in 0..self.random.usize(..3) {
@@ -182,7 +204,10 @@ impl Fleet {
 
     /// A manifest of the root folder, for an editor to open.
     pub fn root_file(&self) -> &str {
-        self.files.keys().find(|path| path.starts_with(ROOT_FOLDER)).unwrap()
+        self.files
+            .keys()
+            .find(|path| path.starts_with(ROOT_FOLDER))
+            .unwrap()
     }
 
     /// Writes the files to a new git repository, as its one commit.

@@ -13,7 +13,8 @@ pub struct Case {
     pub edit: Edit,
     /// Whether the editor has the edit in a buffer, rather than hearing of a change on disk.
     pub is_unsaved: bool,
-    /// Whether the narrow runs start with what a whole run cached before the edit, rather than with nothing.
+    /// Whether the narrow runs start with what a whole run cached before the edit, rather than with
+    /// nothing.
     pub is_cache_warm: bool,
 }
 
@@ -35,12 +36,21 @@ pub fn generate(seed: u64) -> Case {
 
     let edit = edits.swap_remove((round + index) % edits.len());
     let is_unsaved = matches!(edit.change, Change::Replace { .. }) && random.bool();
-    Case { part: part.name, fleet, edit, is_unsaved, is_cache_warm: random.u8(..4) > 0 }
+    Case {
+        part: part.name,
+        fleet,
+        edit,
+        is_unsaved,
+        is_cache_warm: random.u8(..4) > 0,
+    }
 }
 
 /// Adds parts that the edit leaves alone.
 fn add_bystanders(fleet: &mut Fleet, count: usize) {
-    let suitable: Vec<&Part> = PARTS.iter().filter(|part| part.controllers.contains(&fleet.controller)).collect();
+    let suitable: Vec<&Part> = PARTS
+        .iter()
+        .filter(|part| part.controllers.contains(&fleet.controller))
+        .collect();
     for _ in 0..count {
         let part = fleet.random.choice(&suitable).unwrap();
         (part.add)(fleet);

@@ -1,4 +1,5 @@
-//! A HelmRelease gives its chart values and post-renderers, and waits for the releases that it depends on.
+//! A HelmRelease gives its chart values and post-renderers, and waits for the releases that it
+//! depends on.
 
 use crate::common::gitops::{helm_release, kustomization, repository, settings};
 use crate::common::objects::{chart, crd, object};
@@ -14,9 +15,15 @@ fn a_finding_in_a_releases_chart_points_at_its_value() {
     let folder = repository(&[
         ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
         ("apps/release.yaml", &release),
-        ("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
+        (
+            "chart/Chart.yaml",
+            "{apiVersion: v2, name: shop, version: 1.0.0}",
+        ),
         ("chart/values.yaml", "name: fine"),
-        ("chart/templates/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n"),
+        (
+            "chart/templates/a.yaml",
+            "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n",
+        ),
     ]);
     let found = &folder.json(&[])["diagnostics"][0];
     assert_eq!(
@@ -27,14 +34,28 @@ fn a_finding_in_a_releases_chart_points_at_its_value() {
 
 /// The plan of a HelmRelease with these fields, whose chart has one template.
 fn plan_of_release(more: &str, template: &str) -> String {
-    let chart = "chart: {spec: {chart: ./crds/chart, sourceRef: {kind: GitRepository, name: flux-system}}}";
+    let chart =
+        "chart: {spec: {chart: ./crds/chart, sourceRef: {kind: GitRepository, name: flux-system}}}";
     let spec = format!("spec: {{interval: 1h, {chart}, {more}}}");
-    let release = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: shop, namespace: default", &spec);
-    let values = object("v1", "ConfigMap", "name: values, namespace: default", r#"data: {name: '"targeted"'}"#);
+    let release = object(
+        "helm.toolkit.fluxcd.io/v2",
+        "HelmRelease",
+        "name: shop, namespace: default",
+        &spec,
+    );
+    let values = object(
+        "v1",
+        "ConfigMap",
+        "name: values, namespace: default",
+        r#"data: {name: '"targeted"'}"#,
+    );
     let folder = repository(&[
         ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
         ("apps/release.yaml", &(release + &values)),
-        ("crds/chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
+        (
+            "crds/chart/Chart.yaml",
+            "{apiVersion: v2, name: shop, version: 1.0.0}",
+        ),
         ("crds/chart/templates/a.yaml", template),
     ]);
     folder.run(&["plan"]).stdout
@@ -44,26 +65,38 @@ fn plan_of_release(more: &str, template: &str) -> String {
 #[ignore = "needs helm"]
 fn a_target_path_wins_over_inline_values() {
     let from = "valuesFrom: [{kind: ConfigMap, name: values, valuesKey: name, targetPath: name}]";
-    let plan = plan_of_release(&format!("{from}, values: {{name: inline}}"), &settings("'{{ .Values.name }}'"));
+    let plan = plan_of_release(
+        &format!("{from}, values: {{name: inline}}"),
+        &settings("'{{ .Values.name }}'"),
+    );
     assert!(plan.contains("ConfigMap default/targeted"), "{plan}");
 }
 
 #[test]
 #[ignore = "needs helm and kustomize"]
 fn a_post_renderer_changes_all_but_the_hooks() {
-    let rename = "{target: {name: a|hook}, patch: '- {op: replace, path: /metadata/name, value: patched}'}";
-    let hook = object("v1", "ConfigMap", "name: hook, annotations: {helm.sh/hook: pre-install}", "");
+    let rename =
+        "{target: {name: a|hook}, patch: '- {op: replace, path: /metadata/name, value: patched}'}";
+    let hook = object(
+        "v1",
+        "ConfigMap",
+        "name: hook, annotations: {helm.sh/hook: pre-install}",
+        "",
+    );
     let plan = plan_of_release(
         &format!("postRenderers: [{{kustomize: {{patches: [{rename}]}}}}]"),
         &(settings("a") + &settings("b") + &hook),
     );
     assert!(
-        ["default/patched", "default/b", "hook"].iter().all(|name| plan.contains(&format!("ConfigMap {name}\n"))),
+        ["default/patched", "default/b", "hook"]
+            .iter()
+            .all(|name| plan.contains(&format!("ConfigMap {name}\n"))),
         "{plan}"
     );
 }
 
-/// Each release is in a file of its own, with these further fields, and has a chart that holds a ConfigMap.
+/// Each release is in a file of its own, with these further fields, and has a chart that holds a
+/// ConfigMap.
 fn releases(releases: &[(&str, &str)]) -> Folder {
     let folder = Folder::new([("cluster/apps.yaml", kustomization("apps", "apps", ""))]);
     for (name, more) in releases {
@@ -78,9 +111,16 @@ fn releases(releases: &[(&str, &str)]) -> Folder {
 #[test]
 #[ignore = "needs helm"]
 fn releases_that_wait_in_a_circle_are_one_error() {
-    let folder = releases(&[("api", "dependsOn: [{name: db}]"), ("db", "dependsOn: [{name: queue}]"), ("queue", "")]);
+    let folder = releases(&[
+        ("api", "dependsOn: [{name: db}]"),
+        ("db", "dependsOn: [{name: queue}]"),
+        ("queue", ""),
+    ]);
     assert_eq!(folder.findings(&[]), NONE);
-    folder.write("apps/queue.yaml", helm_release("queue", "dependsOn: [{name: api, namespace: default}]"));
+    folder.write(
+        "apps/queue.yaml",
+        helm_release("queue", "dependsOn: [{name: api, namespace: default}]"),
+    );
     assert_eq!(folder.findings(&[]), ["error depends-on apps/api.yaml"]);
 }
 
@@ -90,7 +130,11 @@ fn a_release_can_wait_only_for_a_release_that_exists() {
     let folder = releases(&[("api", "dependsOn: [{name: databse}]"), ("database", "")]);
     let is_reported = || folder.findings(&[]) == ["warning missing-reference apps/api.yaml"];
     assert!(is_reported());
-    assert!(folder.json(&[])["diagnostics"][0]["help"].to_string().contains("database"));
+    assert!(
+        folder.json(&[])["diagnostics"][0]["help"]
+            .to_string()
+            .contains("database")
+    );
     folder.replace("apps/api.yaml", "databse", "database");
     assert_eq!(folder.findings(&[]), NONE);
 
@@ -106,7 +150,11 @@ fn a_release_can_wait_only_for_a_release_that_exists() {
 #[test]
 #[ignore = "needs helm"]
 fn a_chart_sees_the_kinds_of_the_releases_that_it_waits_for() {
-    let folder = releases(&[("api", "dependsOn: [{name: db}]"), ("db", "dependsOn: [{name: kinds}]"), ("kinds", "")]);
+    let folder = releases(&[
+        ("api", "dependsOn: [{name: db}]"),
+        ("db", "dependsOn: [{name: kinds}]"),
+        ("kinds", ""),
+    ]);
     folder.write("charts/kinds/crds/cart.yaml", crd("Namespaced"));
     let name = r#"'{{ .Capabilities.APIVersions.Has "shop.example.com/v1/Cart" | ternary "with" "without" }}-carts'"#;
     folder.write("charts/api/templates/a.yaml", settings(name));
@@ -118,15 +166,31 @@ fn a_chart_sees_the_kinds_of_the_releases_that_it_waits_for() {
 #[ignore = "needs helm"]
 fn a_release_may_name_its_chart_through_a_helm_chart() {
     let spec = "spec: {interval: 1h, chart: charts/api, sourceRef: {kind: GitRepository, name: flux-system}}";
-    let source = object("source.toolkit.fluxcd.io/v1", "HelmChart", "name: packed, namespace: flux-system", spec);
+    let source = object(
+        "source.toolkit.fluxcd.io/v1",
+        "HelmChart",
+        "name: packed, namespace: flux-system",
+        spec,
+    );
     let spec = "spec: {interval: 1h, chartRef: {kind: HelmChart, name: packed, namespace: flux-system}, values: {name: given}}";
-    let release = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: front, namespace: default", spec);
+    let release = object(
+        "helm.toolkit.fluxcd.io/v2",
+        "HelmRelease",
+        "name: front, namespace: default",
+        spec,
+    );
     let folder = repository(&[
-        ("cluster/apps.yaml", &(kustomization("apps", "apps", "") + &source)),
+        (
+            "cluster/apps.yaml",
+            &(kustomization("apps", "apps", "") + &source),
+        ),
         ("apps/release.yaml", &release),
         ("charts/api/Chart.yaml", &chart("api")),
         ("charts/api/values.yaml", "name: Not_Valid"),
-        ("charts/api/templates/a.yaml", &settings("'{{ .Release.Name }}-{{ .Values.name }}'")),
+        (
+            "charts/api/templates/a.yaml",
+            &settings("'{{ .Release.Name }}-{{ .Values.name }}'"),
+        ),
     ]);
     assert_eq!(folder.findings(&[]), NONE);
     let plan = folder.run(&["plan"]).stdout;

@@ -5,7 +5,8 @@ use crate::common::{Folder, NONE};
 
 const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n";
 const ACCOUNT: &str = "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: api\n";
-const ROLE: &str = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: reader\n";
+const ROLE: &str =
+    "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: reader\n";
 const DEPLOYMENT: &str = "apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -32,9 +33,14 @@ fn with_pod_field(workload: &str, field: &str) -> String {
     format!("{workload}      {field}\n")
 }
 
-/// A repository with these files in `app/`, as `a.yaml`, `b.yaml` and so on, and `owner` beside that folder.
+/// A repository with these files in `app/`, as `a.yaml`, `b.yaml` and so on, and `owner` beside
+/// that folder.
 fn repository(owner: &str, manifests: &[&str]) -> Folder {
-    let folder = Folder::new(('a'..).zip(manifests).map(|(name, text)| (format!("app/{name}.yaml"), text)));
+    let folder = Folder::new(
+        ('a'..)
+            .zip(manifests)
+            .map(|(name, text)| (format!("app/{name}.yaml"), text)),
+    );
     folder.write("cluster/app.yaml", owner);
     folder.write(".git/HEAD", "");
     folder
@@ -52,7 +58,8 @@ spec:
   destination: {server: 'https://kubernetes.default.svc', namespace: shop}
   syncPolicy: {syncOptions: [CreateNamespace=true]}
 ";
-    const AUTOSCALER: &str = "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata:\n  name: api
+    const AUTOSCALER: &str =
+        "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata:\n  name: api
 spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}}\n";
     const CLAIM: &str = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: data
 spec: {storageClassName: lazy, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}\n";
@@ -70,31 +77,53 @@ provisioner: disk.example.com\nvolumeBindingMode: WaitForFirstConsumer\n";
 
     /// The findings of one rule on the whole repository, whose other folders are then sets too.
     fn everywhere(files: &Folder, rule: &str) -> Vec<String> {
-        files.findings(&[]).into_iter().filter(|found| found.contains(rule)).collect()
+        files
+            .findings(&[])
+            .into_iter()
+            .filter(|found| found.contains(rule))
+            .collect()
     }
 
     #[test]
     fn an_autoscaler_fails_the_sync_before_its_target_unless_a_retry_skips_it() {
         assert_eq!(findings(&[AUTOSCALER, &later(DEPLOYMENT)]), STALLS);
         assert_eq!(findings(&[AUTOSCALER, DEPLOYMENT, &later(SETTINGS)]), NONE);
-        let skipping =
-            APPLICATION.replace("{syncOptions: [", "{automated: {}, syncOptions: [ApplyOutOfSyncOnly=true, ");
+        let skipping = APPLICATION.replace(
+            "{syncOptions: [",
+            "{automated: {}, syncOptions: [ApplyOutOfSyncOnly=true, ",
+        );
         let files = repository(&skipping, &[AUTOSCALER, &later(DEPLOYMENT)]);
-        assert_eq!(files.findings(&["app"]), ["warning never-healthy app/a.yaml"]);
+        assert_eq!(
+            files.findings(&["app"]),
+            ["warning never-healthy app/a.yaml"]
+        );
     }
 
     #[test]
     fn a_claim_waits_for_its_class_and_its_first_consumer() {
-        let user = with_pod_field(DEPLOYMENT, "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]");
+        let user = with_pod_field(
+            DEPLOYMENT,
+            "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]",
+        );
         let eager = CLASS.replace("WaitForFirstConsumer", "Immediate");
         assert_eq!(findings(&[CLAIM, CLASS, &later(&user)]), STALLS);
         assert_eq!(findings(&[CLAIM, &later(&eager)]), STALLS);
-        assert_eq!(findings(&[CLAIM, CLASS, &later(SETTINGS)]), ["warning never-healthy app/a.yaml"]);
+        assert_eq!(
+            findings(&[CLAIM, CLASS, &later(SETTINGS)]),
+            ["warning never-healthy app/a.yaml"]
+        );
         assert_eq!(findings(&[CLAIM, CLASS, &user, &later(SETTINGS)]), NONE);
         assert_eq!(findings(&[CLAIM, &eager, &later(&user)]), NONE);
 
         let default = annotated(CLASS, "storageclass.kubernetes.io/is-default-class: 'true'");
-        assert_eq!(findings(&[&CLAIM.replace("storageClassName: lazy, ", ""), &default, &later(&user)]), STALLS);
+        assert_eq!(
+            findings(&[
+                &CLAIM.replace("storageClassName: lazy, ", ""),
+                &default,
+                &later(&user)
+            ]),
+            STALLS
+        );
         let files = repository(APPLICATION, &[CLAIM, &later(&user)]);
         files.write("storage/class.yaml", CLASS);
         assert_eq!(everywhere(&files, "never-healthy"), STALLS);
@@ -105,7 +134,10 @@ provisioner: disk.example.com\nvolumeBindingMode: WaitForFirstConsumer\n";
         let files = repository(APPLICATION, &[AUTOSCALER, &later(DEPLOYMENT)]);
         assert_eq!(everywhere(&files, "never-healthy"), STALLS);
         let data = "data: {resource.customizations.health.autoscaling_HorizontalPodAutoscaler: 'return {}'}\n";
-        files.write("argocd/cm.yaml", SETTINGS.replace("settings", "argocd-cm") + data);
+        files.write(
+            "argocd/cm.yaml",
+            SETTINGS.replace("settings", "argocd-cm") + data,
+        );
         assert_eq!(everywhere(&files, "never-healthy"), NONE);
     }
 
@@ -117,15 +149,20 @@ spec: {group: shop.example.com, version: v1, groupPriorityMinimum: 1, versionPri
         let service = "apiVersion: v1\nkind: Service\nmetadata:\n  name: api\nspec: {selector: {app: api}, ports: [{port: 443}]}\n";
         assert_eq!(findings(&[api, &later(service), DEPLOYMENT]), STALLS);
         assert_eq!(findings(&[api, service, &later(DEPLOYMENT)]), STALLS);
-        assert_eq!(findings(&[api, service, DEPLOYMENT, &later(SETTINGS)]), NONE);
+        assert_eq!(
+            findings(&[api, service, DEPLOYMENT, &later(SETTINGS)]),
+            NONE
+        );
     }
 
     #[test]
     fn a_certificate_waits_for_its_issuer() {
-        let certificate = "apiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata:\n  name: web
+        let certificate =
+            "apiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata:\n  name: web
 spec: {secretName: web, dnsNames: [shop.example.com], issuerRef: {name: own}}\n";
         let issuer = "apiVersion: cert-manager.io/v1\nkind: Issuer\nmetadata:\n  name: own\nspec: {selfSigned: {}}\n";
-        let stalls = |issuer: &str| findings(&[certificate, issuer]).contains(&STALLS[0].to_owned());
+        let stalls =
+            |issuer: &str| findings(&[certificate, issuer]).contains(&STALLS[0].to_owned());
         assert!(stalls(&later(issuer)) && !stalls(issuer));
     }
 
@@ -134,32 +171,62 @@ spec: {secretName: web, dnsNames: [shop.example.com], issuerRef: {name: own}}\n"
         let job = JOB.replacen("spec:\n", "spec:\n  suspend: true\n", 1);
         assert_eq!(findings(&[&job, &later(SETTINGS)]), STALLS);
         assert_eq!(
-            findings(&[&DEPLOYMENT.replacen("spec:\n", "spec:\n  paused: true\n", 1), &later(SETTINGS)]),
+            findings(&[
+                &DEPLOYMENT.replacen("spec:\n", "spec:\n  paused: true\n", 1),
+                &later(SETTINGS)
+            ]),
             STALLS
         );
-        assert_eq!(findings(&[&annotated(&job, "argocd.argoproj.io/hook: Sync")]), STALLS);
+        assert_eq!(
+            findings(&[&annotated(&job, "argocd.argoproj.io/hook: Sync")]),
+            STALLS
+        );
         assert_eq!(findings(&[&later(&job), SETTINGS]), NONE);
-        assert_eq!(findings(&[&job, &annotated(SETTINGS, "argocd.argoproj.io/hook: SyncFail")]), NONE);
+        assert_eq!(
+            findings(&[
+                &job,
+                &annotated(SETTINGS, "argocd.argoproj.io/hook: SyncFail")
+            ]),
+            NONE
+        );
     }
 
     #[test]
     fn a_hook_that_is_deleted_leaves_a_workload_without_it() {
         let policy = "argocd.argoproj.io/hook: PreSync, argocd.argoproj.io/hook-delete-policy: HookSucceeded";
-        let [account, field] = [annotated(ACCOUNT, policy), "serviceAccountName: api".to_owned()];
-        assert_eq!(findings(&[&account, &with_pod_field(DEPLOYMENT, &field)]), ["warning reference-order app/b.yaml"]);
-        assert_eq!(findings(&[&account, &annotated(&with_pod_field(JOB, &field), policy)]), NONE);
+        let [account, field] = [
+            annotated(ACCOUNT, policy),
+            "serviceAccountName: api".to_owned(),
+        ];
+        assert_eq!(
+            findings(&[&account, &with_pod_field(DEPLOYMENT, &field)]),
+            ["warning reference-order app/b.yaml"]
+        );
+        assert_eq!(
+            findings(&[&account, &annotated(&with_pod_field(JOB, &field), policy)]),
+            NONE
+        );
     }
 
     #[test]
     fn with_no_destination_namespace_each_object_needs_its_own() {
-        let files = repository(&APPLICATION.replace(", namespace: shop", ""), &[SETTINGS, ROLE]);
-        assert_eq!(files.findings(&["app"]), ["error namespace-required app/a.yaml"]);
+        let files = repository(
+            &APPLICATION.replace(", namespace: shop", ""),
+            &[SETTINGS, ROLE],
+        );
+        assert_eq!(
+            files.findings(&["app"]),
+            ["error namespace-required app/a.yaml"]
+        );
     }
 
     #[test]
     fn a_project_limits_kinds_and_namespaces() {
         let refused = |lists: &str, manifests: &[&str]| {
-            let files = repository(&APPLICATION.replace("project: default", "project: retail"), manifests);
+            let files = repository(
+                &APPLICATION.replace("project: default", "project: retail"),
+                manifests,
+            );
             let project =
                 "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: retail, namespace: default}
 spec:\n  sourceRepos: ['https://example.com/team/*']\n  destinations: [{server: '*', namespace: shop}]\n  ";
@@ -171,10 +238,17 @@ spec:\n  sourceRepos: ['https://example.com/team/*']\n  destinations: [{server: 
         let namespaces = "clusterResourceWhitelist: [{group: '', kind: Namespace}]";
         let at_object = ["error app-project app/a.yaml"];
         assert_eq!(refused(namespaces, &[SETTINGS]), NONE);
-        assert_eq!(refused("", &[SETTINGS]), ["error app-project cluster/app.yaml"]);
+        assert_eq!(
+            refused("", &[SETTINGS]),
+            ["error app-project cluster/app.yaml"]
+        );
         assert_eq!(refused(namespaces, &[ROLE]), at_object);
-        assert_eq!(refused(namespaces, &[&format!("{SETTINGS}  namespace: default\n")]), at_object);
-        let denied = format!("{namespaces}\n  namespaceResourceBlacklist: [{{group: '*', kind: Config*}}]");
+        assert_eq!(
+            refused(namespaces, &[&format!("{SETTINGS}  namespace: default\n")]),
+            at_object
+        );
+        let denied =
+            format!("{namespaces}\n  namespaceResourceBlacklist: [{{group: '*', kind: Config*}}]");
         assert_eq!(refused(&denied, &[SETTINGS, ACCOUNT]), at_object);
     }
 }
@@ -198,8 +272,14 @@ spec:
 
     #[test]
     fn an_object_that_is_never_sent_needs_no_namespace() {
-        assert_eq!(findings(&[SETTINGS, ROLE]), ["error namespace-required app/a.yaml"]);
-        for mark in ["kustomize.toolkit.fluxcd.io/ssa: ignore", "kustomize.toolkit.fluxcd.io/reconcile: disabled"] {
+        assert_eq!(
+            findings(&[SETTINGS, ROLE]),
+            ["error namespace-required app/a.yaml"]
+        );
+        for mark in [
+            "kustomize.toolkit.fluxcd.io/ssa: ignore",
+            "kustomize.toolkit.fluxcd.io/reconcile: disabled",
+        ] {
             assert_eq!(findings(&[&annotated(SETTINGS, mark), ROLE]), NONE);
         }
     }
@@ -210,7 +290,10 @@ spec:
             findings(&[&format!("{SETTINGS}  namespace: default\ndat: {{}}\n")]),
             ["warning unknown-field app/a.yaml"]
         );
-        assert_eq!(findings(&[&format!("{ROLE}rule: []\n")]), ["error unknown-field app/a.yaml"]);
+        assert_eq!(
+            findings(&[&format!("{ROLE}rule: []\n")]),
+            ["error unknown-field app/a.yaml"]
+        );
     }
 
     #[test]
@@ -227,7 +310,10 @@ mod helm {
     use super::*;
 
     fn hook(manifest: &str, events: &str, policy: &str) -> String {
-        annotated(manifest, &format!("helm.sh/hook: '{events}', helm.sh/hook-delete-policy: '{policy}'"))
+        annotated(
+            manifest,
+            &format!("helm.sh/hook: '{events}', helm.sh/hook-delete-policy: '{policy}'"),
+        )
     }
 
     fn findings(manifests: &[&str]) -> Vec<String> {
@@ -236,22 +322,44 @@ mod helm {
 
     #[test]
     fn a_hook_that_is_deleted_serves_only_its_own_events() {
-        let [deployment, job] = [DEPLOYMENT, JOB].map(|workload| with_pod_field(workload, "serviceAccountName: api"));
+        let [deployment, job] =
+            [DEPLOYMENT, JOB].map(|workload| with_pod_field(workload, "serviceAccountName: api"));
         let deleted = hook(ACCOUNT, "pre-install", "hook-succeeded");
         let fails = ["error reference-order app/a.yaml"];
         assert_eq!(findings(&[&deployment, &deleted]), fails);
-        assert_eq!(findings(&[&deployment, &hook(ACCOUNT, "pre-upgrade", "")]), fails);
-        assert_eq!(findings(&[&hook(&job, "post-install", ""), &deleted]), fails);
+        assert_eq!(
+            findings(&[&deployment, &hook(ACCOUNT, "pre-upgrade", "")]),
+            fails
+        );
+        assert_eq!(
+            findings(&[&hook(&job, "post-install", ""), &deleted]),
+            fails
+        );
         assert_eq!(findings(&[&deployment, &deleted, ACCOUNT]), NONE);
-        assert_eq!(findings(&[&deployment, &hook(ACCOUNT, "pre-install", "before-hook-creation")]), NONE);
+        assert_eq!(
+            findings(&[
+                &deployment,
+                &hook(ACCOUNT, "pre-install", "before-hook-creation")
+            ]),
+            NONE
+        );
         let both = "pre-install,post-install";
-        assert_eq!(findings(&[&hook(&job, both, ""), &hook(ACCOUNT, both, "hook-succeeded")]), NONE);
+        assert_eq!(
+            findings(&[
+                &hook(&job, both, ""),
+                &hook(ACCOUNT, both, "hook-succeeded")
+            ]),
+            NONE
+        );
     }
 
     #[test]
     fn a_post_delete_hook_has_only_what_is_kept() {
         let job = with_pod_field(JOB, "serviceAccountName: api");
-        assert_eq!(findings(&[&hook(&job, "post-delete", ""), ACCOUNT]), ["warning reference-order app/a.yaml"]);
+        assert_eq!(
+            findings(&[&hook(&job, "post-delete", ""), ACCOUNT]),
+            ["warning reference-order app/a.yaml"]
+        );
         assert_eq!(findings(&[&hook(&job, "pre-delete", ""), ACCOUNT]), NONE);
         let kept = annotated(ACCOUNT, "helm.sh/resource-policy: keep");
         assert_eq!(findings(&[&hook(&job, "post-delete", ""), &kept]), NONE);
@@ -261,26 +369,47 @@ mod helm {
     fn an_object_needs_a_name_even_as_a_hook() {
         let nameless = SETTINGS.replace("name: settings", "generateName: note-");
         for manifest in [hook(&nameless, "pre-install", ""), nameless] {
-            assert_eq!(findings(&[&manifest]), ["error invalid-manifest app/a.yaml"]);
+            assert_eq!(
+                findings(&[&manifest]),
+                ["error invalid-manifest app/a.yaml"]
+            );
         }
     }
 
     #[test]
     fn what_every_cluster_has_is_not_the_releases() {
         let account = ACCOUNT.replace("name: api", "name: default");
-        assert_eq!(findings(&[&ROLE.replace("reader", "view")]), ["error duplicate-object app/a.yaml"]);
-        assert_eq!(findings(&[&account]), ["warning duplicate-object app/a.yaml"]);
+        assert_eq!(
+            findings(&[&ROLE.replace("reader", "view")]),
+            ["error duplicate-object app/a.yaml"]
+        );
+        assert_eq!(
+            findings(&[&account]),
+            ["warning duplicate-object app/a.yaml"]
+        );
         assert_eq!(findings(&[&hook(&account, "post-install", "")]), NONE);
     }
 
-    const CHART: (&str, &str) = ("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+    const CHART: (&str, &str) = (
+        "chart/Chart.yaml",
+        "{apiVersion: v2, name: shop, version: 1.0.0}",
+    );
 
     #[test]
     #[ignore = "needs helm"]
     fn an_object_of_another_release_is_refused() {
-        let owned = annotated(ROLE, "meta.helm.sh/release-name: first, meta.helm.sh/release-namespace: default");
-        let files = Folder::new([CHART, ("chart/templates/role.yaml", ROLE), ("dump.yaml", &owned)]);
-        let findings = |flags: &[&str]| files.findings(&[&["--existing", "dump.yaml", "chart"], flags].concat());
+        let owned = annotated(
+            ROLE,
+            "meta.helm.sh/release-name: first, meta.helm.sh/release-namespace: default",
+        );
+        let files = Folder::new([
+            CHART,
+            ("chart/templates/role.yaml", ROLE),
+            ("dump.yaml", &owned),
+        ]);
+        let findings = |flags: &[&str]| {
+            files.findings(&[&["--existing", "dump.yaml", "chart"], flags].concat())
+        };
         let refused = ["error duplicate-object chart/templates/role.yaml"];
         assert_eq!(findings(&["--release-name", "second"]), refused);
         assert_eq!(findings(&["--namespace", "shop"]), refused);
@@ -292,22 +421,49 @@ mod helm {
     #[ignore = "needs helm"]
     fn a_file_of_crds_needs_an_object() {
         for text in ["", "# moved\n"] {
-            let files = Folder::new([CHART, ("chart/templates/role.yaml", ROLE), ("chart/crds/old.yaml", text)]);
-            assert_eq!(files.findings(&["chart"]), ["error invalid-manifest chart/crds/old.yaml"]);
+            let files = Folder::new([
+                CHART,
+                ("chart/templates/role.yaml", ROLE),
+                ("chart/crds/old.yaml", text),
+            ]);
+            assert_eq!(
+                files.findings(&["chart"]),
+                ["error invalid-manifest chart/crds/old.yaml"]
+            );
         }
     }
 }
 
 #[test]
 fn a_value_with_a_placeholder_is_unknown() {
-    let deployment = DEPLOYMENT.replacen("spec:\n", "  namespace: 'SET_NAMESPACE'\nspec:\n  replicas: SET_COUNT\n", 1);
+    let deployment = DEPLOYMENT.replacen(
+        "spec:\n",
+        "  namespace: 'SET_NAMESPACE'\nspec:\n  replicas: SET_COUNT\n",
+        1,
+    );
     let files = Folder::new([("app/a.yaml", deployment)]);
-    assert!(files.findings(&["app"]).contains(&"error schema app/a.yaml".to_owned()));
-    files.write(".kubeorder.yaml", "version: 1\nplaceholders: ['^SET_[A-Z]+$']\n");
+    assert!(
+        files
+            .findings(&["app"])
+            .contains(&"error schema app/a.yaml".to_owned())
+    );
+    files.write(
+        ".kubeorder.yaml",
+        "version: 1\nplaceholders: ['^SET_[A-Z]+$']\n",
+    );
     assert_eq!(files.findings(&["app"]), NONE);
-    for (pattern, words) in [("(", "no regular expression"), ("X*", "matches the empty text")] {
-        files.write(".kubeorder.yaml", format!("version: 1\nplaceholders: ['{pattern}']\n"));
+    for (pattern, words) in [
+        ("(", "no regular expression"),
+        ("X*", "matches the empty text"),
+    ] {
+        files.write(
+            ".kubeorder.yaml",
+            format!("version: 1\nplaceholders: ['{pattern}']\n"),
+        );
         let run = files.run(&["app"]);
-        assert!(run.status == 2 && (run.stdout + &run.stderr).contains(words), "{pattern}");
+        assert!(
+            run.status == 2 && (run.stdout + &run.stderr).contains(words),
+            "{pattern}"
+        );
     }
 }

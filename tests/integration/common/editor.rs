@@ -46,18 +46,35 @@ impl<'a> Editor<'a> {
     }
 
     pub fn launch(folder: &'a Folder, mut command: Command) -> Self {
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (input, mut stdout) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (input, mut stdout) = (
+            server.stdin.take().unwrap(),
+            BufReader::new(server.stdout.take().unwrap()),
+        );
         let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
             while let Some(message) = Message::read(&mut stdout).transpose() {
                 // lsp-server has no type for an answer without an id.
-                let message =
-                    message.map_or_else(|error| json!({"unread": error.to_string()}), |message| json!(message));
+                let message = message.map_or_else(
+                    |error| json!({"unread": error.to_string()}),
+                    |message| json!(message),
+                );
                 let _ = sender.send(message);
             }
         });
-        Self { folder, server, input, output, heard: Vec::new(), shown: BTreeMap::new(), counter: 0 }
+        Self {
+            folder,
+            server,
+            input,
+            output,
+            heard: Vec::new(),
+            shown: BTreeMap::new(),
+            counter: 0,
+        }
     }
 
     pub fn initialize(mut self, capabilities: Value) -> Self {
@@ -69,12 +86,21 @@ impl<'a> Editor<'a> {
     }
 
     pub fn uri(&self, name: &str) -> String {
-        Uri::from_file_path(self.folder.path().join(name)).unwrap().into()
+        Uri::from_file_path(self.folder.path().join(name))
+            .unwrap()
+            .into()
     }
 
     pub fn name(&self, uri: &Value) -> String {
-        let path = Uri::parse(uri.as_str().unwrap()).unwrap().to_file_path().unwrap();
-        path.strip_prefix(self.folder.path()).unwrap().to_str().unwrap().replace('\\', "/")
+        let path = Uri::parse(uri.as_str().unwrap())
+            .unwrap()
+            .to_file_path()
+            .unwrap();
+        path.strip_prefix(self.folder.path())
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace('\\', "/")
     }
 
     pub fn write(&mut self, bytes: &str) {
@@ -97,19 +123,30 @@ impl<'a> Editor<'a> {
     /// The whole response.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.counter += 1;
-        self.send_call(json!({"jsonrpc": "2.0", "id": self.counter, "method": method}), params);
-        std::iter::repeat_with(|| self.receive()).flatten().next().unwrap()
+        self.send_call(
+            json!({"jsonrpc": "2.0", "id": self.counter, "method": method}),
+            params,
+        );
+        std::iter::repeat_with(|| self.receive())
+            .flatten()
+            .next()
+            .unwrap()
     }
 
     /// Takes in one message, and returns it if it is a response.
     fn receive(&mut self) -> Option<Value> {
-        let message = self.output.recv_timeout(PATIENCE).unwrap_or_else(|error| panic!("{error}: {:#?}", self.shown));
+        let message = self
+            .output
+            .recv_timeout(PATIENCE)
+            .unwrap_or_else(|error| panic!("{error}: {:#?}", self.shown));
         self.take_in(message)
     }
 
     /// Takes in one message, unless the server stays silent for that long.
     pub fn hears_within(&mut self, patience: Duration) -> bool {
-        let Ok(message) = self.output.recv_timeout(patience) else { return false };
+        let Ok(message) = self.output.recv_timeout(patience) else {
+            return false;
+        };
         self.take_in(message);
         true
     }
@@ -117,7 +154,10 @@ impl<'a> Editor<'a> {
     fn take_in(&mut self, message: Value) -> Option<Value> {
         if message["method"] == "textDocument/publishDiagnostics" {
             let params = &message["params"];
-            self.shown.insert(self.name(&params["uri"]), params["diagnostics"].as_array().unwrap().clone());
+            self.shown.insert(
+                self.name(&params["uri"]),
+                params["diagnostics"].as_array().unwrap().clone(),
+            );
         } else if message["method"].is_null() && !message["id"].is_null() {
             return Some(message);
         }
@@ -138,7 +178,10 @@ impl<'a> Editor<'a> {
         self.counter += 1;
         let document = json!({"uri": self.uri(name), "version": self.counter});
         let changes = Value::Array(vec![change]);
-        self.notify("textDocument/didChange", json!({"textDocument": document, "contentChanges": changes}));
+        self.notify(
+            "textDocument/didChange",
+            json!({"textDocument": document, "contentChanges": changes}),
+        );
     }
 
     pub fn type_in(&mut self, name: &str, text: &str) {
@@ -148,11 +191,17 @@ impl<'a> Editor<'a> {
     pub fn save(&mut self, name: &str, text: &str) {
         self.type_in(name, text);
         self.folder.write(name, text);
-        self.notify("textDocument/didSave", json!({"textDocument": {"uri": self.uri(name)}}));
+        self.notify(
+            "textDocument/didSave",
+            json!({"textDocument": {"uri": self.uri(name)}}),
+        );
     }
 
     pub fn close(&mut self, name: &str) {
-        self.notify("textDocument/didClose", json!({"textDocument": {"uri": self.uri(name)}}));
+        self.notify(
+            "textDocument/didClose",
+            json!({"textDocument": {"uri": self.uri(name)}}),
+        );
     }
 
     pub fn report_change(&mut self, name: &str) {
@@ -161,7 +210,10 @@ impl<'a> Editor<'a> {
 
     pub fn report(&mut self, name: &str, event: FileEvent) {
         let change = json!({"uri": self.uri(name), "type": event as u8});
-        self.notify("workspace/didChangeWatchedFiles", json!({"changes": [change]}));
+        self.notify(
+            "workspace/didChangeWatchedFiles",
+            json!({"changes": [change]}),
+        );
     }
 
     pub fn ask(&mut self, method: &str, name: &str, line: usize, character: usize) -> Value {
@@ -178,13 +230,22 @@ impl<'a> Editor<'a> {
     }
 
     pub fn hover(&mut self, name: &str, line: usize) -> String {
-        self.ask("hover", name, line, 0)["contents"]["value"].as_str().unwrap_or_default().to_owned()
+        self.ask("hover", name, line, 0)["contents"]["value"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
     }
 
     /// Each place as "file line".
     pub fn definition(&mut self, name: &str, line: usize, character: usize) -> Vec<String> {
         let places = self.ask("definition", name, line, character);
-        let place = |place: &Value| format!("{} {}", self.name(&place["uri"]), place["range"]["start"]["line"]);
+        let place = |place: &Value| {
+            format!(
+                "{} {}",
+                self.name(&place["uri"]),
+                place["range"]["start"]["line"]
+            )
+        };
         places.as_array().unwrap().iter().map(place).collect()
     }
 
@@ -200,9 +261,14 @@ impl<'a> Editor<'a> {
     }
 
     fn listed(&self) -> Vec<String> {
-        let all = self.shown.iter().flat_map(|(name, list)| list.iter().map(move |found| (name, found)));
+        let all = self
+            .shown
+            .iter()
+            .flat_map(|(name, list)| list.iter().map(move |found| (name, found)));
         let grave = all.filter(|(_, found)| found["severity"] != 3);
-        grave.map(|(name, found)| format!("{} {name}", found["code"].as_str().unwrap())).collect()
+        grave
+            .map(|(name, found)| format!("{} {name}", found["code"].as_str().unwrap()))
+            .collect()
     }
 
     /// For what follows from work in the background.
@@ -213,7 +279,11 @@ impl<'a> Editor<'a> {
     }
 
     pub fn heard_of(&self, method: &str) -> Vec<&Value> {
-        self.heard.iter().filter(|message| message["method"] == method).map(|message| &message["params"]).collect()
+        self.heard
+            .iter()
+            .filter(|message| message["method"] == method)
+            .map(|message| &message["params"])
+            .collect()
     }
 
     pub fn status(&mut self) -> Option<i32> {
@@ -225,14 +295,21 @@ impl<'a> Editor<'a> {
         for step in action["edit"]["documentChanges"].as_array().unwrap() {
             let path = |uri| self.folder.path().join(self.name(uri));
             match step["kind"].as_str() {
-                Some("rename") => std::fs::rename(path(&step["oldUri"]), path(&step["newUri"])).unwrap(),
+                Some("rename") => {
+                    std::fs::rename(path(&step["oldUri"]), path(&step["newUri"])).unwrap()
+                }
                 Some(_) => self.folder.write(path(&step["uri"]), ""),
                 None => {
                     let (file, edit) = (path(&step["textDocument"]["uri"]), &step["edits"][0]);
                     let mut text = self.folder.read(&file);
                     let [start, end] = ["start", "end"].map(|end| {
-                        let [line, column] = ["line", "character"].map(|key| edit["range"][end][key].as_u64().unwrap());
-                        text.split_inclusive('\n').take(line as usize).map(str::len).sum::<usize>() + column as usize
+                        let [line, column] = ["line", "character"]
+                            .map(|key| edit["range"][end][key].as_u64().unwrap());
+                        text.split_inclusive('\n')
+                            .take(line as usize)
+                            .map(str::len)
+                            .sum::<usize>()
+                            + column as usize
                     });
                     text.replace_range(start..end, edit["newText"].as_str().unwrap());
                     self.folder.write(file, text);

@@ -14,10 +14,19 @@ pub fn repository(files: &[(&str, &str)]) -> Folder {
 
 /// It prunes, unless `more` says otherwise.
 pub fn kustomization(name: &str, path: &str, more: &str) -> String {
-    let prune = if more.contains("prune:") { "" } else { "prune: true," };
+    let prune = if more.contains("prune:") {
+        ""
+    } else {
+        "prune: true,"
+    };
     let source = "sourceRef: {kind: GitRepository, name: flux-system}";
     let spec = format!("spec: {{path: ./{path}, interval: 10m, {prune} {source}, {more}}}");
-    object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", &format!("name: {name}, namespace: flux-system"), &spec)
+    object(
+        "kustomize.toolkit.fluxcd.io/v1",
+        "Kustomization",
+        &format!("name: {name}, namespace: flux-system"),
+        &spec,
+    )
 }
 
 pub fn application(name: &str, path: &str, metadata: &str, more: &str) -> String {
@@ -25,7 +34,12 @@ pub fn application(name: &str, path: &str, metadata: &str, more: &str) -> String
         "spec: {{project: default, source: {{repoURL: '{URL}', path: {path}}}, \
          destination: {{name: in-cluster, namespace: default}}, {more}}}"
     );
-    object("argoproj.io/v1alpha1", "Application", &format!("name: {name}, namespace: argocd, {metadata}"), &spec)
+    object(
+        "argoproj.io/v1alpha1",
+        "Application",
+        &format!("name: {name}, namespace: argocd, {metadata}"),
+        &spec,
+    )
 }
 
 /// It generates an Application for each folder in `apps/`.
@@ -34,19 +48,32 @@ pub fn application_set(more: &str) -> String {
         "{{metadata: {{name: '{{{{path.basename}}}}'}}, spec: {{project: default, source: {{repoURL: '{URL}', path: '{{{{path}}}}'}}, \
          destination: {{name: in-cluster, namespace: default}}}}}}"
     );
-    let generator = format!("{{git: {{repoURL: '{URL}', revision: HEAD, directories: [{{path: apps/*}}]}}}}");
+    let generator =
+        format!("{{git: {{repoURL: '{URL}', revision: HEAD, directories: [{{path: apps/*}}]}}}}");
     let spec = format!("spec: {{generators: [{generator}], template: {template}, {more}}}");
-    object("argoproj.io/v1alpha1", "ApplicationSet", "name: apps, namespace: argocd", &spec)
+    object(
+        "argoproj.io/v1alpha1",
+        "ApplicationSet",
+        "name: apps, namespace: argocd",
+        &spec,
+    )
 }
 
 /// A ConfigMap in a namespace that every cluster has.
 pub fn settings(name: &str) -> String {
-    object("v1", "ConfigMap", &format!("name: {name}, namespace: default"), "")
+    object(
+        "v1",
+        "ConfigMap",
+        &format!("name: {name}, namespace: default"),
+        "",
+    )
 }
 
-/// A root that holds a Namespace and two owners: one of a CRD, and one of a resource that waits for it.
+/// A root that holds a Namespace and two owners: one of a CRD, and one of a resource that waits for
+/// it.
 pub fn ordered_sets() -> Folder {
-    let children = kustomization("crds", "crds", "") + &kustomization("shop", "shop", "dependsOn: [{name: crds}]");
+    let children = kustomization("crds", "crds", "")
+        + &kustomization("shop", "shop", "dependsOn: [{name: crds}]");
     repository(&[
         ("cluster/root.yaml", &kustomization("root", "owners", "")),
         ("owners/all.yaml", &(namespace("shop") + &children)),
@@ -59,19 +86,34 @@ pub fn ordered_sets() -> Folder {
 pub fn application_of_sources(name: &str, paths: &[&str]) -> String {
     let source = |path: &str| format!("{{repoURL: '{URL}', path: {path}}}");
     let sources: Vec<String> = paths.iter().copied().map(source).collect();
-    application(name, "one", "", "syncPolicy: {automated: {prune: true}}")
-        .replace(&format!("source: {}", source("one")), &format!("sources: [{}]", sources.join(", ")))
+    application(name, "one", "", "syncPolicy: {automated: {prune: true}}").replace(
+        &format!("source: {}", source("one")),
+        &format!("sources: [{}]", sources.join(", ")),
+    )
 }
 
 /// A HelmRelease in `default`, of the chart in `charts/<name>`.
 pub fn helm_release(name: &str, more: &str) -> String {
     let source = "sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}";
-    let spec = format!("spec: {{interval: 1h, chart: {{spec: {{chart: ./charts/{name}, {source}}}}}, {more}}}");
-    object("helm.toolkit.fluxcd.io/v2", "HelmRelease", &format!("name: {name}, namespace: default"), &spec)
+    let spec = format!(
+        "spec: {{interval: 1h, chart: {{spec: {{chart: ./charts/{name}, {source}}}}}, {more}}}"
+    );
+    object(
+        "helm.toolkit.fluxcd.io/v2",
+        "HelmRelease",
+        &format!("name: {name}, namespace: default"),
+        &spec,
+    )
 }
 
 /// The owner of each set that has one, in the order of the plan.
 pub fn owners(folder: &Folder) -> Vec<String> {
     let plan = folder.json(&["plan"]);
-    plan["sets"].as_array().unwrap().iter().filter_map(|set| set["owner"].as_str()).map(str::to_owned).collect()
+    plan["sets"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|set| set["owner"].as_str())
+        .map(str::to_owned)
+        .collect()
 }

@@ -33,7 +33,10 @@ impl Folder {
     }
 
     pub fn empty() -> Self {
-        Self { files: tempfile::tempdir().unwrap(), cache: tempfile::tempdir().unwrap() }
+        Self {
+            files: tempfile::tempdir().unwrap(),
+            cache: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -53,7 +56,12 @@ impl Folder {
     /// Deletes a file or a folder.
     pub fn remove(&self, name: &str) {
         let path = self.path().join(name);
-        if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }.unwrap();
+        if path.is_dir() {
+            std::fs::remove_dir_all(path)
+        } else {
+            std::fs::remove_file(path)
+        }
+        .unwrap();
     }
 
     #[track_caller]
@@ -63,23 +71,41 @@ impl Folder {
         self.write(name, text.replace(old, new));
     }
 
-    /// A shell writes it: a file that this process holds open for writing as another test forks cannot be run.
+    /// A shell writes it: a file that this process holds open for writing as another test forks
+    /// cannot be run.
     #[cfg(unix)]
     pub fn write_script(&self, name: &str, script: &str) {
         let mut install = programs::command("sh");
-        install.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#, name, script]);
+        install.args([
+            "-c",
+            r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#,
+            name,
+            script,
+        ]);
         assert!(install.current_dir(self.path()).status().unwrap().success());
     }
 
-    /// Runs with a stand-in for `program`, which runs the shell's `script` and then the real one. The script finds the
-    /// stand-in's own folder in `$here`.
+    /// Runs with a stand-in for `program`, which runs the shell's `script` and then the real one.
+    /// The script finds the stand-in's own folder in `$here`.
     #[cfg(unix)]
     pub fn run_wrapped(&self, program: &str, script: &str, arguments: &[&str]) -> (Run, Self) {
         let programs = Self::empty();
-        let script = format!("here=$(dirname \"$0\")\nPATH=${{PATH#*:}}\n{script}\nexec {program} \"$@\"");
+        let script =
+            format!("here=$(dirname \"$0\")\nPATH=${{PATH#*:}}\n{script}\nexec {program} \"$@\"");
         programs.write_script(program, &script);
-        let path = format!("{}:{}", programs.path().display(), std::env::var("PATH").unwrap());
-        (self.command(arguments).env("PATH", path).output().unwrap().into(), programs)
+        let path = format!(
+            "{}:{}",
+            programs.path().display(),
+            std::env::var("PATH").unwrap()
+        );
+        (
+            self.command(arguments)
+                .env("PATH", path)
+                .output()
+                .unwrap()
+                .into(),
+            programs,
+        )
     }
 
     /// How many times a run has kustomize build something.
@@ -88,13 +114,17 @@ impl Folder {
         let script = r#"[ "$1" != build ] || echo >> "$here/builds""#;
         let (run, programs) = self.run_wrapped("kustomize", script, arguments);
         assert!(run.status < 2, "{}", run.stderr);
-        std::fs::read_to_string(programs.path().join("builds")).map_or(0, |builds| builds.lines().count())
+        std::fs::read_to_string(programs.path().join("builds"))
+            .map_or(0, |builds| builds.lines().count())
     }
 
     /// All the text in the user's cache.
     pub fn cached_text(&self) -> String {
         let mut text = String::new();
-        for entry in ignore::WalkBuilder::new(self.cache()).standard_filters(false).build() {
+        for entry in ignore::WalkBuilder::new(self.cache())
+            .standard_filters(false)
+            .build()
+        {
             text += &std::fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
         }
         text
@@ -106,7 +136,10 @@ impl Folder {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = programs::kubeorder();
-        command.args(arguments).current_dir(self.path()).env("XDG_CACHE_HOME", self.cache.path());
+        command
+            .args(arguments)
+            .current_dir(self.path())
+            .env("XDG_CACHE_HOME", self.cache.path());
         command
     }
 
@@ -118,35 +151,56 @@ impl Folder {
     #[track_caller]
     pub fn git(&self, arguments: &str) -> String {
         let mut git = programs::command("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]);
+        git.args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "protocol.file.allow=always",
+        ]);
         programs::succeed(git.args(arguments.split(' ')).current_dir(self.path()))
     }
 
     /// Makes the folder a clone of [`gitops::URL`], with its files in the one commit.
     pub fn commit_as_first(&self) {
-        for command in ["init -qb main", &format!("remote add origin {}", gitops::URL), "add --all", "commit -qm first"]
-        {
+        for command in [
+            "init -qb main",
+            &format!("remote add origin {}", gitops::URL),
+            "add --all",
+            "commit -qm first",
+        ] {
             self.git(command);
         }
     }
 
     pub fn json(&self, arguments: &[&str]) -> serde_json::Value {
-        self.run(&[arguments, &["--format", "json"]].concat()).json()
+        self.run(&[arguments, &["--format", "json"]].concat())
+            .json()
     }
 
     /// Each error and warning as "severity rule file".
     pub fn findings(&self, arguments: &[&str]) -> Vec<String> {
         let report = self.json(arguments);
-        let diagnostics = report["diagnostics"].as_array().unwrap().iter().filter(|found| found["severity"] != "note");
+        let diagnostics = report["diagnostics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|found| found["severity"] != "note");
         diagnostics
-            .map(|found| ["severity", "rule", "file"].map(|key| found[key].as_str().unwrap()).join(" "))
+            .map(|found| {
+                ["severity", "rule", "file"]
+                    .map(|key| found[key].as_str().unwrap())
+                    .join(" ")
+            })
             .collect()
     }
 }
 
 impl Run {
     pub fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("exit {}: {}", self.status, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("exit {}: {}", self.status, self.stderr))
     }
 }
 
@@ -154,7 +208,11 @@ impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         let status = output.status.code().expect("ended by a signal");
-        Self { status, stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status,
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -174,7 +232,12 @@ pub fn expect<const N: usize>(flags: &str, files: [(&str, String); N], expected:
         arguments.push(".");
     }
     let folder = Folder::new(files);
-    assert_eq!(folder.findings(&arguments), expected, "{}", folder.run(&arguments).stdout);
+    assert_eq!(
+        folder.findings(&arguments),
+        expected,
+        "{}",
+        folder.run(&arguments).stdout
+    );
 }
 
 /// How many random cases a test tries.

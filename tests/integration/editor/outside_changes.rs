@@ -8,12 +8,19 @@ use crate::common::objects::{broken_service, chart, object};
 #[test]
 #[ignore = "needs helm"]
 fn a_library_chart_renews_the_chart_that_includes_it() {
-    let dependency = "dependencies: [{name: names, version: 1.0.0, repository: 'file://../../parts/names'}]";
+    let dependency =
+        "dependencies: [{name: names, version: 1.0.0, repository: 'file://../../parts/names'}]";
     let helper = "parts/names/templates/_helpers.tpl";
     let folder = repository(&[
         ("charts/site/Chart.yaml", &(chart("site") + dependency)),
-        ("charts/site/templates/a.yaml", &settings(r#"'{{ template "names.full" }}'"#)),
-        ("parts/names/Chart.yaml", &(chart("names") + "type: library")),
+        (
+            "charts/site/templates/a.yaml",
+            &settings(r#"'{{ template "names.full" }}'"#),
+        ),
+        (
+            "parts/names/Chart.yaml",
+            &(chart("names") + "type: library"),
+        ),
         (helper, r#"{{ define "names.full" }}Not_Valid{{ end }}"#),
     ]);
     let mut editor = Editor::start(&folder);
@@ -31,7 +38,12 @@ fn a_variable_renews_the_plain_folder_that_it_is_substituted_in() {
         ("cluster/app.yaml", &kustomization("app", "app", more)),
         (
             "cluster/names.yaml",
-            &object("v1", "ConfigMap", "name: names, namespace: flux-system", "data: {TEAM: Not_Valid}"),
+            &object(
+                "v1",
+                "ConfigMap",
+                "name: names, namespace: flux-system",
+                "data: {TEAM: Not_Valid}",
+            ),
         ),
         ("app/a.yaml", &settings("'${TEAM}-settings'")),
     ]);
@@ -46,11 +58,19 @@ fn a_variable_renews_the_plain_folder_that_it_is_substituted_in() {
 #[test]
 #[ignore = "needs git and kustomize"]
 fn the_lock_renews_the_sets_that_waited_for_a_sync() {
-    let remote =
-        repository(&[("door/kustomization.yaml", "resources: [a.yaml]"), ("door/a.yaml", &broken_service("door"))]);
+    let remote = repository(&[
+        ("door/kustomization.yaml", "resources: [a.yaml]"),
+        ("door/a.yaml", &broken_service("door")),
+    ]);
     let folder = Folder::new([
         (".kubeorder.lock", r#"{"version": 1, "sources": []}"#),
-        ("app/kustomization.yaml", &format!("resources:\n- file://{}//door?ref=main\n", remote.path().display())),
+        (
+            "app/kustomization.yaml",
+            &format!(
+                "resources:\n- file://{}//door?ref=main\n",
+                remote.path().display()
+            ),
+        ),
     ]);
     folder.git("init -q");
     let mut editor = Editor::start(&folder);

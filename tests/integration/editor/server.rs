@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 const PUBLISH: &str = "textDocument/publishDiagnostics";
 
 fn shop() -> Folder {
-    Folder::new([("1_namespace.yaml", NAMESPACE), ("2_settings.yaml", SETTINGS)])
+    Folder::new([
+        ("1_namespace.yaml", NAMESPACE),
+        ("2_settings.yaml", SETTINGS),
+    ])
 }
 
 fn opened<'a>(folder: &'a Folder, name: &str) -> Editor<'a> {
@@ -20,7 +23,12 @@ fn opened<'a>(folder: &'a Folder, name: &str) -> Editor<'a> {
 }
 
 fn titles(actions: &Value) -> Vec<&str> {
-    actions.as_array().unwrap().iter().map(|action| action["title"].as_str().unwrap()).collect()
+    actions
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|action| action["title"].as_str().unwrap())
+        .collect()
 }
 
 #[test]
@@ -30,9 +38,16 @@ fn findings_appear_and_clear_in_another_file() {
     assert_eq!(editor.findings(), NONE);
     editor.type_in("1_namespace.yaml", &NAMESPACE.replace("shop", "store"));
     assert_eq!(editor.findings(), ["missing-namespace 2_settings.yaml"]);
-    editor.type_in("1_namespace.yaml", &format!("{}# more\n", NAMESPACE.replace("shop", "store")));
+    editor.type_in(
+        "1_namespace.yaml",
+        &format!("{}# more\n", NAMESPACE.replace("shop", "store")),
+    );
     editor.findings();
-    assert_eq!(editor.heard_of(PUBLISH).len(), 1, "only a change is published");
+    assert_eq!(
+        editor.heard_of(PUBLISH).len(),
+        1,
+        "only a change is published"
+    );
     editor.close("1_namespace.yaml");
     assert_eq!(editor.findings(), NONE);
     assert_eq!(folder.read("1_namespace.yaml"), NAMESPACE);
@@ -41,7 +56,10 @@ fn findings_appear_and_clear_in_another_file() {
 #[test]
 fn the_findings_are_those_of_the_command() {
     let folder = Folder::new([
-        (".kubeorder.yaml", "version: 1\nrules: {crd-order: warning}\n".to_owned()),
+        (
+            ".kubeorder.yaml",
+            "version: 1\nrules: {crd-order: warning}\n".to_owned(),
+        ),
         ("app/1_old.yaml", core("ConfigMap", "old", "dta: {}")),
         ("app/2_cart.yaml", cart()),
     ]);
@@ -50,21 +68,52 @@ fn the_findings_are_those_of_the_command() {
     folder.run(&["--write-baseline"]);
     folder.write("app/3_new.yaml", core("ConfigMap", "new", "data: {a: 1}"));
     folder.write("app/6_namespace.yaml", NAMESPACE);
-    folder.write("app/7_ignored.yaml", format!("{SETTINGS}dta: {{}} # kubeorder: ignore[unknown-field]\n"));
+    folder.write(
+        "app/7_ignored.yaml",
+        format!("{SETTINGS}dta: {{}} # kubeorder: ignore[unknown-field]\n"),
+    );
     let mut editor = opened(&folder, "app/3_new.yaml");
     editor.findings();
     let shown: Vec<Value> = (editor.shown.iter())
-        .flat_map(|(name, list)| list.iter().map(move |found| (name, found, &found["range"]["start"])))
-        .map(|(name, found, at)| json!([name, found["code"], at["line"], at["character"], found["message"]]))
+        .flat_map(|(name, list)| {
+            list.iter()
+                .map(move |found| (name, found, &found["range"]["start"]))
+        })
+        .map(|(name, found, at)| {
+            json!([
+                name,
+                found["code"],
+                at["line"],
+                at["character"],
+                found["message"]
+            ])
+        })
         .collect();
     let report = folder.json(&[]);
-    let expected = report["diagnostics"].as_array().unwrap().iter().map(|found| {
-        let help = found["help"].as_str().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-        let [line, column] = ["line", "column"].map(|key| found[key].as_u64().unwrap() - 1);
-        json!([found["file"], found["rule"], line, column, format!("{}{help}", found["message"].as_str().unwrap())])
-    });
+    let expected = report["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|found| {
+            let help = found["help"]
+                .as_str()
+                .map(|help| format!("\nhelp: {help}"))
+                .unwrap_or_default();
+            let [line, column] = ["line", "column"].map(|key| found[key].as_u64().unwrap() - 1);
+            json!([
+                found["file"],
+                found["rule"],
+                line,
+                column,
+                format!("{}{help}", found["message"].as_str().unwrap())
+            ])
+        });
     assert_eq!(shown, expected.collect::<Vec<_>>());
-    assert!(editor.findings().contains(&"schema app/3_new.yaml".to_owned()));
+    assert!(
+        editor
+            .findings()
+            .contains(&"schema app/3_new.yaml".to_owned())
+    );
     assert!(folder.findings(&["--no-baseline"]).len() > shown.len());
 }
 
@@ -72,7 +121,12 @@ fn the_findings_are_those_of_the_command() {
 fn the_baseline_holds_for_a_finding_that_names_a_path() {
     let folder = Folder::new([("app/0000_50_shop_1.yaml", released(namespace("shop"), ""))]);
     folder.write("app/more/settings.yaml", SETTINGS);
-    assert!(folder.run(&["--format", "short"]).stdout.contains("does not enter app/more"));
+    assert!(
+        folder
+            .run(&["--format", "short"])
+            .stdout
+            .contains("does not enter app/more")
+    );
     folder.run(&["--write-baseline"]);
     assert_eq!(opened(&folder, "app/more/settings.yaml").findings(), NONE);
 }
@@ -81,7 +135,10 @@ fn the_baseline_holds_for_a_finding_that_names_a_path() {
 fn positions_count_utf16_units() {
     let line = "{apiVersion: v1, kind: ConfigMap, data: {a: 𝄞é}, metadata: {name: a, namespace: shop}}\r\n";
     let column = line[..line.find("shop").unwrap()].encode_utf16().count();
-    let folder = Folder::new([("a é#.yaml", format!("\u{feff}{line}")), ("b.yaml", NAMESPACE.replace('\n', "\r\n"))]);
+    let folder = Folder::new([
+        ("a é#.yaml", format!("\u{feff}{line}")),
+        ("b.yaml", NAMESPACE.replace('\n', "\r\n")),
+    ]);
     let mut editor = opened(&folder, "b.yaml");
     let span = |line, start, end| json!({"start": {"line": line, "character": start}, "end": {"line": line, "character": end}});
     assert_eq!(editor.findings(), ["namespace-order a é#.yaml"]);
@@ -95,10 +152,16 @@ fn positions_count_utf16_units() {
     // This editor shows the mark as a character.
     editor.open("a é#.yaml");
     editor.findings();
-    assert_eq!(editor.shown["a é#.yaml"][0]["range"], span(0, column + 1, column + 5));
+    assert_eq!(
+        editor.shown["a é#.yaml"][0]["range"],
+        span(0, column + 1, column + 5)
+    );
     assert_eq!(editor.definition("a é#.yaml", 0, column + 1), ["b.yaml 3"]);
     assert_eq!(editor.definition("a é#.yaml", 0, column), NONE);
-    editor.change("a é#.yaml", json!({"range": span(0, column + 1, column + 5), "text": "default"}));
+    editor.change(
+        "a é#.yaml",
+        json!({"range": span(0, column + 1, column + 5), "text": "default"}),
+    );
     assert_eq!(editor.findings(), NONE);
 }
 
@@ -106,26 +169,44 @@ fn positions_count_utf16_units() {
 fn a_half_typed_file_leaves_the_others_alone() {
     let folder = shop();
     let mut editor = opened(&folder, "1_namespace.yaml");
-    for text in ["", "apiVersion: v1\n", "apiVersion: v1\nkind: Namespace\nmetadata:\n  name:\n", "a: b", "kind: [\n"] {
+    for text in [
+        "",
+        "apiVersion: v1\n",
+        "apiVersion: v1\nkind: Namespace\nmetadata:\n  name:\n",
+        "a: b",
+        "kind: [\n",
+    ] {
         editor.type_in("1_namespace.yaml", text);
         let findings = editor.findings();
         assert!(
-            !findings.is_empty() && findings.iter().all(|found| found.ends_with("1_namespace.yaml")),
+            !findings.is_empty()
+                && findings
+                    .iter()
+                    .all(|found| found.ends_with("1_namespace.yaml")),
             "{findings:?}"
         );
     }
     assert!(!editor.shown.contains_key("2_settings.yaml"));
     editor.save("1_namespace.yaml", "");
-    editor.await_findings(&["invalid-manifest 1_namespace.yaml", "missing-namespace 2_settings.yaml"]);
+    editor.await_findings(&[
+        "invalid-manifest 1_namespace.yaml",
+        "missing-namespace 2_settings.yaml",
+    ]);
 }
 
 #[test]
 fn an_edited_crd_changes_the_verdict_on_its_objects() {
-    let folder = Folder::new([("1.yaml", namespace("shop") + &crd("Namespaced")), ("2.yaml", cart())]);
+    let folder = Folder::new([
+        ("1.yaml", namespace("shop") + &crd("Namespaced")),
+        ("2.yaml", cart()),
+    ]);
     let mut editor = opened(&folder, "1.yaml");
     assert_eq!(editor.findings(), NONE);
     let stricter = "{type: object, required: [spec], properties: {spec: {type: object}}}";
-    editor.type_in("1.yaml", &folder.read("1.yaml").replace("{type: object}", stricter));
+    editor.type_in(
+        "1.yaml",
+        &folder.read("1.yaml").replace("{type: object}", stricter),
+    );
     assert_eq!(editor.findings(), ["schema 2.yaml"]);
     editor.type_in("1.yaml", &folder.read("1.yaml"));
     assert_eq!(editor.findings(), NONE);
@@ -133,7 +214,10 @@ fn an_edited_crd_changes_the_verdict_on_its_objects() {
 
 #[test]
 fn an_unsaved_file_joins_its_set_and_other_yaml_does_not() {
-    let folder = Folder::new([("app/2_settings.yaml", SETTINGS), ("ci/jobs.yaml", "jobs: [\n")]);
+    let folder = Folder::new([
+        ("app/2_settings.yaml", SETTINGS),
+        ("ci/jobs.yaml", "jobs: [\n"),
+    ]);
     let mut editor = opened(&folder, "ci/jobs.yaml");
     editor.open_with("app/compose.yaml", "services: {}\n");
     editor.open_with("app/1_namespace.yaml", "");
@@ -143,13 +227,19 @@ fn an_unsaved_file_joins_its_set_and_other_yaml_does_not() {
     editor.close("app/1_namespace.yaml");
     editor.open_with("app/3_namespace.yaml", NAMESPACE);
     assert_eq!(editor.findings(), ["namespace-order app/2_settings.yaml"]);
-    assert_eq!(titles(&editor.ask("codeAction", "ci/jobs.yaml", 0, 0)), NONE);
+    assert_eq!(
+        titles(&editor.ask("codeAction", "ci/jobs.yaml", 0, 0)),
+        NONE
+    );
     assert_eq!(editor.hover("ci/jobs.yaml", 0), "");
 }
 
 #[test]
 fn typing_reaches_the_other_sets() {
-    let folder = Folder::new([("base/namespace.yaml", NAMESPACE), ("app/settings.yaml", SETTINGS)]);
+    let folder = Folder::new([
+        ("base/namespace.yaml", NAMESPACE),
+        ("app/settings.yaml", SETTINGS),
+    ]);
     let mut editor = opened(&folder, "base/namespace.yaml");
     assert_eq!(editor.findings(), NONE);
     editor.type_in("base/namespace.yaml", &NAMESPACE.replace("shop", "store"));
@@ -170,8 +260,14 @@ fn changes_on_disk_are_followed() {
     folder.write(".kubeorder.yaml", "version: 1\nrulez: {}\n");
     editor.report_change(".kubeorder.yaml");
     editor.await_findings(&["invalid-config .kubeorder.yaml"]);
-    assert_eq!(editor.shown[".kubeorder.yaml"][0]["range"]["start"]["line"], 1);
-    folder.write(".kubeorder.yaml", "version: 1\nrules: {missing-namespace: off}\n");
+    assert_eq!(
+        editor.shown[".kubeorder.yaml"][0]["range"]["start"]["line"],
+        1
+    );
+    folder.write(
+        ".kubeorder.yaml",
+        "version: 1\nrules: {missing-namespace: off}\n",
+    );
     editor.report_change(".kubeorder.yaml");
     editor.await_findings(&[]);
 }
@@ -182,7 +278,11 @@ fn a_plain_editor_gets_a_reload_on_save_and_only_edits() {
     let mut editor = Editor::launch(&folder, folder.command(&["lsp"])).initialize(json!({}));
     editor.open("2_settings.yaml");
     assert_eq!(editor.findings(), NONE);
-    std::fs::rename(folder.path().join("1_namespace.yaml"), folder.path().join("3_namespace.yaml")).unwrap();
+    std::fs::rename(
+        folder.path().join("1_namespace.yaml"),
+        folder.path().join("3_namespace.yaml"),
+    )
+    .unwrap();
     editor.save("2_settings.yaml", SETTINGS);
     editor.await_findings(&["namespace-order 2_settings.yaml"]);
     let actions = editor.ask("codeAction", "2_settings.yaml", 4, 0);
@@ -197,34 +297,72 @@ fn assert_fixes(folder: &Folder, name: &str, line: usize, title: &str) {
     assert_ne!(folder.findings(&[]), NONE);
     let mut editor = opened(folder, name);
     let actions = editor.ask("codeAction", name, line, 0);
-    let index = titles(&actions).iter().position(|offered| offered.starts_with(title));
+    let index = titles(&actions)
+        .iter()
+        .position(|offered| offered.starts_with(title));
     editor.apply(&actions[index.unwrap_or_else(|| panic!("{:?}", titles(&actions)))]);
     assert_eq!(folder.findings(&[]), NONE);
 }
 
 #[test]
 fn quick_fixes_cure_their_findings() {
-    let late = || Folder::new([("99_namespace.yaml", NAMESPACE), ("110_settings.yaml", SETTINGS)]);
-    assert_fixes(&late(), "110_settings.yaml", 4, "Rename 99_namespace.yaml to 099_namespace.yaml");
+    let late = || {
+        Folder::new([
+            ("99_namespace.yaml", NAMESPACE),
+            ("110_settings.yaml", SETTINGS),
+        ])
+    };
+    assert_fixes(
+        &late(),
+        "110_settings.yaml",
+        4,
+        "Rename 99_namespace.yaml to 099_namespace.yaml",
+    );
     let late = Folder::new([("b.yaml", NAMESPACE), ("a.yaml", SETTINGS)]);
     assert_fixes(&late, "a.yaml", 4, "Ignore this namespace-order");
 
     let folder = shop();
-    folder.write("2_settings.yaml", format!("{SETTINGS}data:\n  port: 80\n  host: a\n").replace('\n', "\r\n"));
-    assert_fixes(&folder, "2_settings.yaml", 6, "Edit 2_settings.yaml: quotes around");
-    assert!(folder.read("2_settings.yaml").ends_with("data:\r\n  port: \"80\"\r\n  host: a\r\n"));
+    folder.write(
+        "2_settings.yaml",
+        format!("{SETTINGS}data:\n  port: 80\n  host: a\n").replace('\n', "\r\n"),
+    );
+    assert_fixes(
+        &folder,
+        "2_settings.yaml",
+        6,
+        "Edit 2_settings.yaml: quotes around",
+    );
+    assert!(
+        folder
+            .read("2_settings.yaml")
+            .ends_with("data:\r\n  port: \"80\"\r\n  host: a\r\n")
+    );
 
     let payload = Folder::new([
-        ("0000_50_shop_01_namespace.yaml", released(namespace("shop"), "")),
-        ("0000_50_shop_02_operator.yaml", released(deployment("shop-operator", "", ""), "")),
+        (
+            "0000_50_shop_01_namespace.yaml",
+            released(namespace("shop"), ""),
+        ),
+        (
+            "0000_50_shop_02_operator.yaml",
+            released(deployment("shop-operator", "", ""), ""),
+        ),
     ]);
-    assert_fixes(&payload, "0000_50_shop_02_operator.yaml", 1, "Create 0000_50_shop_03_clusteroperator.yaml");
+    assert_fixes(
+        &payload,
+        "0000_50_shop_02_operator.yaml",
+        1,
+        "Create 0000_50_shop_03_clusteroperator.yaml",
+    );
 }
 
 #[test]
 fn no_quick_fix_renames_a_file_that_the_config_names() {
     let folder = Folder::new([("app/b.yaml", NAMESPACE), ("app/a.yaml", SETTINGS)]);
-    folder.write(".kubeorder.yaml", "version: 1\nsets: [{paths: [app]}, {paths: [app/b.yaml, app/a.yaml]}]\n");
+    folder.write(
+        ".kubeorder.yaml",
+        "version: 1\nsets: [{paths: [app]}, {paths: [app/b.yaml, app/a.yaml]}]\n",
+    );
     let actions = opened(&folder, "app/a.yaml").ask("codeAction", "app/a.yaml", 4, 0);
     assert_eq!(titles(&actions), ["Ignore this namespace-order finding"]);
 }
@@ -237,8 +375,13 @@ fn definition_follows_a_namespace_a_kind_and_a_reference() {
     folder.write("4_users.yaml", cart() + &user);
     let mut editor = opened(&folder, "4_users.yaml");
     let text = folder.read("4_users.yaml");
-    let mut from =
-        |line, word| editor.definition("4_users.yaml", line, text.lines().nth(line).unwrap().find(word).unwrap());
+    let mut from = |line, word| {
+        editor.definition(
+            "4_users.yaml",
+            line,
+            text.lines().nth(line).unwrap().find(word).unwrap(),
+        )
+    };
     assert_eq!(from(1, "shop}"), ["1_namespace.yaml 3"]);
     assert_eq!(from(1, "Cart"), ["3_crd.yaml 1"]);
     assert_eq!(from(3, "settings"), ["2_settings.yaml 3"]);
@@ -248,7 +391,10 @@ fn definition_follows_a_namespace_a_kind_and_a_reference() {
 #[test]
 fn hover_tells_the_step_and_keeps_text_as_text() {
     let folder = shop();
-    folder.write("3_[x](y).yaml", core("Secret", "'`<b>*a*'", "stringData: {password: hunter2}") + &config_map("b"));
+    folder.write(
+        "3_[x](y).yaml",
+        core("Secret", "'`<b>*a*'", "stringData: {password: hunter2}") + &config_map("b"),
+    );
     let mut editor = opened(&folder, "2_settings.yaml");
     assert_eq!(
         editor.hover("2_settings.yaml", 1),
@@ -261,32 +407,53 @@ fn hover_tells_the_step_and_keeps_text_as_text() {
         pulldown_cmark::Event::Code(text) => Some(text.to_string()),
         _ => None,
     });
-    assert_eq!(spans.collect::<Vec<_>>(), ["Secret shop/`<b>*a*", "3_[x](y).yaml", "Namespace shop"]);
-    assert!(!hover.contains("hunter2") && editor.hover("3_[x](y).yaml", 3).starts_with("`ConfigMap shop/b`"));
+    assert_eq!(
+        spans.collect::<Vec<_>>(),
+        ["Secret shop/`<b>*a*", "3_[x](y).yaml", "Namespace shop"]
+    );
+    assert!(
+        !hover.contains("hunter2")
+            && editor
+                .hover("3_[x](y).yaml", 3)
+                .starts_with("`ConfigMap shop/b`")
+    );
 }
 
 #[test]
 fn bad_messages_get_errors() {
     let folder = shop();
     let mut editor = Editor::launch(&folder, folder.command(&["lsp"]));
-    let code = |editor: &mut Editor, method| editor.request(method, json!({"position": 1}))["error"]["code"].clone();
+    let code = |editor: &mut Editor, method| {
+        editor.request(method, json!({"position": 1}))["error"]["code"].clone()
+    };
     assert_eq!(code(&mut editor, "textDocument/hover"), -32002);
     let mut editor = editor.initialize(json!({"workspace": 7}));
     editor.send("{not json");
     editor.send("[]");
     editor.notify("textDocument/didOpen", json!(3));
     editor.type_in("never opened.yaml", "a");
-    let untitled = json!({"uri": "untitled:1", "languageId": "yaml", "version": 0, "text": SETTINGS});
+    let untitled =
+        json!({"uri": "untitled:1", "languageId": "yaml", "version": 0, "text": SETTINGS});
     editor.notify("textDocument/didOpen", json!({"textDocument": untitled}));
     assert_eq!(code(&mut editor, "textDocument/hover"), -32602);
     assert_eq!(code(&mut editor, "textDocument/rename"), -32601);
     assert_eq!(code(&mut editor, "initialize"), -32600);
-    let unread: Vec<&str> = editor.heard.iter().filter_map(|message| message["unread"].as_str()).collect();
-    assert!(unread[0].contains("-32700") && unread[1].contains("-32600"), "{unread:?}");
+    let unread: Vec<&str> = editor
+        .heard
+        .iter()
+        .filter_map(|message| message["unread"].as_str())
+        .collect();
+    assert!(
+        unread[0].contains("-32700") && unread[1].contains("-32600"),
+        "{unread:?}"
+    );
     assert_eq!(editor.heard_of("window/logMessage").len(), 1);
 
     editor.open("2_settings.yaml");
-    assert_eq!(editor.definition("2_settings.yaml", 4, 9999), ["1_namespace.yaml 3"]);
+    assert_eq!(
+        editor.definition("2_settings.yaml", 4, 9999),
+        ["1_namespace.yaml 3"]
+    );
     assert_eq!(editor.definition("2_settings.yaml", 9999, 0), NONE);
     editor.request("shutdown", Value::Null);
     assert_eq!(code(&mut editor, "textDocument/hover"), -32600);
@@ -305,11 +472,18 @@ fn the_status_tells_how_the_session_ended() {
     assert_eq!(editor.status(), Some(2));
 }
 
-const UNCHECKED: [&str; 2] = ["unchecked-set built/kustomization.yaml", "unchecked-set built/settings.yaml"];
+const UNCHECKED: [&str; 2] = [
+    "unchecked-set built/kustomization.yaml",
+    "unchecked-set built/settings.yaml",
+];
 
 fn plain_and_kustomized() -> Folder {
     let kustomization = ("built/kustomization.yaml", "resources: [settings.yaml]\n");
-    Folder::new([("plain/namespace.yaml", NAMESPACE), ("built/settings.yaml", SETTINGS), kustomization])
+    Folder::new([
+        ("plain/namespace.yaml", NAMESPACE),
+        ("built/settings.yaml", SETTINGS),
+        kustomization,
+    ])
 }
 
 #[test]
@@ -321,7 +495,12 @@ fn a_missing_renderer_is_no_pass() {
     editor.open("built/settings.yaml");
     editor.await_findings(&UNCHECKED);
     editor.findings();
-    assert!(editor.heard_of("window/showMessage")[0]["message"].as_str().unwrap().contains("kustomize"));
+    assert!(
+        editor.heard_of("window/showMessage")[0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("kustomize")
+    );
 }
 
 #[test]
@@ -350,7 +529,12 @@ fn typing_does_not_wait_for_a_renderer() {
     folder.write(".git/HEAD", "");
     folder.write("moved/settings.yaml", SETTINGS);
     let spec = "spec: {path: ./moved, targetNamespace: store, sourceRef: {kind: GitRepository, name: fleet}}";
-    let owner = object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "name: moved, namespace: flux-system", spec);
+    let owner = object(
+        "kustomize.toolkit.fluxcd.io/v1",
+        "Kustomization",
+        "name: moved, namespace: flux-system",
+        spec,
+    );
     folder.write("cluster/moved.yaml", owner);
     folder.write(
         ".kubeorder.yaml",
@@ -361,15 +545,26 @@ fn typing_does_not_wait_for_a_renderer() {
         "bin/kustomize",
         "#!/bin/sh\n[ $1 = build ] || exit 0\necho >>\"$0.started\"\nwhile [ -e \"$0\" ]; do sleep 0.1; done\n",
     );
-    std::fs::set_permissions(folder.path().join("bin/kustomize"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        folder.path().join("bin/kustomize"),
+        std::fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
     let mut command = folder.command(&["lsp"]);
     command
-        .env("PATH", format!("{}/bin:/usr/bin:/bin", folder.path().display()))
+        .env(
+            "PATH",
+            format!("{}/bin:/usr/bin:/bin", folder.path().display()),
+        )
         .env("KUBEORDER_RENDER_TIMEOUT", "600");
     let mut editor = Editor::launch(&folder, command).initialize(Editor::capabilities());
     editor.open("plain/namespace.yaml");
     let mut polls = (0..6000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(10)));
-    let started = || std::fs::read(folder.path().join("bin/kustomize.started")).unwrap_or_default().len();
+    let started = || {
+        std::fs::read(folder.path().join("bin/kustomize.started"))
+            .unwrap_or_default()
+            .len()
+    };
     assert!(polls.any(|_| started() == 2));
     editor.save("plain/namespace.yaml", &format!("{NAMESPACE}spek: {{}}\n"));
     assert_eq!(editor.findings(), ["unknown-field plain/namespace.yaml"]);
@@ -377,9 +572,14 @@ fn typing_does_not_wait_for_a_renderer() {
 
 #[test]
 fn argo_cd_waves_are_followed_as_they_are_typed() {
-    let in_wave = |wave| format!("{SETTINGS}  annotations: {{argocd.argoproj.io/sync-wave: '{wave}'}}\n");
+    let in_wave =
+        |wave| format!("{SETTINGS}  annotations: {{argocd.argoproj.io/sync-wave: '{wave}'}}\n");
     let user = deployment("api", "envFrom: [{configMapRef: {name: settings}}]", "");
-    let folder = Folder::new([("a.yaml", user), ("b.yaml", in_wave(-1)), ("c.yaml", NAMESPACE.to_owned())]);
+    let folder = Folder::new([
+        ("a.yaml", user),
+        ("b.yaml", in_wave(-1)),
+        ("c.yaml", NAMESPACE.to_owned()),
+    ]);
     let mut editor = opened(&folder, "b.yaml");
     assert_eq!(editor.findings(), NONE);
     assert!(editor.hover("b.yaml", 0).contains("(argocd)"));
@@ -392,35 +592,74 @@ fn argo_cd_waves_are_followed_as_they_are_typed() {
 fn a_kustomization_is_built_from_unsaved_buffers() {
     for applier in ["kustomize", "argocd", "flux"] {
         let folder = Folder::new([
-            ("base/kustomization.yaml", "resources: [settings.yaml, namespace.yaml]\n"),
+            (
+                "base/kustomization.yaml",
+                "resources: [settings.yaml, namespace.yaml]\n",
+            ),
             ("base/namespace.yaml", NAMESPACE),
-            ("base/settings.yaml", &format!("{SETTINGS}data: {{port: 80}}\n")),
-            ("prod/kustomization.yaml", "resources: [../base]\nnamePrefix: prod-\n"),
-            (".kubeorder.yaml", &format!("version: 1\nsets: [{{paths: [prod], applier: {applier}}}]\n")),
+            (
+                "base/settings.yaml",
+                &format!("{SETTINGS}data: {{port: 80}}\n"),
+            ),
+            (
+                "prod/kustomization.yaml",
+                "resources: [../base]\nnamePrefix: prod-\n",
+            ),
+            (
+                ".kubeorder.yaml",
+                &format!("version: 1\nsets: [{{paths: [prod], applier: {applier}}}]\n"),
+            ),
         ]);
         let mut editor = opened(&folder, "base/settings.yaml");
         editor.await_findings(&["schema base/settings.yaml"]);
-        assert_eq!(editor.shown["base/settings.yaml"][0]["range"]["start"], json!({"line": 5, "character": 13}));
-        assert_eq!(editor.definition("base/settings.yaml", 4, 14), ["base/namespace.yaml 3"]);
+        assert_eq!(
+            editor.shown["base/settings.yaml"][0]["range"]["start"],
+            json!({"line": 5, "character": 13})
+        );
+        assert_eq!(
+            editor.definition("base/settings.yaml", 4, 14),
+            ["base/namespace.yaml 3"]
+        );
         let hover = editor.hover("base/settings.yaml", 0);
-        assert!(hover.contains("shop/prod-settings") && hover.contains(applier), "{hover}");
+        assert!(
+            hover.contains("shop/prod-settings") && hover.contains(applier),
+            "{hover}"
+        );
         editor.type_in("base/settings.yaml", SETTINGS);
-        assert_eq!(editor.findings(), NONE, "the findings of the old text go at once");
+        assert_eq!(
+            editor.findings(),
+            NONE,
+            "the findings of the old text go at once"
+        );
         editor.type_in("base/settings.yaml", &format!("{SETTINGS}dta: {{}}\n"));
-        assert_eq!(editor.findings(), ["unknown-field base/settings.yaml"], "its own faults come at once");
+        assert_eq!(
+            editor.findings(),
+            ["unknown-field base/settings.yaml"],
+            "its own faults come at once"
+        );
 
         let moved = SETTINGS.replace("shop", "store");
         editor.type_in("base/settings.yaml", &moved);
         editor.await_findings(&["missing-namespace base/settings.yaml"]);
-        assert!(editor.hover("base/settings.yaml", 0).contains("store/prod-settings"));
-        assert!(folder.read("base/settings.yaml").contains("port: 80"), "the file is not touched");
+        assert!(
+            editor
+                .hover("base/settings.yaml", 0)
+                .contains("store/prod-settings")
+        );
+        assert!(
+            folder.read("base/settings.yaml").contains("port: 80"),
+            "the file is not touched"
+        );
 
         editor.close("base/settings.yaml");
         editor.await_findings(&["schema base/settings.yaml"]);
         editor.open("base/settings.yaml");
         let actions = editor.ask("codeAction", "base/settings.yaml", 5, 13);
         editor.apply(&actions[0]);
-        assert!(folder.read("base/settings.yaml").contains("port: \"80\""), "{actions}");
+        assert!(
+            folder.read("base/settings.yaml").contains("port: \"80\""),
+            "{actions}"
+        );
         editor.save("base/settings.yaml", SETTINGS);
         editor.await_findings(&[]);
     }
@@ -430,7 +669,10 @@ fn a_kustomization_is_built_from_unsaved_buffers() {
 #[ignore = "needs kustomize"]
 fn a_buffer_may_be_unsaved_when_it_is_opened() {
     let folder = Folder::new([
-        ("kustomization.yaml", "resources: [settings.yaml, namespace.yaml]\n"),
+        (
+            "kustomization.yaml",
+            "resources: [settings.yaml, namespace.yaml]\n",
+        ),
         ("namespace.yaml", NAMESPACE),
         ("settings.yaml", SETTINGS),
     ]);
@@ -453,7 +695,10 @@ fn a_chart_is_rendered_from_unsaved_values_and_templates() {
     editor.type_in("values.yaml", "port: 80\n");
     editor.await_findings(&["schema templates/settings.yaml"]);
     editor.open("templates/settings.yaml");
-    editor.type_in("templates/settings.yaml", &template.replace(" }}", " | quote }}"));
+    editor.type_in(
+        "templates/settings.yaml",
+        &template.replace(" }}", " | quote }}"),
+    );
     editor.await_findings(&[]);
 }
 
@@ -469,24 +714,40 @@ fn an_owner_leads_to_its_folder_its_source_and_what_it_depends_on() {
                   spec: {interval: 1h, url: 'oci://registry.example.com/fleet'}\n";
     let folder = Folder::new([
         (".git/HEAD", String::new()),
-        ("cluster/apps.yaml", owner("apps", "  dependsOn: [{name: base}]\n")),
+        (
+            "cluster/apps.yaml",
+            owner("apps", "  dependsOn: [{name: base}]\n"),
+        ),
         ("cluster/base.yaml", owner("base", "")),
         ("sources/fleet.yaml", source.to_owned()),
         ("base/namespace.yaml", NAMESPACE.to_owned()),
         ("apps/settings.yaml", SETTINGS.to_owned()),
     ]);
     let mut editor = opened(&folder, "cluster/apps.yaml");
-    assert_eq!(editor.definition("cluster/apps.yaml", 4, 11), ["apps/settings.yaml 0"]);
-    assert_eq!(editor.definition("cluster/apps.yaml", 5, 43), ["sources/fleet.yaml 2"]);
-    assert_eq!(editor.definition("cluster/apps.yaml", 6, 23), ["cluster/base.yaml 2"]);
+    assert_eq!(
+        editor.definition("cluster/apps.yaml", 4, 11),
+        ["apps/settings.yaml 0"]
+    );
+    assert_eq!(
+        editor.definition("cluster/apps.yaml", 5, 43),
+        ["sources/fleet.yaml 2"]
+    );
+    assert_eq!(
+        editor.definition("cluster/apps.yaml", 6, 23),
+        ["cluster/base.yaml 2"]
+    );
     editor.open("apps/settings.yaml");
-    assert_eq!(editor.definition("apps/settings.yaml", 4, 14), ["base/namespace.yaml 3"]);
+    assert_eq!(
+        editor.definition("apps/settings.yaml", 4, 14),
+        ["base/namespace.yaml 3"]
+    );
 }
 
 #[test]
 #[ignore = "needs helm"]
 fn a_chart_is_rendered_on_save() {
-    let template = format!("{{{{/* two\nlines */ -}}}}\n{SETTINGS}data:\n  port: {{{{ .Values.port }}}}\n");
+    let template =
+        format!("{{{{/* two\nlines */ -}}}}\n{SETTINGS}data:\n  port: {{{{ .Values.port }}}}\n");
     let folder = Folder::new([
         ("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
         ("values.yaml", "port: 80\n"),
@@ -495,10 +756,20 @@ fn a_chart_is_rendered_on_save() {
     ]);
     let mut editor = opened(&folder, "values.yaml");
     editor.await_findings(&["schema templates/settings.yaml"]);
-    assert_eq!(editor.shown["templates/settings.yaml"][0]["range"]["start"]["line"], 8);
+    assert_eq!(
+        editor.shown["templates/settings.yaml"][0]["range"]["start"]["line"],
+        8
+    );
     editor.open("templates/settings.yaml");
-    assert_eq!(editor.definition("templates/settings.yaml", 6, 14), ["templates/namespace.yaml 3"]);
-    assert!(editor.hover("templates/settings.yaml", 3).contains("(helm)"));
+    assert_eq!(
+        editor.definition("templates/settings.yaml", 6, 14),
+        ["templates/namespace.yaml 3"]
+    );
+    assert!(
+        editor
+            .hover("templates/settings.yaml", 3)
+            .contains("(helm)")
+    );
     editor.save("values.yaml", "port: http\n");
     editor.await_findings(&[]);
 }
@@ -506,8 +777,10 @@ fn a_chart_is_rendered_on_save() {
 #[test]
 fn the_config_has_the_editor_check_the_change() {
     let web = deployment("web", "", "").replace("shop", "default");
-    let folder =
-        crate::common::gitops::repository(&[(".kubeorder.yaml", "version: 1\nsince: HEAD"), ("app/web.yaml", &web)]);
+    let folder = crate::common::gitops::repository(&[
+        (".kubeorder.yaml", "version: 1\nsince: HEAD"),
+        ("app/web.yaml", &web),
+    ]);
     let mut editor = opened(&folder, "app/web.yaml");
     assert_eq!(editor.findings(), NONE);
     let changed = web.replace("app: web", "app: shop");

@@ -33,14 +33,24 @@ spec:
 ";
 
 pub fn in_release(manifest: &str) -> String {
-    let annotation = "annotations:\n    include.release.openshift.io/self-managed-high-availability: \"true\"";
+    let annotation =
+        "annotations:\n    include.release.openshift.io/self-managed-high-availability: \"true\"";
     manifest.replacen("metadata:\n", &format!("metadata:\n  {annotation}\n"), 1)
 }
 
 pub fn contents(folder: &Folder) -> BTreeMap<String, Vec<u8>> {
-    let entries = ignore::WalkBuilder::new(folder.path()).standard_filters(false).build().flatten();
+    let entries = ignore::WalkBuilder::new(folder.path())
+        .standard_filters(false)
+        .build()
+        .flatten();
     let read = |entry: ignore::DirEntry| {
-        let name = entry.path().strip_prefix(folder.path()).unwrap().to_str().unwrap().replace('\\', "/");
+        let name = entry
+            .path()
+            .strip_prefix(folder.path())
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace('\\', "/");
         Some((name, fs::read(entry.path()).ok()?))
     };
     entries.filter_map(read).collect()
@@ -50,8 +60,8 @@ pub fn names(folder: &Folder) -> Vec<String> {
     contents(folder).into_keys().collect()
 }
 
-/// Runs `fix`. Makes sure that `--diff` before it and a second run after it change nothing, and that it ends as a
-/// `check` after it does.
+/// Runs `fix`. Makes sure that `--diff` before it and a second run after it change nothing, and
+/// that it ends as a `check` after it does.
 #[track_caller]
 pub fn fix(folder: &Folder, arguments: &[&str], status: i32) -> Run {
     let before = contents(folder);
@@ -63,6 +73,9 @@ pub fn fix(folder: &Folder, arguments: &[&str], status: i32) -> Run {
     assert_eq!(folder.run(&[&["fix"], arguments].concat()).status, status);
     assert_eq!(contents(folder), after);
     let check = folder.run(arguments);
-    assert_eq!((check.status, check.stdout.lines().last()), (status, run.stdout.lines().last()));
+    assert_eq!(
+        (check.status, check.stdout.lines().last()),
+        (status, run.stdout.lines().last())
+    );
     run
 }

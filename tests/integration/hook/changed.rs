@@ -13,14 +13,20 @@ fn a_deleted_folder_stops_the_hook() {
         ("apps/web/a.yaml", &settings("b")),
     ]);
     folder.git("rm -rq apps/shop");
-    assert_eq!(folder.findings(&["--changed"]), ["error missing-reference cluster/all.yaml"]);
+    assert_eq!(
+        folder.findings(&["--changed"]),
+        ["error missing-reference cluster/all.yaml"]
+    );
 }
 
 #[cfg(unix)]
 #[test]
 #[ignore = "needs kustomize"]
 fn only_the_sets_that_a_change_reaches_are_built() {
-    let folder = repository(&[("base/kustomization.yaml", "resources: [a.yaml]"), ("base/a.yaml", &settings("a"))]);
+    let folder = repository(&[
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("base/a.yaml", &settings("a")),
+    ]);
     for name in ["a", "b", "c", "d"] {
         folder.write(
             format!("overlays/{name}/kustomization.yaml"),
@@ -28,8 +34,14 @@ fn only_the_sets_that_a_change_reaches_are_built() {
         );
     }
     folder.git("add --all");
-    assert_eq!(folder.count_builds(&["--no-cache", "--changed", "overlays/b/kustomization.yaml"]), 1);
-    assert_eq!(folder.count_builds(&["--no-cache", "--changed", "base/a.yaml"]), 4);
+    assert_eq!(
+        folder.count_builds(&["--no-cache", "--changed", "overlays/b/kustomization.yaml"]),
+        1
+    );
+    assert_eq!(
+        folder.count_builds(&["--no-cache", "--changed", "base/a.yaml"]),
+        4
+    );
 }
 
 #[test]
@@ -38,22 +50,39 @@ fn a_change_to_an_application_or_its_values_checks_the_chart() {
     let source = "spec: {source: {path: shop, helm: {valueFiles: [../prod.yaml]}}}";
     let folder = Folder::new([
         ("shop/Chart.yaml", CHART),
-        ("shop/templates/a.yaml", &NAMESPACE.replace("shop", "{{ .Values.name }}")),
+        (
+            "shop/templates/a.yaml",
+            &NAMESPACE.replace("shop", "{{ .Values.name }}"),
+        ),
         ("prod.yaml", "name: Not_Valid\n"),
         ("other.yaml", "name: shop\n"),
-        ("apps/shop.yaml", &objects::object("argoproj.io/v1alpha1", "Application", "name: shop", source)),
+        (
+            "apps/shop.yaml",
+            &objects::object("argoproj.io/v1alpha1", "Application", "name: shop", source),
+        ),
     ]);
     folder.git("init -q");
     let status = |file| folder.run(&["--changed", file]).status;
-    assert_eq!(["prod.yaml", "apps/shop.yaml", "other.yaml"].map(status), [1, 1, 0]);
+    assert_eq!(
+        ["prod.yaml", "apps/shop.yaml", "other.yaml"].map(status),
+        [1, 1, 0]
+    );
 }
 
 #[test]
 #[ignore = "needs helm"]
 fn a_change_to_a_chart_of_applications_checks_what_they_deploy() {
-    let child = application("shop", "shop, helm: {parameters: [{name: name, value: {{ .Values.child }} }]}", "", "");
+    let child = application(
+        "shop",
+        "shop, helm: {parameters: [{name: name, value: {{ .Values.child }} }]}",
+        "",
+        "",
+    );
     let folder = repository(&[
-        ("cluster/root.yaml", &(objects::namespace("argocd") + &application("root", "owners", "", ""))),
+        (
+            "cluster/root.yaml",
+            &(objects::namespace("argocd") + &application("root", "owners", "", "")),
+        ),
         ("owners/Chart.yaml", &objects::chart("owners")),
         ("owners/values.yaml", "child: fine"),
         ("owners/templates/shop.yaml", &child),
@@ -64,7 +93,10 @@ fn a_change_to_a_chart_of_applications_checks_what_they_deploy() {
     assert_eq!(folder.findings(&hook), NONE);
     folder.write("owners/values.yaml", "child: Not_Valid");
     let whole = folder.findings(&[]);
-    assert!(whole.len() == 1 && whole[0].starts_with("error invalid-value"), "{whole:?}");
+    assert!(
+        whole.len() == 1 && whole[0].starts_with("error invalid-value"),
+        "{whole:?}"
+    );
     assert_eq!(folder.findings(&hook), whole);
 }
 
@@ -73,9 +105,14 @@ fn a_change_to_a_chart_of_applications_checks_what_they_deploy() {
 fn a_narrow_run_sees_the_pods_that_a_service_selects_in_another_set() {
     let workload = |name| objects::deployment(name, "", "").replace("shop", "default");
     // Alone, the Service looks like a slip for the Deployment beside it.
-    let door = objects::service("cashier").replace("shop", "default").replace("app: cashier", "app: cashiers");
+    let door = objects::service("cashier")
+        .replace("shop", "default")
+        .replace("app: cashier", "app: cashiers");
     let folder = repository(&[
-        ("cluster/all.yaml", &(kustomization("edge", "edge", "") + &kustomization("pool", "pool", ""))),
+        (
+            "cluster/all.yaml",
+            &(kustomization("edge", "edge", "") + &kustomization("pool", "pool", "")),
+        ),
         ("edge/door.yaml", &(door + &workload("cashier"))),
         ("pool/kustomization.yaml", "resources: [pods.yaml]"),
         ("pool/pods.yaml", &workload("cashiers")),
@@ -86,6 +123,10 @@ fn a_narrow_run_sees_the_pods_that_a_service_selects_in_another_set() {
     }
     folder.write("pool/pods.yaml", workload("porters"));
     for arguments in runs {
-        assert_eq!(folder.findings(arguments), ["warning broken-route edge/door.yaml"], "{arguments:?}");
+        assert_eq!(
+            folder.findings(arguments),
+            ["warning broken-route edge/door.yaml"],
+            "{arguments:?}"
+        );
     }
 }

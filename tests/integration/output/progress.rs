@@ -15,7 +15,9 @@ use rustix::pty::{self, OpenptFlags};
 /// The end that a terminal reads, and the end that a program writes.
 fn terminal() -> (File, File) {
     let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-    pty::grantpt(&screen).and_then(|()| pty::unlockpt(&screen)).unwrap();
+    pty::grantpt(&screen)
+        .and_then(|()| pty::unlockpt(&screen))
+        .unwrap();
     let name = pty::ptsname(&screen, Vec::new()).unwrap();
     let device = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty()).unwrap();
     (screen.into(), device.into())
@@ -25,13 +27,20 @@ fn terminal() -> (File, File) {
 fn a_long_run_shows_its_progress_and_then_clears_it() {
     let (folder, (screen, device)) = (Folder::empty(), terminal());
     let mut command = folder.command(&["-"]);
-    command.env("TERM", "xterm").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(device);
+    command
+        .env("TERM", "xterm")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(device);
     let mut run = command.spawn().unwrap();
     drop(command);
     let lines = BufReader::new(screen).split(b'\r').map_while(Result::ok);
-    let mut lines = lines.map(|line| String::from_utf8(line).unwrap()).filter(|line| !line.is_empty());
+    let mut lines = lines
+        .map(|line| String::from_utf8(line).unwrap())
+        .filter(|line| !line.is_empty());
 
-    // The run lasts for as long as its input is open: until a line has shown, or it is clear that none will.
+    // The run lasts for as long as its input is open: until a line has shown, or it is clear that
+    // none will.
     let (mut input, (shown, is_shown)) = (run.stdin.take().unwrap(), mpsc::channel::<()>());
     std::thread::spawn(move || {
         let _ = is_shown.recv_timeout(Duration::from_mins(1));
@@ -44,5 +53,9 @@ fn a_long_run_shows_its_progress_and_then_clears_it() {
     // The line is cleared with `\r\x1b[2K`, and nothing follows that.
     assert_eq!(last, "\x1b[2K");
     let run: crate::common::Run = run.wait_with_output().unwrap().into();
-    assert!(run.stdout.starts_with("No problems in 1 object"), "{}", run.stdout);
+    assert!(
+        run.stdout.starts_with("No problems in 1 object"),
+        "{}",
+        run.stdout
+    );
 }

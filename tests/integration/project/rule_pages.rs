@@ -6,15 +6,26 @@ use crate::common::Folder;
 
 fn rule_names() -> Vec<String> {
     let list = Folder::empty().run(&["explain"]).stdout;
-    list.lines().map(|line| line.split(' ').next().unwrap().to_owned()).collect()
+    list.lines()
+        .map(|line| line.split(' ').next().unwrap().to_owned())
+        .collect()
 }
 
-/// The findings on the files of one section. The first line of each block is a comment that names its file.
+/// The findings on the files of one section. The first line of each block is a comment that names
+/// its file.
 fn run_example(page: &str, heading: &str) -> Vec<String> {
-    let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
-    let blocks = section.split("```yaml\n# ").skip(1).map(|block| block.split("```").next().unwrap());
+    let section = page
+        .split("\n## ")
+        .find(|section| section.starts_with(heading))
+        .unwrap();
+    let blocks = section
+        .split("```yaml\n# ")
+        .skip(1)
+        .map(|block| block.split("```").next().unwrap());
     let folder = Folder::new(blocks.map(|block| block.split_once('\n').unwrap()));
-    let flags = section.split_once("Run with `").map_or("", |(_, rest)| rest.split('`').next().unwrap());
+    let flags = section
+        .split_once("Run with `")
+        .map_or("", |(_, rest)| rest.split('`').next().unwrap());
     let mut arguments: Vec<&str> = flags.split_whitespace().collect();
     let names_path = flags.ends_with(".yaml") || flags.starts_with(char::is_alphabetic);
     if !names_path {
@@ -22,14 +33,25 @@ fn run_example(page: &str, heading: &str) -> Vec<String> {
     }
     let report = folder.json(&arguments);
     let found = report["diagnostics"].as_array().unwrap().iter();
-    found.map(|found| format!("{} {}", found["rule"].as_str().unwrap(), found["message"])).collect()
+    found
+        .map(|found| format!("{} {}", found["rule"].as_str().unwrap(), found["message"]))
+        .collect()
 }
 
-const NEED_KUSTOMIZE: [&str; 4] = ["build-failed", "unchecked-change", "unchecked-set", "unset-variable"];
+const NEED_KUSTOMIZE: [&str; 4] = [
+    "build-failed",
+    "unchecked-change",
+    "unchecked-set",
+    "unset-variable",
+];
 
 #[test]
 fn examples_do_what_their_pages_say() {
-    check_pages(rule_names().into_iter().filter(|rule| !NEED_KUSTOMIZE.contains(&rule.as_str())));
+    check_pages(
+        rule_names()
+            .into_iter()
+            .filter(|rule| !NEED_KUSTOMIZE.contains(&rule.as_str())),
+    );
 }
 
 #[test]
@@ -47,7 +69,11 @@ fn check_pages(rules: impl IntoIterator<Item = String>) {
             continue;
         }
         let (bad, good) = (run_example(&page, "Bad"), run_example(&page, "Good"));
-        if !bad.iter().any(|found| found.starts_with(&format!("{rule} "))) || !good.is_empty() {
+        if !bad
+            .iter()
+            .any(|found| found.starts_with(&format!("{rule} ")))
+            || !good.is_empty()
+        {
             faults.push(format!("{rule}: bad drew {bad:?}, good drew {good:?}"));
         }
     }
@@ -67,6 +93,12 @@ fn the_index_lists_every_page() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(folder.join("README.md"), &index).unwrap();
     }
-    assert_eq!(std::fs::read_to_string(folder.join("README.md")).unwrap(), index);
-    assert_eq!(std::fs::read_dir(folder).unwrap().count(), rule_names().len() + 1);
+    assert_eq!(
+        std::fs::read_to_string(folder.join("README.md")).unwrap(),
+        index
+    );
+    assert_eq!(
+        std::fs::read_dir(folder).unwrap().count(),
+        rule_names().len() + 1
+    );
 }

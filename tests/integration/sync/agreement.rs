@@ -11,8 +11,12 @@ fn two_aliases_of_one_dependency_get_their_own_versions() {
     let web = Web::start();
     web.publish("charts", &chart("db", "1.0.0", &config_map("sound")));
     web.publish("charts", &chart("db", "2.0.0", &config_map(FAULTY)));
-    let item =
-        |alias, range| format!("- {{name: db, alias: {alias}, version: {range}, repository: '{}/charts'}}\n", web.url);
+    let item = |alias, range| {
+        format!(
+            "- {{name: db, alias: {alias}, version: {range}, repository: '{}/charts'}}\n",
+            web.url
+        )
+    };
     let about = format!(
         "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n{}{}",
         item("old", "1.x"),
@@ -20,7 +24,10 @@ fn two_aliases_of_one_dependency_get_their_own_versions() {
     );
     let project = Project::new(&web, &[("app/Chart.yaml", &about)]);
     succeed(
-        project.at_home(programs::command("helm")).args(["dependency", "update"]).arg(project.files.path().join("app")),
+        project
+            .at_home(programs::command("helm"))
+            .args(["dependency", "update"])
+            .arg(project.files.path().join("app")),
     );
     project.files.remove("app/charts");
 
@@ -33,7 +40,10 @@ fn two_aliases_of_one_dependency_get_their_own_versions() {
 #[ignore = "needs git and kustomize"]
 fn each_form_of_a_remote_base_is_pinned() {
     let web = Web::start();
-    let files = [("base/kustomization.yaml", "resources: [a.yaml]"), ("base/a.yaml", &config_map(FAULTY))];
+    let files = [
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("base/a.yaml", &config_map(FAULTY)),
+    ];
     let commit = web.commit("team/commons", "v1", &files);
     let starts = "insteadOf = git@git.example.com:\ninsteadOf = git@git.example.com/";
     for address in [
@@ -41,8 +51,17 @@ fn each_form_of_a_remote_base_is_pinned() {
         "git@git.example.com:team/commons//base?ref=v1&depth=1",
         "git@git.example.com/team/commons/base?ref=v1",
     ] {
-        let project = Project::new(&web, &[("app/kustomization.yaml", &format!("resources: ['{address}']"))]);
-        project.home.write(".gitconfig", format!("[url \"{}/git/\"]\n{starts}\n", web.url));
+        let project = Project::new(
+            &web,
+            &[(
+                "app/kustomization.yaml",
+                &format!("resources: ['{address}']"),
+            )],
+        );
+        project.home.write(
+            ".gitconfig",
+            format!("[url \"{}/git/\"]\n{starts}\n", web.url),
+        );
         project.succeed("sync");
         assert_eq!(project.locked("resolved"), [commit.as_str()], "{address}");
         let requests = web.requests();
@@ -60,13 +79,26 @@ fn a_registrys_tags_are_read_as_flux_reads_them() {
     registry.copy_manifest("web", "v1.4.0", "stable", |manifest| manifest);
     registry.copy_manifest("web", "v1.4.0", "latest", |manifest| manifest);
     for reference in ["tag: v1.4.0", "semver: 1.x", "tag: stable", "tag: latest"] {
-        let source =
-            flux("OCIRepository", "web", &format!("url: 'oci://{}/charts/web', ref: {{{reference}}}", registry.host));
-        let release = flux("HelmRelease", "web", "chartRef: {kind: OCIRepository, name: web}");
+        let source = flux(
+            "OCIRepository",
+            "web",
+            &format!(
+                "url: 'oci://{}/charts/web', ref: {{{reference}}}",
+                registry.host
+            ),
+        );
+        let release = flux(
+            "HelmRelease",
+            "web",
+            "chartRef: {kind: OCIRepository, name: web}",
+        );
         let project = Project::new(&web, &[("apps/web.yaml", &(source + &release))]);
         project.succeed("sync");
         let found = project.findings("check");
-        assert!(found.iter().any(|found| found.contains(FAULTY)), "{reference}: {found:#?}");
+        assert!(
+            found.iter().any(|found| found.contains(FAULTY)),
+            "{reference}: {found:#?}"
+        );
     }
 }
 
@@ -78,9 +110,15 @@ fn an_artifact_that_is_no_chart_fails_neither_sync_nor_check() {
     registry.copy_manifest("web", "1.0.0", "2.0.0", |manifest| {
         manifest
             .replace("cncf.helm.config.v1+json", "oci.image.config.v1+json")
-            .replace("cncf.helm.chart.content.v1.tar+gzip", "oci.image.layer.v1.tar+gzip")
+            .replace(
+                "cncf.helm.chart.content.v1.tar+gzip",
+                "oci.image.layer.v1.tar+gzip",
+            )
     });
-    let source = format!("repoURL: 'oci://{}/charts/web', path: ., targetRevision: 2.0.0", registry.host);
+    let source = format!(
+        "repoURL: 'oci://{}/charts/web', path: ., targetRevision: 2.0.0",
+        registry.host
+    );
     let project = Project::new(&web, &[("argo/web.yaml", &application("web", &source))]);
     project.succeed("sync");
     let shown = project.succeed("check").stdout;
@@ -91,8 +129,18 @@ fn an_artifact_that_is_no_chart_fails_neither_sync_nor_check() {
 #[ignore = "needs git, curl and kustomize"]
 fn an_answer_that_is_no_manifest_is_not_pinned() {
     let web = Web::start();
-    for answer in ["<html><body>Please sign in</body></html>", "", "Rate limit exceeded"] {
-        let project = Project::new(&web, &[("app/kustomization.yaml", &format!("resources: ['{}/a.yaml']", web.url))]);
+    for answer in [
+        "<html><body>Please sign in</body></html>",
+        "",
+        "Rate limit exceeded",
+    ] {
+        let project = Project::new(
+            &web,
+            &[(
+                "app/kustomization.yaml",
+                &format!("resources: ['{}/a.yaml']", web.url),
+            )],
+        );
         web.root.write("a.yaml", answer);
         assert_eq!(project.run("sync").status, 2, "{answer}");
         web.root.write("a.yaml", config_map(FAULTY));

@@ -1,4 +1,5 @@
-//! `sync` fetches, and `check` renders, the chart that an owner names once it is built or generated.
+//! `sync` fetches, and `check` renders, the chart that an owner names once it is built or
+//! generated.
 
 use super::project::{Project, chart, config_map};
 use super::servers::Web;
@@ -16,9 +17,18 @@ fn chart_repository() -> Web {
 }
 
 fn release(web: &Web, version: &str) -> String {
-    let spec = format!("chart: queue, version: '{version}', sourceRef: {{kind: HelmRepository, name: main}}");
-    flux("HelmRepository", "main", &format!("url: '{}/charts'", web.url))
-        + &flux("HelmRelease", "queue", &format!("chart: {{spec: {{{spec}}}}}"))
+    let spec = format!(
+        "chart: queue, version: '{version}', sourceRef: {{kind: HelmRepository, name: main}}"
+    );
+    flux(
+        "HelmRepository",
+        "main",
+        &format!("url: '{}/charts'", web.url),
+    ) + &flux(
+        "HelmRelease",
+        "queue",
+        &format!("chart: {{spec: {{{spec}}}}}"),
+    )
 }
 
 fn patch_to(version: &str) -> String {
@@ -26,10 +36,14 @@ fn patch_to(version: &str) -> String {
     format!("patches: [{{target: {{kind: HelmRelease}}, patch: '{patch}'}}]")
 }
 
-/// A synced project whose Kustomization, with these further fields, holds a release of the version as written.
+/// A synced project whose Kustomization, with these further fields, holds a release of the version
+/// as written.
 fn synced(web: &Web, written: &str, more: &str) -> Project {
     let (owner, release) = (kustomization("apps", "apps", more), release(web, written));
-    let project = Project::new(web, &[("cluster/apps.yaml", &owner), ("apps/queue.yaml", &release)]);
+    let project = Project::new(
+        web,
+        &[("cluster/apps.yaml", &owner), ("apps/queue.yaml", &release)],
+    );
     project.succeed("sync");
     project
 }
@@ -41,14 +55,21 @@ fn a_chart_is_checked_at_the_version_that_a_patch_sets() {
     let project = synced(&web, "1.0.0", &patch_to("1.1.0"));
     assert_eq!(project.locked("resolved"), ["1.1.0"]);
     project.expect_one("check", &["error", FAULTY]);
-    assert_eq!(synced(&web, "1.1.0", &patch_to("1.0.0")).findings("check"), NONE);
+    assert_eq!(
+        synced(&web, "1.1.0", &patch_to("1.0.0")).findings("check"),
+        NONE
+    );
 }
 
 #[test]
 #[ignore = "needs helm and git"]
 fn a_chart_is_checked_at_the_version_that_a_variable_sets() {
     let web = chart_repository();
-    let project = synced(&web, "1.${MINOR}.0", "postBuild: {substitute: {MINOR: '1'}}");
+    let project = synced(
+        &web,
+        "1.${MINOR}.0",
+        "postBuild: {substitute: {MINOR: '1'}}",
+    );
     assert_eq!(project.locked("resolved"), ["1.1.0"]);
     project.expect_one("check", &["error", FAULTY]);
 }
@@ -58,34 +79,62 @@ fn a_chart_is_checked_at_the_version_that_a_variable_sets() {
 fn clusters_that_share_a_release_each_get_their_own_version() {
     let web = Web::start();
     for version in ["1.0.0", "1.1.0"] {
-        web.publish("charts", &chart("queue", version, &config_map("'queue-{{ .Chart.Version }}'")));
+        web.publish(
+            "charts",
+            &chart(
+                "queue",
+                version,
+                &config_map("'queue-{{ .Chart.Version }}'"),
+            ),
+        );
     }
     let project = Project::new(
         &web,
         &[
-            ("clusters/early/apps.yaml", &kustomization("apps", "apps", &patch_to("1.1.0"))),
-            ("clusters/late/apps.yaml", &kustomization("apps", "apps", "")),
+            (
+                "clusters/early/apps.yaml",
+                &kustomization("apps", "apps", &patch_to("1.1.0")),
+            ),
+            (
+                "clusters/late/apps.yaml",
+                &kustomization("apps", "apps", ""),
+            ),
             ("apps/queue.yaml", &release(&web, "1.0.0")),
         ],
     );
     project.succeed("sync");
     let plan = project.succeed("plan").stdout;
-    assert_eq!(["queue-1.0.0", "queue-1.1.0"].map(|name| plan.matches(name).count()), [1, 1], "{plan}");
+    assert_eq!(
+        ["queue-1.0.0", "queue-1.1.0"].map(|name| plan.matches(name).count()),
+        [1, 1],
+        "{plan}"
+    );
 }
 
 #[test]
 #[ignore = "needs helm and git"]
 fn the_chart_of_each_generated_application_is_fetched_and_checked() {
     let web = chart_repository();
-    let source = format!("{{repoURL: '{}/charts', chart: queue, targetRevision: '{{{{pin}}}}'}}", web.url);
+    let source = format!(
+        "{{repoURL: '{}/charts', chart: queue, targetRevision: '{{{{pin}}}}'}}",
+        web.url
+    );
     let template = format!(
         "{{metadata: {{name: 'queue-{{{{stage}}}}'}}, \
          spec: {{project: default, source: {source}, destination: {{name: '{{{{stage}}}}', namespace: default}}}}}}"
     );
     let generator = "{list: {elements: [{stage: live, pin: 1.0.0}, {stage: trial, pin: 1.1.0}]}}";
     let spec = format!("spec: {{generators: [{generator}], template: {template}}}");
-    let set = object("argoproj.io/v1alpha1", "ApplicationSet", "name: queues, namespace: argocd", &spec);
-    let project = Project::new(&web, &[("cluster/queues.yaml", &(namespace("argocd") + &set))]);
+    let set = object(
+        "argoproj.io/v1alpha1",
+        "ApplicationSet",
+        "name: queues, namespace: argocd",
+        &spec,
+    );
+    let project = Project::new(
+        &web,
+        &[("cluster/queues.yaml", &(namespace("argocd") + &set))],
+    );
     project.succeed("sync");
     assert_eq!(project.locked("resolved"), ["1.0.0", "1.1.0"]);
     project.expect_one("check", &["error", FAULTY]);

@@ -1,4 +1,5 @@
-//! A user's repository, with a home folder of its own in which the default addresses lead to loopback.
+//! A user's repository, with a home folder of its own in which the default addresses lead to
+//! loopback.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,21 +16,34 @@ pub struct Project {
 
 impl Project {
     pub fn new(web: &Web, files: &[(&str, &str)]) -> Self {
-        let config = format!("[url \"{}/git/\"]\ninsteadOf = https://github.com/\n", web.url);
-        let project = Self { files: Folder::new(files.iter().copied()), home: Folder::new([(".gitconfig", config)]) };
+        let config = format!(
+            "[url \"{}/git/\"]\ninsteadOf = https://github.com/\n",
+            web.url
+        );
+        let project = Self {
+            files: Folder::new(files.iter().copied()),
+            home: Folder::new([(".gitconfig", config)]),
+        };
         project.files.git("init -q");
         project
     }
 
     pub fn at_home(&self, mut command: Command) -> Command {
-        command.env("HOME", self.home.path()).env("GIT_CONFIG_GLOBAL", self.home.path().join(".gitconfig"));
-        command.env_remove("XDG_CACHE_HOME").env("no_proxy", "127.0.0.1");
+        command
+            .env("HOME", self.home.path())
+            .env("GIT_CONFIG_GLOBAL", self.home.path().join(".gitconfig"));
+        command
+            .env_remove("XDG_CACHE_HOME")
+            .env("no_proxy", "127.0.0.1");
         command
     }
 
     /// The arguments are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        self.at_home(self.files.command(&arguments.split(' ').collect::<Vec<_>>()))
+        self.at_home(
+            self.files
+                .command(&arguments.split(' ').collect::<Vec<_>>()),
+        )
     }
 
     pub fn run(&self, arguments: &str) -> Run {
@@ -46,10 +60,12 @@ impl Project {
     /// Each error and warning as "severity rule file: message; help".
     pub fn findings(&self, arguments: &str) -> Vec<String> {
         let run = self.run(&format!("{arguments} --format json"));
-        let report: Value = serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{}", run.stderr));
+        let report: Value =
+            serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{}", run.stderr));
         let describe = |found: &Value| {
             let [severity, rule, file, message, help] =
-                ["severity", "rule", "file", "message", "help"].map(|key| found[key].as_str().unwrap_or_default());
+                ["severity", "rule", "file", "message", "help"]
+                    .map(|key| found[key].as_str().unwrap_or_default());
             format!("{severity} {rule} {file}: {message}; {help}")
         };
         report["diagnostics"]
@@ -65,7 +81,10 @@ impl Project {
     #[track_caller]
     pub fn expect_one(&self, arguments: &str, texts: &[&str]) {
         let found = self.findings(arguments);
-        assert!(found.len() == 1 && texts.iter().all(|text| found[0].contains(text)), "{found:#?}");
+        assert!(
+            found.len() == 1 && texts.iter().all(|text| found[0].contains(text)),
+            "{found:#?}"
+        );
     }
 
     pub fn lock(&self) -> String {
@@ -76,7 +95,9 @@ impl Project {
     pub fn locked(&self, field: &str) -> Vec<String> {
         let lock: Value = serde_json::from_str(&self.lock()).unwrap();
         let sources = lock["sources"].as_array().unwrap().iter();
-        sources.map(|source| source[field].as_str().unwrap_or_default().to_owned()).collect()
+        sources
+            .map(|source| source[field].as_str().unwrap_or_default().to_owned())
+            .collect()
     }
 
     pub fn cache(&self) -> PathBuf {
@@ -85,7 +106,8 @@ impl Project {
 
     /// The folder of the lock's first source.
     pub fn first_cached(&self) -> PathBuf {
-        self.cache().join(self.locked("digest")[0].trim_start_matches("sha256:"))
+        self.cache()
+            .join(self.locked("digest")[0].trim_start_matches("sha256:"))
     }
 
     /// Leaves the machine as new, with Helm's own cache gone too.
@@ -96,7 +118,10 @@ impl Project {
 
 pub fn chart(name: &str, version: &str, template: &str) -> Folder {
     let about = format!("apiVersion: v2\nname: {name}\nversion: {version}\n");
-    Folder::new([("Chart.yaml", about.as_str()), ("templates/object.yaml", template)])
+    Folder::new([
+        ("Chart.yaml", about.as_str()),
+        ("templates/object.yaml", template),
+    ])
 }
 
 pub fn config_map(name: &str) -> String {

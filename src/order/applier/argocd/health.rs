@@ -29,8 +29,11 @@ pub enum Unhealthy {
     Degraded,
 }
 
-static CHECKS: LazyLock<Vec<HealthCheck>> =
-    LazyLock::new(|| rows(include_str!("../../../../schemas/argocd/health.tsv")).map(HealthCheck::from_row).collect());
+static CHECKS: LazyLock<Vec<HealthCheck>> = LazyLock::new(|| {
+    rows(include_str!("../../../../schemas/argocd/health.tsv"))
+        .map(HealthCheck::from_row)
+        .collect()
+});
 
 impl HealthCheck {
     fn from_row([group, kind, while_lacking, severity, suspended_by]: [&'static str; 5]) -> Self {
@@ -41,7 +44,11 @@ impl HealthCheck {
                 "degraded" => Some(Unhealthy::Degraded),
                 _ => None,
             },
-            severity: if severity == "error" { Severity::Error } else { Severity::Warning },
+            severity: if severity == "error" {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
             suspended_by,
         }
     }
@@ -52,13 +59,19 @@ impl HealthCheck {
 
     /// The field that makes the object Suspended, if it is set.
     pub fn suspension<'a>(&self, object: &'a Object) -> Option<&'a Entry> {
-        object.spec().entry(self.suspended_by).filter(|entry| entry.value.is_true())
+        object
+            .spec()
+            .entry(self.suspended_by)
+            .filter(|entry| entry.value.is_true())
     }
 }
 
 /// Whether the object stays unhealthy until its Pods, its operator or what it refers to are there.
 pub fn is_awaited(object: &Object) -> bool {
-    let has_no_check = matches!(object.group_kind(), kind::CRON_JOB | kind::REPLICATION_CONTROLLER);
+    let has_no_check = matches!(
+        object.group_kind(),
+        kind::CRON_JOB | kind::REPLICATION_CONTROLLER
+    );
     let spec = object.spec();
     let is_idle = spec["replicas"].as_int() == Some(0)
         || spec["paused"].is_true()

@@ -26,7 +26,9 @@ impl Advice for CvoAdvice {
     fn consequence(&self, lateness: &Lateness) -> &'static str {
         match (lateness.timing.install, lateness.timing.upgrade) {
             (Order::Fails, _) if lateness.is_behind_wait => ": the install hangs",
-            (Order::Fails, _) if lateness.is_in_same_lane => ": the component stops there on every try",
+            (Order::Fails, _) if lateness.is_in_same_lane => {
+                ": the component stops there on every try"
+            }
             (Order::Fails, _) => ": a Job lies between, so an install stops there on every try",
             (_, Some(Order::Fails)) => {
                 ": an install gets past this, but an upgrade that first brings it stops there for good"

@@ -64,7 +64,8 @@ const CAPABILITIES: [&str; 19] = [
 struct Mistake {
     severity: Severity,
     span: Span,
-    /// Worded to follow the object's name. Mistakes with the same wording are merged into one finding.
+    /// Worded to follow the object's name. Mistakes with the same wording are merged into one
+    /// finding.
     problem: String,
     help: String,
     edit: Option<Edit>,
@@ -72,25 +73,41 @@ struct Mistake {
 
 fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Mistake {
     let problem = format!("reaches no cluster: {}", cause.as_ref());
-    Mistake { severity: Severity::Warning, span, problem, help: help.into(), edit: None }
+    Mistake {
+        severity: Severity::Warning,
+        span,
+        problem,
+        help: help.into(),
+        edit: None,
+    }
 }
 
-/// Adds the objects that some cluster gets to the plan, and reports those that a mistake keeps out of every cluster.
+/// Adds the objects that some cluster gets to the plan, and reports those that a mistake keeps out
+/// of every cluster.
 pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
-    let unprofiled: Vec<&Object> =
-        objects.iter().map(|(object, _)| *object).filter(|object| profile_entries(object).next().is_none()).collect();
-    // A heuristic. If most objects name no profile, the folder most likely predates profiles, or gets them as it is
-    // built. Leaving those objects out would leave little to check.
+    let unprofiled: Vec<&Object> = objects
+        .iter()
+        .map(|(object, _)| *object)
+        .filter(|object| profile_entries(object).next().is_none())
+        .collect();
+    // A heuristic. If most objects name no profile, the folder most likely predates profiles, or
+    // gets them as it is built. Leaving those objects out would leave little to check.
     let requires_profile = unprofiled.len() * 2 <= objects.len();
     let mut mistakes: Vec<(&Object, Mistake)> = Vec::new();
     for &(object, input) in objects {
         let annotations = object.annotations();
-        let other_mistakes = annotations.entries().iter().filter_map(misspelt_key).chain(misused_delete(object));
+        let other_mistakes = annotations
+            .entries()
+            .iter()
+            .filter_map(misspelt_key)
+            .chain(misused_delete(object));
         mistakes.extend(other_mistakes.map(|mistake| (object, mistake)));
-        // A heuristic. Some operators keep the manifests that HyperShift applies beside their own, and give them no
-        // profile so that the CVO skips them. Only the file's name shows that this is on purpose.
-        let is_hosted =
-            requires_profile && input.name().contains("hypershift") && profile_entries(object).next().is_none();
+        // A heuristic. Some operators keep the manifests that HyperShift applies beside their own,
+        // and give them no profile so that the CVO skips them. Only the file's name shows that this
+        // is on purpose.
+        let is_hosted = requires_profile
+            && input.name().contains("hypershift")
+            && profile_entries(object).next().is_none();
         if is_hosted {
             plan.dropped.push(object);
             continue;
@@ -100,7 +117,8 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
                 plan.add(Member {
                     condition: Some(Box::new(condition)),
                     // The code that handles a ClusterOperator never looks at this annotation.
-                    is_tombstone: annotations.get(DELETE).is_some() && !object.is_cluster_operator(),
+                    is_tombstone: annotations.get(DELETE).is_some()
+                        && !object.is_cluster_operator(),
                     is_preinstalled: annotations[BOOTSTRAP_REQUIRED].text() == "true",
                     ..Member::new(object, input)
                 });
@@ -120,7 +138,8 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
         }
     }
     if !requires_profile {
-        plan.diagnostics.push(mostly_unprofiled(&unprofiled, objects.len()));
+        plan.diagnostics
+            .push(mostly_unprofiled(&unprofiled, objects.len()));
     }
     plan.diagnostics.extend(group(mistakes));
 }
@@ -128,62 +147,113 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
 fn mostly_unprofiled(unprofiled: &[&Object], total: usize) -> Diagnostic {
     let first = unprofiled[0];
     let (message, others) = match unprofiled.len() {
-        count if count == total => {
-            ("no object here names a cluster profile, so a current CVO applies none of them".to_owned(), &[][..])
-        }
+        count if count == total => (
+            "no object here names a cluster profile, so a current CVO applies none of them"
+                .to_owned(),
+            &[][..],
+        ),
         count => (
-            format!("{count} of {total} objects name no cluster profile, so a current CVO skips them"),
+            format!(
+                "{count} of {total} objects name no cluster profile, so a current CVO skips them"
+            ),
             &unprofiled[1..],
         ),
     };
-    let help = format!("annotate each with `{}: \"true\"`; meanwhile they are checked as if included", KEYS[0]);
-    let diagnostic = first.warning(Rule::ReleaseAnnotation, annotations_span(first), message).help(help);
-    diagnostic.related_all(others.iter().map(|other| (other.at(annotations_span(other)), format!("nor does {other}"))))
+    let help = format!(
+        "annotate each with `{}: \"true\"`; meanwhile they are checked as if included",
+        KEYS[0]
+    );
+    let diagnostic = first
+        .warning(Rule::ReleaseAnnotation, annotations_span(first), message)
+        .help(help);
+    diagnostic.related_all(others.iter().map(|other| {
+        (
+            other.at(annotations_span(other)),
+            format!("nor does {other}"),
+        )
+    }))
 }
 
 fn group(mistakes: Vec<(&Object, Mistake)>) -> impl Iterator<Item = Diagnostic> {
     let mut groups: BTreeMap<(String, usize), Vec<_>> = BTreeMap::new();
     for (index, (object, mistake)) in mistakes.into_iter().enumerate() {
         // A finding carries one edit, so each that can be repaired stands alone.
-        let key = (mistake.problem.clone(), if mistake.edit.is_some() { index } else { usize::MAX });
+        let key = (
+            mistake.problem.clone(),
+            if mistake.edit.is_some() {
+                index
+            } else {
+                usize::MAX
+            },
+        );
         let message = format!("{object} {}", mistake.problem);
-        let diagnostic =
-            object.diagnostic(Rule::ReleaseAnnotation, mistake.severity, mistake.span, message).help(mistake.help);
-        groups
-            .entry(key)
-            .or_default()
-            .push((Diagnostic { edit: mistake.edit, ..diagnostic }, format!("so does {object}")));
+        let diagnostic = object
+            .diagnostic(
+                Rule::ReleaseAnnotation,
+                mistake.severity,
+                mistake.span,
+                message,
+            )
+            .help(mistake.help);
+        groups.entry(key).or_default().push((
+            Diagnostic {
+                edit: mistake.edit,
+                ..diagnostic
+            },
+            format!("so does {object}"),
+        ));
     }
     groups.into_values().filter_map(Diagnostic::merge)
 }
 
 fn annotations_span(object: &Object) -> Span {
-    object.metadata().entry("annotations").map_or(object.name_span(), |entry| entry.key_span)
+    object
+        .metadata()
+        .entry("annotations")
+        .map_or(object.name_span(), |entry| entry.key_span)
 }
 
 fn profile_entries(object: &Object) -> impl Iterator<Item = (&str, &Node)> {
-    object.annotations().entries().iter().filter_map(|entry| Some((entry.key.strip_prefix(INCLUDE)?, &entry.value)))
+    object
+        .annotations()
+        .entries()
+        .iter()
+        .filter_map(|entry| Some((entry.key.strip_prefix(INCLUDE)?, &entry.value)))
 }
 
 /// The clusters that get the object. None if it is left out of all of them on purpose.
 fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition<'_>>, Mistake> {
     let annotations = object.annotations();
-    if let Some(entry) =
-        annotations.entries().iter().find(|entry| entry.value.as_str().is_none() && !entry.value.is_null())
+    if let Some(entry) = annotations
+        .entries()
+        .iter()
+        .find(|entry| entry.value.as_str().is_none() && !entry.value.is_null())
     {
         let span = entry.value.span;
-        let mistake = excluded(span, "one annotation that is not a string voids them all", "quote the value");
+        let mistake = excluded(
+            span,
+            "one annotation that is not a string voids them all",
+            "quote the value",
+        );
         let is_scalar = !entry.value.is_mapping() && !entry.value.is_sequence();
-        let edit = if is_scalar { Edit::quoting(&object.source, span) } else { None };
+        let edit = if is_scalar {
+            Edit::quoting(&object.source, span)
+        } else {
+            None
+        };
         return Err(Mistake { edit, ..mistake });
     }
-    let profiles: Vec<&str> =
-        profile_entries(object).filter(|(_, value)| value.text() == "true").map(|(name, _)| name).collect();
+    let profiles: Vec<&str> = profile_entries(object)
+        .filter(|(_, value)| value.text() == "true")
+        .map(|(name, _)| name)
+        .collect();
     if profiles.is_empty() && (requires_profile || profile_entries(object).next().is_some()) {
         return match profile_entries(object).find(|(_, value)| !value.text().starts_with("false")) {
-            Some((_, value)) => {
-                Err(excluded(value.span, "a profile's value must be exactly \"true\"", "write \"true\""))
-            }
+            Some((_, value)) => Err(excluded(
+                value.span,
+                "a profile's value must be exactly \"true\"",
+                "write \"true\"",
+            )),
             None if profile_entries(object).next().is_some() => Ok(None),
             None => Err(excluded(
                 annotations_span(object),
@@ -201,9 +271,16 @@ fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition
     }
     Ok(Some(Condition {
         profiles,
-        feature_sets: known_names(annotations.get(FEATURE_SET), ',', "feature set", &FEATURE_SETS)?,
+        feature_sets: known_names(
+            annotations.get(FEATURE_SET),
+            ',',
+            "feature set",
+            &FEATURE_SETS,
+        )?,
         capabilities: known_names(
-            annotations.get(CAPABILITY).filter(|value| value.text() != ""),
+            annotations
+                .get(CAPABILITY)
+                .filter(|value| value.text() != ""),
             '+',
             "capability",
             &CAPABILITIES,
@@ -219,9 +296,13 @@ fn known_names<'a>(
     noun: &str,
     known: &[&str],
 ) -> Result<Vec<&'a str>, Mistake> {
-    let Some(value) = value else { return Ok(Vec::new()) };
+    let Some(value) = value else {
+        return Ok(Vec::new());
+    };
     let names: Vec<&str> = value.text().split(separator).collect();
-    let Some(unknown) = names.iter().find(|name| !known.contains(name)) else { return Ok(names) };
+    let Some(unknown) = names.iter().find(|name| !known.contains(name)) else {
+        return Ok(names);
+    };
     let help = if unknown.contains([' ', ',', '+']) {
         format!("join the names with `{separator}`, and no spaces")
     } else if let Some(meant) = wording::nearest(unknown, known.iter().copied()) {
@@ -229,17 +310,30 @@ fn known_names<'a>(
     } else {
         format!("the known ones are {}", wording::list(known, "and"))
     };
-    Err(excluded(value.span, format!("`{unknown}` is not a known {noun}"), help))
+    Err(excluded(
+        value.span,
+        format!("`{unknown}` is not a known {noun}"),
+        help,
+    ))
 }
 
 /// The items of a comma-separated list, each with `false` if it is negated by a leading `-`.
 fn signed_items(value: &Node) -> impl Iterator<Item = (&str, bool)> {
-    let items = value.text().split(',').map(str::trim).filter(|item| !item.is_empty());
-    items.map(|item| item.strip_prefix('-').map_or((item, true), |name| (name, false)))
+    let items = value
+        .text()
+        .split(',')
+        .map(str::trim)
+        .filter(|item| !item.is_empty());
+    items.map(|item| {
+        item.strip_prefix('-')
+            .map_or((item, true), |name| (name, false))
+    })
 }
 
 fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Mistake> {
-    let Some(value) = object.annotations().get(MAJOR_VERSION) else { return Ok(Vec::new()) };
+    let Some(value) = object.annotations().get(MAJOR_VERSION) else {
+        return Ok(Vec::new());
+    };
     if !object.is_crd() && !object.is(kind::FEATURE_GATE) {
         return Err(excluded(
             value.span,
@@ -247,15 +341,22 @@ fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Mistake> {
             "remove the annotation",
         ));
     }
-    let majors: Option<Vec<(u8, bool)>> =
-        signed_items(value).map(|(major, wanted)| Some((major.parse().ok()?, wanted))).collect();
-    majors.filter(|majors| !majors.iter().any(|&(major, wanted)| majors.contains(&(major, !wanted)))).ok_or_else(|| {
-        excluded(
-            value.span,
-            "its major versions are malformed or contradict each other",
-            "write a list such as `4` or `-5`",
-        )
-    })
+    let majors: Option<Vec<(u8, bool)>> = signed_items(value)
+        .map(|(major, wanted)| Some((major.parse().ok()?, wanted)))
+        .collect();
+    majors
+        .filter(|majors| {
+            !majors
+                .iter()
+                .any(|&(major, wanted)| majors.contains(&(major, !wanted)))
+        })
+        .ok_or_else(|| {
+            excluded(
+                value.span,
+                "its major versions are malformed or contradict each other",
+                "write a list such as `4` or `-5`",
+            )
+        })
 }
 
 /// The known annotation that this one is a typo of.
@@ -268,8 +369,14 @@ fn intended_key(entry: &Entry) -> Option<&'static str> {
 
 fn misspelt_key(entry: &Entry) -> Option<Mistake> {
     let meant = intended_key(entry)?;
-    let problem = format!("has the annotation `{}`, which the CVO does not know", entry.key);
-    Some(Mistake { problem, ..excluded(entry.key_span, "", wording::did_you_mean(meant)) })
+    let problem = format!(
+        "has the annotation `{}`, which the CVO does not know",
+        entry.key
+    );
+    Some(Mistake {
+        problem,
+        ..excluded(entry.key_span, "", wording::did_you_mean(meant))
+    })
 }
 
 fn misused_delete(object: &Object) -> Option<Mistake> {
@@ -289,7 +396,13 @@ fn misused_delete(object: &Object) -> Option<Mistake> {
     } else {
         return None;
     };
-    Some(Mistake { severity, span: value.span, problem: problem.to_owned(), help: help.to_owned(), edit: None })
+    Some(Mistake {
+        severity,
+        span: value.span,
+        problem: problem.to_owned(),
+        help: help.to_owned(),
+        edit: None,
+    })
 }
 
 #[cfg(test)]
@@ -300,7 +413,11 @@ mod tests {
     /// The text that the finding's edit puts in place of an annotation's value.
     fn edit(value: &str) -> Option<String> {
         let head = "apiVersion: v1\nkind: Namespace\nshared: &flag true\nmetadata:\n  annotations:\n    a: ";
-        condition(&object(&format!("{head}{value}\n")), false).err().unwrap().edit.map(|edit| edit.text)
+        condition(&object(&format!("{head}{value}\n")), false)
+            .err()
+            .unwrap()
+            .edit
+            .map(|edit| edit.text)
     }
 
     #[test]

@@ -1,6 +1,7 @@
-//! The CVO's task graph. Adjacent files with the same run level and component form a node, which is applied in order
-//! and stops at its first failure. An install runs all nodes at once, and an upgrade one run level at a time. In both,
-//! a Job waits for all that sorts before it, and holds up all that sorts after it.
+//! The CVO's task graph. Adjacent files with the same run level and component form a node, which is
+//! applied in order and stops at its first failure. An install runs all nodes at once, and an
+//! upgrade one run level at a time. In both, a Job waits for all that sorts before it, and holds up
+//! all that sorts after it.
 //!
 //! Follows `pkg/payload/task_graph.go` in openshift/cluster-version-operator.
 
@@ -39,8 +40,14 @@ impl TaskNode {
 
 pub fn schedule(plan: &mut Plan) {
     let nodes = nodes(plan);
-    let install = nodes.chunk_by(TaskNode::installs_beside).map(|chunk| phase(plan, &nodes, chunk, false)).collect();
-    let upgrade = nodes.chunk_by(TaskNode::upgrades_beside).map(|chunk| phase(plan, &nodes, chunk, true)).collect();
+    let install = nodes
+        .chunk_by(TaskNode::installs_beside)
+        .map(|chunk| phase(plan, &nodes, chunk, false))
+        .collect();
+    let upgrade = nodes
+        .chunk_by(TaskNode::upgrades_beside)
+        .map(|chunk| phase(plan, &nodes, chunk, true))
+        .collect();
     plan.schedule_install(install);
     plan.schedule_upgrade(upgrade);
 }
@@ -49,11 +56,18 @@ fn nodes(plan: &Plan) -> Vec<TaskNode> {
     let mut nodes: Vec<TaskNode> = Vec::new();
     for (id, member) in plan.members.iter().enumerate() {
         let name = names::in_payload(member.input);
-        let key = PayloadName::parse(&name).map(|name| (name.level.to_owned(), name.component.to_owned()));
+        let key = PayloadName::parse(&name)
+            .map(|name| (name.level.to_owned(), name.component.to_owned()));
         let is_job = member.object.is(kind::JOB);
         match nodes.last_mut() {
-            Some(last) if key.is_some() && last.key == key && !is_job && !last.is_job => last.members.push(id),
-            _ => nodes.push(TaskNode { key, members: vec![id], is_job }),
+            Some(last) if key.is_some() && last.key == key && !is_job && !last.is_job => {
+                last.members.push(id)
+            }
+            _ => nodes.push(TaskNode {
+                key,
+                members: vec![id],
+                is_job,
+            }),
         }
     }
     nodes
@@ -66,7 +80,13 @@ fn phase(plan: &Plan, all: &[TaskNode], nodes: &[TaskNode], is_upgrade: bool) ->
         None if is_upgrade => "a file with no run level, alone".to_owned(),
         _ => "all components".to_owned(),
     };
-    Phase { title, lanes: nodes.iter().map(|node| lane(plan, all, node, is_upgrade)).collect() }
+    Phase {
+        title,
+        lanes: nodes
+            .iter()
+            .map(|node| lane(plan, all, node, is_upgrade))
+            .collect(),
+    }
 }
 
 fn lane(plan: &Plan, all: &[TaskNode], node: &TaskNode, is_upgrade: bool) -> Lane {
@@ -82,7 +102,11 @@ fn lane(plan: &Plan, all: &[TaskNode], node: &TaskNode, is_upgrade: bool) -> Lan
         let object = plan.object(member);
         steps.push(Step {
             members: vec![member],
-            awaits: if object.is_cluster_operator() { operators(plan, all, node, member) } else { Vec::new() },
+            awaits: if object.is_cluster_operator() {
+                operators(plan, all, node, member)
+            } else {
+                Vec::new()
+            },
             stops_on_refused_pods: is_upgrade && object.is(kind::DEPLOYMENT),
             ..Step::default()
         });
@@ -90,21 +114,28 @@ fn lane(plan: &Plan, all: &[TaskNode], node: &TaskNode, is_upgrade: bool) -> Lan
     Lane { title, steps }
 }
 
-/// The Deployments that report to a stub. This is a heuristic, since nothing records which they are. It takes the
-/// nearest: those of the stub's node, or else of its component, or else of its folder.
+/// The Deployments that report to a stub. This is a heuristic, since nothing records which they
+/// are. It takes the nearest: those of the stub's node, or else of its component, or else of its
+/// folder.
 fn operators(plan: &Plan, all: &[TaskNode], node: &TaskNode, stub: MemberId) -> Vec<MemberId> {
     let stub_name = plan.object(stub).name.as_str();
     let mut found = deployments_beside(plan, stub, std::iter::once(node));
     if found.is_empty() {
-        found = deployments_beside(plan, stub, all.iter().filter(|other| other.component() == node.component()));
+        found = deployments_beside(
+            plan,
+            stub,
+            all.iter()
+                .filter(|other| other.component() == node.component()),
+        );
     }
     if found.is_empty() {
         found = deployments_beside(plan, stub, all.iter());
         // In a whole release most are other operators.
         found.retain(|&id| !plan.is_whole_platform || plan.object(id).name.contains(stub_name));
     }
-    // A component may also ship its operands. OpenShift names an operator after its stub, as in `cluster-dns-operator`
-    // for `dns`, so prefer those with the name of the stub, and then those with `operator` in theirs.
+    // A component may also ship its operands. OpenShift names an operator after its stub, as in
+    // `cluster-dns-operator` for `dns`, so prefer those with the name of the stub, and then those
+    // with `operator` in theirs.
     for word in [stub_name, "operator"] {
         if found.iter().any(|&id| plan.object(id).name.contains(word)) {
             found.retain(|&id| plan.object(id).name.contains(word));
@@ -114,7 +145,11 @@ fn operators(plan: &Plan, all: &[TaskNode], node: &TaskNode, stub: MemberId) -> 
 }
 
 /// The Deployments of `nodes` that are created in some cluster that also gets `stub`.
-fn deployments_beside<'a>(plan: &Plan, stub: MemberId, nodes: impl Iterator<Item = &'a TaskNode>) -> Vec<MemberId> {
+fn deployments_beside<'a>(
+    plan: &Plan,
+    stub: MemberId,
+    nodes: impl Iterator<Item = &'a TaskNode>,
+) -> Vec<MemberId> {
     let mut deployments = Vec::new();
     for &id in nodes.flat_map(|node| &node.members) {
         let member = &plan.members[id];

@@ -1,7 +1,8 @@
 //! A whole release, as opposed to one operator's part of it.
 //!
-//! A release image has the CVO's own manifests in `/manifests` and all others in `/release-manifests`.
-//! `oc adm release extract` and `oc adm release new --to-dir` write the second alone, with a `release-metadata` in it.
+//! A release image has the CVO's own manifests in `/manifests` and all others in
+//! `/release-manifests`. `oc adm release extract` and `oc adm release new --to-dir` write the
+//! second alone, with a `release-metadata` in it.
 
 use crate::set::{Input, any_input};
 

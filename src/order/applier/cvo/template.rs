@@ -17,18 +17,29 @@ pub fn render(source: &Source) -> Option<String> {
     let mut rendered = String::new();
     let mut rest = source.text.as_str();
     while let Some((before, action)) = rest.find("{{").map(|at| rest.split_at(at)) {
-        let Some(length) = action_length(action) else { break };
-        let keyword = action[2..length - 2].trim_start_matches('-').split_whitespace().next().unwrap_or_default();
+        let Some(length) = action_length(action) else {
+            break;
+        };
+        let keyword = action[2..length - 2]
+            .trim_start_matches('-')
+            .split_whitespace()
+            .next()
+            .unwrap_or_default();
         let prints_nothing = matches!(keyword, "if" | "else" | "end" | "range" | "with" | "/*");
         let filler = if prints_nothing { ' ' } else { 'x' };
         rendered.push_str(before);
-        rendered.extend(action[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { filler }));
+        rendered.extend(
+            action[..length]
+                .bytes()
+                .map(|byte| if byte == b'\n' { '\n' } else { filler }),
+        );
         rest = &action[length..];
     }
     Some(rendered + rest)
 }
 
-/// The length of a template action up to and with its closing braces, which do not count inside a string.
+/// The length of a template action up to and with its closing braces, which do not count inside a
+/// string.
 fn action_length(action: &str) -> Option<usize> {
     let mut quote = None;
     let mut escaped = false;
@@ -52,8 +63,15 @@ mod tests {
     #[test]
     fn only_the_cvos_own_files_are_rendered() {
         let text = "a: {{.Image}}\n{{ end }}\nb: {{ \"{{ \\\"é\\\" }}\" }}!";
-        let rendered = render(&Source::new("0000_00_cluster-version-operator_01.yaml", text)).unwrap();
-        assert_eq!(rendered, "a: xxxxxxxxxx\n         \nb: xxxxxxxxxxxxxxxxxxxx!");
+        let rendered = render(&Source::new(
+            "0000_00_cluster-version-operator_01.yaml",
+            text,
+        ))
+        .unwrap();
+        assert_eq!(
+            rendered,
+            "a: xxxxxxxxxx\n         \nb: xxxxxxxxxxxxxxxxxxxx!"
+        );
         assert_eq!(render(&Source::new("0000_00_shop_01.yaml", text)), None);
     }
 }

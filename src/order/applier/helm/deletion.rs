@@ -12,15 +12,19 @@ const INSTALL_EVENTS: [&str; 2] = ["pre-install", "post-install"];
 
 pub fn absence<'a>(copies: &[&Member<'a>], consumer: &Member<'a>) -> Option<Absence<'a>> {
     if consumer.is_hook {
-        hooks::helm_events(consumer.object).find_map(|event| absence_at(event, copies, consumer.object))
+        hooks::helm_events(consumer.object)
+            .find_map(|event| absence_at(event, copies, consumer.object))
     } else {
         absence_after_install(copies, consumer.object)
     }
 }
 
-/// An ordinary object lasts as long as the release does, so it needs what the install leaves behind.
+/// An ordinary object lasts as long as the release does, so it needs what the install leaves
+/// behind.
 fn absence_after_install<'a>(copies: &[&Member<'a>], consumer: &Object) -> Option<Absence<'a>> {
-    if copies.iter().any(|copy| !copy.is_hook || runs_on_install(copy.object) && !is_deleted_on_success(copy.object)) {
+    if copies.iter().any(|copy| {
+        !copy.is_hook || runs_on_install(copy.object) && !is_deleted_on_success(copy.object)
+    }) {
         return None;
     }
     let hook = copies.first()?.object;
@@ -29,13 +33,25 @@ fn absence_after_install<'a>(copies: &[&Member<'a>], consumer: &Object) -> Optio
             object: hook,
             span: hook.annotations()[HELM_HOOK].span,
             reason: "is a hook that an install does not run".to_owned(),
-            help: format!("add `pre-install` to its `{HELM_HOOK}`, or make it an ordinary template"),
+            help: format!(
+                "add `pre-install` to its `{HELM_HOOK}`, or make it an ordinary template"
+            ),
             severity: Severity::Error,
         });
     }
     // A post-install hook overlaps with the consumer for a moment, in which a Pod may start.
-    let overlaps = copies.iter().any(|copy| runs_at(copy.object, "post-install"));
-    Some(deleted_hook(hook, consumer, if overlaps { Severity::Warning } else { Severity::Error }))
+    let overlaps = copies
+        .iter()
+        .any(|copy| runs_at(copy.object, "post-install"));
+    Some(deleted_hook(
+        hook,
+        consumer,
+        if overlaps {
+            Severity::Warning
+        } else {
+            Severity::Error
+        },
+    ))
 }
 
 /// For a hook that runs at `event`. The order within one event is the plan's to judge.
@@ -44,15 +60,25 @@ fn absence_at<'a>(event: &str, copies: &[&Member<'a>], consumer: &Object) -> Opt
         return None;
     }
     let Some(ordinary) = copies.iter().find(|copy| !copy.is_hook) else {
-        let severity = if INSTALL_EVENTS.contains(&event) { Severity::Error } else { Severity::Warning };
+        let severity = if INSTALL_EVENTS.contains(&event) {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
         let absence = deleted_hook(copies.first()?.object, consumer, severity);
-        return Some(Absence { help: format!("add `{event}` to its `{HELM_HOOK}`, with a lower weight"), ..absence });
+        return Some(Absence {
+            help: format!("add `{event}` to its `{HELM_HOOK}`, with a lower weight"),
+            ..absence
+        });
     };
     Some(Absence {
         object: ordinary.object,
         span: ordinary.object.name_span(),
-        reason: "Helm deletes before it runs the post-delete hooks, so the uninstall fails".to_owned(),
-        help: format!("run {consumer} at `pre-delete`, or give it a copy that is a post-delete hook of a lower weight"),
+        reason: "Helm deletes before it runs the post-delete hooks, so the uninstall fails"
+            .to_owned(),
+        help: format!(
+            "run {consumer} at `pre-delete`, or give it a copy that is a post-delete hook of a lower weight"
+        ),
         severity: Severity::Warning,
     })
 }
@@ -71,7 +97,9 @@ fn deleted_hook<'a>(hook: &'a Object, consumer: &Object, severity: Severity) -> 
         object: hook,
         span: hook.annotations()[HELM_DELETE_POLICY].span,
         reason: "Helm deletes as soon as the hooks of its event have run".to_owned(),
-        help: format!("drop `hook-succeeded` from its `{HELM_DELETE_POLICY}`, so that it is there for {consumer}"),
+        help: format!(
+            "drop `hook-succeeded` from its `{HELM_DELETE_POLICY}`, so that it is there for {consumer}"
+        ),
         severity,
     }
 }
@@ -91,5 +119,9 @@ pub fn is_deleted_on_success(hook: &Object) -> bool {
 
 /// A CRD is taken to be one of `crds/`, which an uninstall leaves.
 fn is_kept(object: &Object) -> bool {
-    object.is_crd() || object.annotations()[RESOURCE_POLICY].text().trim().eq_ignore_ascii_case("keep")
+    object.is_crd()
+        || object.annotations()[RESOURCE_POLICY]
+            .text()
+            .trim()
+            .eq_ignore_ascii_case("keep")
 }

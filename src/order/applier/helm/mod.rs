@@ -1,8 +1,9 @@
-//! `helm install` creates `crds/`, looks up the kind of every object that is not a hook, runs the pre-install hooks,
-//! creates the objects in order of kind, and runs the post-install hooks. The plan puts the hooks of later events, such
-//! as an upgrade, after those.
+//! `helm install` creates `crds/`, looks up the kind of every object that is not a hook, runs the
+//! pre-install hooks, creates the objects in order of kind, and runs the post-install hooks. The
+//! plan puts the hooks of later events, such as an upgrade, after those.
 //!
-//! Follows `pkg/action/install.go`, `pkg/action/hooks.go` and `pkg/release/v1/util/kind_sorter.go` in helm/helm.
+//! Follows `pkg/action/install.go`, `pkg/action/hooks.go` and `pkg/release/v1/util/kind_sorter.go`
+//! in helm/helm.
 
 mod deletion;
 mod ownership;
@@ -19,7 +20,8 @@ use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
 use crate::kube::needs::Key;
 use crate::order::plan::{
-    Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step,
+    Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending,
+    Step,
 };
 use crate::set::source_map::{SOURCE_COMMENT, unknown_hook};
 use crate::set::{Input, Set};
@@ -42,16 +44,28 @@ const BEHAVIOUR: Behaviour = Behaviour {
 pub fn plan(set: &Set) -> Plan<'_> {
     let rendering = set.rendering.as_deref();
     let is_helm_3 = rendering.is_some_and(|rendering| rendering.is_by_helm_3);
-    let namespace = set.namespace.as_deref().or(rendering.and_then(|rendering| rendering.namespace.as_deref()));
+    let namespace = set
+        .namespace
+        .as_deref()
+        .or(rendering.and_then(|rendering| rendering.namespace.as_deref()));
     let mut plan = Plan::new(Behaviour {
         default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
         // Helm 4 applies on the server's side, which admits no unknown field.
-        unknown_fields: if is_helm_3 { Severity::Warning } else { Severity::Error },
+        unknown_fields: if is_helm_3 {
+            Severity::Warning
+        } else {
+            Severity::Error
+        },
         // Saved output of `helm template` does not show which version of Helm will install it.
-        sending: if set.has_chart() && !is_helm_3 { Sending::ServerSideApply } else { Sending::Plain },
+        sending: if set.has_chart() && !is_helm_3 {
+            Sending::ServerSideApply
+        } else {
+            Sending::Plain
+        },
         ..BEHAVIOUR
     });
-    // Helm cannot start without the release's namespace, so either it exists or `--create-namespace` creates it.
+    // Helm cannot start without the release's namespace, so either it exists or
+    // `--create-namespace` creates it.
     plan.own_namespaces.extend(namespace);
     plan.find_absence = Some(deletion::absence);
     let mut steps = Vec::new();
@@ -60,17 +74,24 @@ pub fn plan(set: &Set) -> Plan<'_> {
     }
     plan.schedule_in_line(steps);
     if let Some(namespace) = namespace {
-        plan.diagnostics.extend(templated_namespace(set, &plan, namespace));
+        plan.diagnostics
+            .extend(templated_namespace(set, &plan, namespace));
     }
     plan
 }
 
 fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &mut Vec<Step>) {
-    let is_helm_3 = set.rendering.as_ref().is_some_and(|rendering| rendering.is_by_helm_3);
+    let is_helm_3 = set
+        .rendering
+        .as_ref()
+        .is_some_and(|rendering| rendering.is_by_helm_3);
     let mut crds = Vec::new();
     let mut ordinary = Vec::new();
     let mut hooked = Vec::new();
-    for input in inputs.iter().filter(|input| input.has_manifest_extension() || input.file.source.is_rendered) {
+    for input in inputs
+        .iter()
+        .filter(|input| input.has_manifest_extension() || input.file.source.is_rendered)
+    {
         plan.read(input);
         plan.diagnostics.extend(empty_crd_file(input));
         let mut source = None;
@@ -78,41 +99,80 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
             // Helm writes `# Source:` only above the first document of a file in `crds/`.
             source = source_comment(object).or(source);
             let member = Member::new(object, input);
-            let unknown = hooks::listed(object, HELM_HOOK).find(|name| hooks::helm_event(name).is_none());
+            let unknown =
+                hooks::listed(object, HELM_HOOK).find(|name| hooks::helm_event(name).is_none());
             if is_in_crds(source, input) {
                 crds.push(plan.add(member));
             } else if let Some(name) = unknown {
-                plan.diagnostics.push(unknown_hook(object.at(object.annotations()[HELM_HOOK].span), name));
+                plan.diagnostics.push(unknown_hook(
+                    object.at(object.annotations()[HELM_HOOK].span),
+                    name,
+                ));
                 plan.dropped.push(object);
             } else if let Some(event) = hooks::helm_events(object).next() {
-                plan.diagnostics.extend(hooks::not_an_integer(object, HELM_WEIGHT, "Helm"));
-                hooked.push((event, plan.add(Member { is_hook: true, ..member })));
+                plan.diagnostics
+                    .extend(hooks::not_an_integer(object, HELM_WEIGHT, "Helm"));
+                hooked.push((
+                    event,
+                    plan.add(Member {
+                        is_hook: true,
+                        ..member
+                    }),
+                ));
             } else {
                 ordinary.push(plan.add(member));
             }
         }
     }
-    let templates = ordinary.iter().chain(hooked.iter().map(|(_, member)| member));
-    let badly_named: Vec<_> = templates.filter_map(|&member| generated_name(&plan.members[member], set)).collect();
+    let templates = ordinary
+        .iter()
+        .chain(hooked.iter().map(|(_, member)| member));
+    let badly_named: Vec<_> = templates
+        .filter_map(|&member| generated_name(&plan.members[member], set))
+        .collect();
     plan.diagnostics.extend(badly_named);
-    plan.diagnostics.extend(conflicts(plan, set, &ordinary, &hooked));
+    plan.diagnostics
+        .extend(conflicts(plan, set, &ordinary, &hooked));
     ordinary.sort_by_cached_key(|&member| kind_rank(&plan.object(member).kind, is_helm_3));
     hooked.sort_by_cached_key(|&(event, member)| {
         let object = plan.object(member);
         let event_rank = HELM_EVENTS.iter().position(|known| *known == event);
-        (event_rank, hooks::weight(object), &object.name, kind_rank(&object.kind, is_helm_3))
+        (
+            event_rank,
+            hooks::weight(object),
+            &object.name,
+            kind_rank(&object.kind, is_helm_3),
+        )
     });
     if !crds.is_empty() {
-        steps.push(Step { title: Some("crds/".to_owned()), members: crds, ..Step::default() });
+        steps.push(Step {
+            title: Some("crds/".to_owned()),
+            members: crds,
+            ..Step::default()
+        });
     }
     let kinds_resolved_at = Some(steps.len());
-    let (before, after) = hooked.split_at(hooked.partition_point(|(event, _)| *event == "pre-install"));
-    steps.extend(before.iter().map(|&(event, member)| hook_step(plan, event, member)));
+    let (before, after) =
+        hooked.split_at(hooked.partition_point(|(event, _)| *event == "pre-install"));
+    steps.extend(
+        before
+            .iter()
+            .map(|&(event, member)| hook_step(plan, event, member)),
+    );
     if !ordinary.is_empty() {
         let title = Some("templates, by kind".to_owned());
-        steps.push(Step { title, members: ordinary, kinds_resolved_at, ..Step::default() });
+        steps.push(Step {
+            title,
+            members: ordinary,
+            kinds_resolved_at,
+            ..Step::default()
+        });
     }
-    steps.extend(after.iter().map(|&(event, member)| hook_step(plan, event, member)));
+    steps.extend(
+        after
+            .iter()
+            .map(|&(event, member)| hook_step(plan, event, member)),
+    );
 }
 
 /// Helm runs one hook at a time, and waits for a Job or a Pod to finish.
@@ -131,45 +191,95 @@ fn empty_crd_file(input: &Input) -> Option<Diagnostic> {
     if !input.file.is_empty() || !is_in_crds(None, input) {
         return None;
     }
-    let message = format!("{} holds no object, and Helm fails to install such a file of crds/", input.name());
-    let diagnostic = Diagnostic::new(Rule::InvalidManifest, Severity::Error, input.file.source.whole(), message);
-    Some(diagnostic.help("delete the file, or give it an extension other than .yaml, .yml and .json"))
+    let message = format!(
+        "{} holds no object, and Helm fails to install such a file of crds/",
+        input.name()
+    );
+    let diagnostic = Diagnostic::new(
+        Rule::InvalidManifest,
+        Severity::Error,
+        input.file.source.whole(),
+        message,
+    );
+    Some(
+        diagnostic
+            .help("delete the file, or give it an extension other than .yaml, .yml and .json"),
+    )
 }
 
-/// Helm gets, applies and deletes objects by name. Only Helm 3 can do without one, for a hook that it never deletes.
+/// Helm gets, applies and deletes objects by name. Only Helm 3 can do without one, for a hook that
+/// it never deletes.
 fn generated_name(member: &Member, set: &Set) -> Option<Diagnostic> {
     let object = member.object;
-    let prefix = object.metadata().entry("generateName").filter(|entry| !entry.value.text().is_empty())?;
-    let is_helm_4 = set.has_chart() && set.rendering.as_ref().is_some_and(|rendering| !rendering.is_by_helm_3);
+    let prefix = object
+        .metadata()
+        .entry("generateName")
+        .filter(|entry| !entry.value.text().is_empty())?;
+    let is_helm_4 = set.has_chart()
+        && set
+            .rendering
+            .as_ref()
+            .is_some_and(|rendering| !rendering.is_by_helm_3);
     if !object.name.is_empty() {
         if !is_helm_4 || member.is_hook {
             return None;
         }
-        let message = format!("{object} has both a name and a `generateName`, which Helm 4 refuses");
-        return Some(object.error(Rule::InvalidManifest, prefix.key_span, message).help("drop `generateName`"));
+        let message =
+            format!("{object} has both a name and a `generateName`, which Helm 4 refuses");
+        return Some(
+            object
+                .error(Rule::InvalidManifest, prefix.key_span, message)
+                .help("drop `generateName`"),
+        );
     }
     let policies: Vec<String> = hooks::helm_delete_policies(object).collect();
     if member.is_hook && !is_helm_4 && policies == ["hook-failed"] {
         return None;
     }
-    let is_installed = !member.is_hook || hooks::helm_events(object).any(|event| event.ends_with("-install"));
-    let severity = if is_installed { Severity::Error } else { Severity::Warning };
+    let is_installed =
+        !member.is_hook || hooks::helm_events(object).any(|event| event.ends_with("-install"));
+    let severity = if is_installed {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let message = format!("this {object} has no name, and Helm cannot apply by generateName");
     let finding = object.diagnostic(Rule::InvalidManifest, severity, prefix.key_span, message);
-    Some(finding.help("set `metadata.name`; `{{ .Release.Revision }}` in it makes it new for each upgrade"))
+    Some(
+        finding.help(
+            "set `metadata.name`; `{{ .Release.Revision }}` in it makes it new for each upgrade",
+        ),
+    )
 }
 
 /// The ordinary objects that exist by the time that Helm creates them.
-fn conflicts<'a>(plan: &Plan<'a>, set: &'a Set, ordinary: &[MemberId], hooked: &[(&str, MemberId)]) -> Vec<Diagnostic> {
+fn conflicts<'a>(
+    plan: &Plan<'a>,
+    set: &'a Set,
+    ordinary: &[MemberId],
+    hooked: &[(&str, MemberId)],
+) -> Vec<Diagnostic> {
     // A controller that installs the chart adopts what exists.
     if set.owner.is_some() {
         return Vec::new();
     }
-    let release = ownership::Release { set, namespace: set.default_namespace() };
-    let is_helm_3 = set.rendering.as_ref().is_some_and(|rendering| rendering.is_by_helm_3);
-    let hooks = hooked.iter().map(|&(_, member)| plan.object(member)).filter(|hook| is_helm_3 && !hook.name.is_empty());
+    let release = ownership::Release {
+        set,
+        namespace: set.default_namespace(),
+    };
+    let is_helm_3 = set
+        .rendering
+        .as_ref()
+        .is_some_and(|rendering| rendering.is_by_helm_3);
+    let hooks = hooked
+        .iter()
+        .map(|&(_, member)| plan.object(member))
+        .filter(|hook| is_helm_3 && !hook.name.is_empty());
     let repeated = hooks.clone().filter_map(ownership::left_by_first_run);
-    let hooks: FxHashMap<_, _> = hooks.rev().map(|hook| ((&hook.kind, &hook.name), hook)).collect();
+    let hooks: FxHashMap<_, _> = hooks
+        .rev()
+        .map(|hook| ((&hook.kind, &hook.name), hook))
+        .collect();
     let mut diagnostics = Vec::new();
     for &member in ordinary {
         let object = plan.object(member);
@@ -185,20 +295,40 @@ fn conflicts<'a>(plan: &Plan<'a>, set: &'a Set, ordinary: &[MemberId], hooked: &
 
 /// Helm ranks by the kind's name alone, whatever its group.
 fn kind_rank(kind: &str, is_helm_3: bool) -> (usize, &str) {
-    let webhooks = if is_helm_3 { &[] } else { WEBHOOK_KINDS.as_slice() };
-    let mut listed = std::iter::once("PriorityClass").chain(KINDS).chain(webhooks.iter().copied());
-    (listed.position(|known| known == kind).unwrap_or(usize::MAX), kind)
+    let webhooks = if is_helm_3 {
+        &[]
+    } else {
+        WEBHOOK_KINDS.as_slice()
+    };
+    let mut listed = std::iter::once("PriorityClass")
+        .chain(KINDS)
+        .chain(webhooks.iter().copied());
+    (
+        listed.position(|known| known == kind).unwrap_or(usize::MAX),
+        kind,
+    )
 }
 
 /// The template named by the `# Source:` comment that `helm template` writes above the object.
 fn source_comment(object: &Object) -> Option<&str> {
-    let above = object.source.slice(Span { end: object.root.span.start, ..object.document });
-    above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT))
+    let above = object.source.slice(Span {
+        end: object.root.span.start,
+        ..object.document
+    });
+    above
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix(SOURCE_COMMENT))
 }
 
 /// True if the member is a CRD in `crds/`, which only an install reads.
 pub(super) fn is_never_upgraded(member: &Member) -> bool {
-    let up_to_it = member.input.file.objects.iter().take_while(|other| other.root.span <= member.object.root.span);
+    let up_to_it = member
+        .input
+        .file
+        .objects
+        .iter()
+        .take_while(|other| other.root.span <= member.object.root.span);
     member.object.is_crd() && is_in_crds(up_to_it.filter_map(source_comment).last(), member.input)
 }
 
@@ -216,17 +346,31 @@ fn is_in_crds(source: Option<&str>, input: &Input) -> bool {
 }
 
 fn templated_namespace(set: &Set, plan: &Plan, name: &str) -> Option<Diagnostic> {
-    let (_, object) = plan.created().find(|(_, object)| object.is_namespace() && object.name == name)?;
-    if set.position.earlier(Key::of_namespace(name)).next().is_some() {
+    let (_, object) = plan
+        .created()
+        .find(|(_, object)| object.is_namespace() && object.name == name)?;
+    if set
+        .position
+        .earlier(Key::of_namespace(name))
+        .next()
+        .is_some()
+    {
         return None;
     }
     // With no namespace given, the chart may be meant for a release in another one.
-    let severity = if set.namespace.is_some() { Severity::Error } else { Severity::Warning };
-    let message =
-        format!("{object} comes too late: without --create-namespace, Helm fails to store the release there first");
+    let severity = if set.namespace.is_some() {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    let message = format!(
+        "{object} comes too late: without --create-namespace, Helm fails to store the release there first"
+    );
     let diagnostic = object.diagnostic(Rule::NamespaceOrder, severity, object.name_span(), message);
     Some(
-        diagnostic.label("the release's own namespace").help("drop this template, and install with --create-namespace"),
+        diagnostic
+            .label("the release's own namespace")
+            .help("drop this template, and install with --create-namespace"),
     )
 }
 
@@ -244,6 +388,8 @@ impl Advice for HelmAdvice {
             );
         };
         let weight = hooks::weight(second).saturating_sub(1);
-        format!("annotate {first} with `{HELM_HOOK}: {event}` and `{HELM_WEIGHT}: \"{weight}\"`, or run {second} later")
+        format!(
+            "annotate {first} with `{HELM_HOOK}: {event}` and `{HELM_WEIGHT}: \"{weight}\"`, or run {second} later"
+        )
     }
 }

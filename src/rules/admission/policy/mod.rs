@@ -1,4 +1,5 @@
-//! ValidatingAdmissionPolicies: which requests each binding puts to its policy, and what comes of the verdict.
+//! ValidatingAdmissionPolicies: which requests each binding puts to its policy, and what comes of
+//! the verdict.
 //!
 //! Follows `dispatcher.go` in k8s.io/apiserver's `pkg/admission/plugin/policy/validating`.
 
@@ -42,8 +43,10 @@ enum PolicyOutcome {
 
 pub fn check(context: &Context, catalog: &Catalog) -> Vec<AdmissionRefusal> {
     let model = context.model;
-    let policies: FxHashMap<&str, Present> =
-        Present::all(model, POLICY).into_iter().map(|it| (&*it.object.name, it)).collect();
+    let policies: FxHashMap<&str, Present> = Present::all(model, POLICY)
+        .into_iter()
+        .map(|it| (&*it.object.name, it))
+        .collect();
     let bound: Vec<Bound> = Present::all(model, BINDING)
         .into_iter()
         .filter_map(|binding| Bound::new(context, catalog, &policies, binding))
@@ -52,23 +55,42 @@ pub fn check(context: &Context, catalog: &Catalog) -> Vec<AdmissionRefusal> {
         return Vec::new();
     }
     let requests = Requests::new(model).with_old_objects(model);
-    let matched = bound.par_iter().enumerate().flat_map_iter(|(index, bound)| {
-        bound.requests(context, &requests).into_iter().map(move |request| (index, request))
-    });
+    let matched = bound
+        .par_iter()
+        .enumerate()
+        .flat_map_iter(|(index, bound)| {
+            bound
+                .requests(context, &requests)
+                .into_iter()
+                .map(move |request| (index, request))
+        });
     // An object is converted once, however many policies look at it.
-    let by_request = group_by(matched.collect::<Vec<_>>(), |(_, it)| (it.member, it.is_for_pods, it.is_update));
-    gather(by_request.par_iter().flat_map_iter(|group| judge_request(context, catalog, &bound, group)).collect())
+    let by_request = group_by(matched.collect::<Vec<_>>(), |(_, it)| {
+        (it.member, it.is_for_pods, it.is_update)
+    });
+    gather(
+        by_request
+            .par_iter()
+            .flat_map_iter(|group| judge_request(context, catalog, &bound, group))
+            .collect(),
+    )
 }
 
-/// Puts one request to each binding that matches it. `matches` pairs the request with their indices in `bound`.
+/// Puts one request to each binding that matches it. `matches` pairs the request with their indices
+/// in `bound`.
 fn judge_request<'a>(
     context: &Context<'_, 'a>,
     catalog: &Catalog,
     bound: &[Bound<'a>],
     matches: &[(usize, AdmissionRequest<'a>)],
 ) -> Vec<PolicyOutcome> {
-    let Some(variables) = RequestVariables::new(context, catalog, &matches[0].1) else { return Vec::new() };
-    matches.iter().filter_map(|(index, request)| bound[*index].judge(context, *index, request, &variables)).collect()
+    let Some(variables) = RequestVariables::new(context, catalog, &matches[0].1) else {
+        return Vec::new();
+    };
+    matches
+        .iter()
+        .filter_map(|(index, request)| bound[*index].judge(context, *index, request, &variables))
+        .collect()
 }
 
 /// Keeps one refusal for each cause.
@@ -87,10 +109,19 @@ fn gather(outcomes: Vec<PolicyOutcome>) -> Vec<AdmissionRefusal> {
     let mut seen = FxHashSet::default();
     refusals.retain(|refusal| seen.insert((refusal.member, refusal.finding.message.clone())));
     for group in group_by(unconfigured, |(index, _)| *index) {
-        let AdmissionRefusal { member, is_of_pods, .. } = group[0].1;
-        let findings = group.into_iter().map(|(_, refusal)| (refusal.finding, "refused too".to_owned()));
+        let AdmissionRefusal {
+            member, is_of_pods, ..
+        } = group[0].1;
+        let findings = group
+            .into_iter()
+            .map(|(_, refusal)| (refusal.finding, "refused too".to_owned()));
         if let Some(finding) = Diagnostic::merge(findings) {
-            refusals.push(AdmissionRefusal { member, finding, is_final: true, is_of_pods });
+            refusals.push(AdmissionRefusal {
+                member,
+                finding,
+                is_final: true,
+                is_of_pods,
+            });
         }
     }
     let mut noted = FxHashSet::default();
@@ -111,8 +142,12 @@ impl<'a> Bound<'a> {
     ) -> Option<Self> {
         let spec = binding.object.spec();
         let policy = *policies.get(spec["policyName"].text())?;
-        let denies_or_warns = ["Deny", "Warn"].iter().any(|action| spec["validationActions"].admits(action));
-        let is_known = [policy, binding].iter().all(|it| !context.has_unknown_values(it.object, it.object.spec()));
+        let denies_or_warns = ["Deny", "Warn"]
+            .iter()
+            .any(|action| spec["validationActions"].admits(action));
+        let is_known = [policy, binding]
+            .iter()
+            .all(|it| !context.has_unknown_values(it.object, it.object.spec()));
         if !denies_or_warns || !is_known {
             return None;
         }
@@ -128,12 +163,30 @@ impl<'a> Bound<'a> {
         let model = context.model;
         let constraints = &self.policy.object.spec()["matchConstraints"];
         let mut found = all.selected(model, constraints, &constraints["resourceRules"]);
-        found.sort_by_key(|request| (request.member, request.is_for_pods, request.is_update, request.resource));
-        found.dedup_by_key(|request| (request.member, request.is_for_pods, request.is_update, request.resource));
-        found.into_iter().filter_map(|request| self.narrow(model, constraints, request)).collect()
+        found.sort_by_key(|request| {
+            (
+                request.member,
+                request.is_for_pods,
+                request.is_update,
+                request.resource,
+            )
+        });
+        found.dedup_by_key(|request| {
+            (
+                request.member,
+                request.is_for_pods,
+                request.is_update,
+                request.resource,
+            )
+        });
+        found
+            .into_iter()
+            .filter_map(|request| self.narrow(model, constraints, request))
+            .collect()
     }
 
-    /// The request, if the policy is in force for it and both the policy's `constraints` and the binding match it.
+    /// The request, if the policy is in force for it and both the policy's `constraints` and the
+    /// binding match it.
     fn narrow(
         &self,
         model: &Model<'a>,
@@ -142,18 +195,39 @@ impl<'a> Bound<'a> {
     ) -> Option<AdmissionRequest<'a>> {
         // The ReplicaSet between a Deployment and its Pods is not made here.
         let is_seen = !request.is_for_pods || request.is_for_pod_itself();
-        let is_in_force = [self.policy, self.binding].iter().all(|it| it.precedes(model, request.member));
+        let is_in_force = [self.policy, self.binding]
+            .iter()
+            .all(|it| it.precedes(model, request.member));
         if !is_seen || !is_in_force || matching::passes(model, constraints, &request).is_none() {
             return None;
         }
-        let is_certain = matching::passes(model, &self.binding.object.spec()["matchResources"], &request)?;
-        Some(AdmissionRequest { is_certain: is_certain && request.is_certain, ..request })
+        let is_certain = matching::passes(
+            model,
+            &self.binding.object.spec()["matchResources"],
+            &request,
+        )?;
+        Some(AdmissionRequest {
+            is_certain: is_certain && request.is_certain,
+            ..request
+        })
     }
 
-    fn refusal(&self, context: &Context, request: &AdmissionRequest, is_certain: bool, why: &str) -> AdmissionRefusal {
+    fn refusal(
+        &self,
+        context: &Context,
+        request: &AdmissionRequest,
+        is_certain: bool,
+        why: &str,
+    ) -> AdmissionRefusal {
         let why = format!(" by the policy {}: {why}", self.policy.object.name);
         let span = context.model.object(request.member).name_span();
-        context.refusal(request.member, request.is_for_pods, is_certain && request.is_certain, span, &why)
+        context.refusal(
+            request.member,
+            request.is_for_pods,
+            is_certain && request.is_certain,
+            span,
+            &why,
+        )
     }
 
     fn judge(
@@ -173,7 +247,8 @@ impl<'a> Bound<'a> {
             ParamsLookup::Unknown => return None,
             ParamsLookup::Missing { .. } if !fails_closed => return None,
             ParamsLookup::Missing { is_certain, late } => {
-                let why = "the binding's `paramRef` names nothing that exists by then, so it denies";
+                let why =
+                    "the binding's `paramRef` names nothing that exists by then, so it denies";
                 let refusal = self.refusal(context, request, is_certain, why).with(|found| {
                     found
                         .related(self.binding.at(model, self.params.span()), "the parameters that it names")
@@ -184,31 +259,42 @@ impl<'a> Bound<'a> {
             }
         };
         let hides_values = is_secret_kind(&object.kind) || self.params.are_secret();
-        let verdicts =
-            params.into_iter().map(|params| self.expressions.run(variables, params, fails_closed, hides_values));
+        let verdicts = params.into_iter().map(|params| {
+            self.expressions
+                .run(variables, params, fails_closed, hides_values)
+        });
         match verdicts.min_by_key(PolicyVerdict::rank)? {
             PolicyVerdict::Admitted => None,
-            // Only a policy of this set gets the note. For one that the cluster has already, every set would repeat it.
+            // Only a policy of this set gets the note. For one that the cluster has already, every
+            // set would repeat it.
             PolicyVerdict::Unknown { .. } if self.policy.member.is_none() => None,
             PolicyVerdict::Unknown { span, cause } => {
                 let message = format!("{policy} is not checked in full: {cause}");
                 let finding = policy.diagnostic(Rule::Admission, Severity::Note, span, message);
-                let note = AdmissionRefusal { member, finding, is_final: false, is_of_pods: false };
+                let note = AdmissionRefusal {
+                    member,
+                    finding,
+                    is_final: false,
+                    is_of_pods: false,
+                };
                 Some(PolicyOutcome::Unchecked(index, note))
             }
             PolicyVerdict::Denied { span, message } => {
-                let needs_namespace = self.expressions.may_read_namespace() || self.params.follow_namespace(model);
-                let is_certain = variables.are_exact && !(variables.lacks_namespace && needs_namespace);
+                let needs_namespace =
+                    self.expressions.may_read_namespace() || self.params.follow_namespace(model);
+                let is_certain =
+                    variables.are_exact && !(variables.lacks_namespace && needs_namespace);
                 let mut refusal = self.refusal(context, request, is_certain, &message);
                 if !self.binding.object.spec()["validationActions"].admits("Deny") {
                     let subject = request.subject(model);
-                    refusal.finding.message = format!("the policy {} warns of {subject}: {message}", policy.name);
+                    refusal.finding.message =
+                        format!("the policy {} warns of {subject}: {message}", policy.name);
                     refusal.finding.severity = Severity::Warning;
                     refusal.is_final = false;
                 }
-                Some(PolicyOutcome::Refused(
-                    refusal.with(|found| found.citing(self.policy.at(model, span), "this does not hold")),
-                ))
+                Some(PolicyOutcome::Refused(refusal.with(|found| {
+                    found.citing(self.policy.at(model, span), "this does not hold")
+                })))
             }
         }
     }

@@ -1,5 +1,5 @@
-//! What a policy's expressions can read of one request. What is left unbound, such as `request.userInfo` and
-//! `authorizer`, makes an expression that needs it unknown.
+//! What a policy's expressions can read of one request. What is left unbound, such as
+//! `request.userInfo` and `authorizer`, makes an expression that needs it unknown.
 
 use std::collections::HashMap;
 
@@ -26,7 +26,8 @@ pub struct RequestVariables {
     pub is_constrained: bool,
     /// False where the object may have defaults that are not known here.
     pub are_exact: bool,
-    /// Whether the object's namespace is not known. It then lacks one here, and has one on the server.
+    /// Whether the object's namespace is not known. It then lacks one here, and has one on the
+    /// server.
     pub lacks_namespace: bool,
 }
 
@@ -47,7 +48,8 @@ fn complete_metadata(model: &Model, request: &AdmissionRequest, object: &mut Nod
     if !namespace.is_empty() {
         metadata.set("namespace", Node::unwritten(namespace));
     }
-    // Most appliers add an annotation of their own, and those that keep track of their objects add a label.
+    // Most appliers add an annotation of their own, and those that keep track of their objects add
+    // a label.
     if !request.is_for_pods {
         metadata.or_insert_mapping("annotations");
         if model.set.owner.is_some() || model.set.has_chart() {
@@ -56,15 +58,28 @@ fn complete_metadata(model: &Model, request: &AdmissionRequest, object: &mut Nod
     }
 }
 
-/// A map of the request's group and version, and of `name` under `key`, which is `kind` or `resource`.
+/// A map of the request's group and version, and of `name` under `key`, which is `kind` or
+/// `resource`.
 fn with_group_version(request: &AdmissionRequest, key: &str, name: &str) -> Value {
-    let fields = [("group", request.group), ("version", request.version), (key, name)];
-    fields.into_iter().map(|(key, text)| (key.to_owned(), Value::from(text))).collect::<HashMap<_, _>>().into()
+    let fields = [
+        ("group", request.group),
+        ("version", request.version),
+        (key, name),
+    ];
+    fields
+        .into_iter()
+        .map(|(key, text)| (key.to_owned(), Value::from(text)))
+        .collect::<HashMap<_, _>>()
+        .into()
 }
 
 impl RequestVariables {
     /// None where nothing is sent, or where some of what is sent is not known.
-    pub fn new<'a>(context: &Context<'_, 'a>, catalog: &Catalog, request: &AdmissionRequest<'a>) -> Option<Self> {
+    pub fn new<'a>(
+        context: &Context<'_, 'a>,
+        catalog: &Catalog,
+        request: &AdmissionRequest<'a>,
+    ) -> Option<Self> {
         let model = context.model;
         let member = request.member;
         let written = model.object(member);
@@ -73,19 +88,43 @@ impl RequestVariables {
             return None;
         }
         let is_new_pod = request.is_for_pod_itself() && !request.is_update;
-        let (mut object, are_exact) =
-            if is_new_pod { (context.pod(member)?, true) } else { as_stored(model, catalog, written) };
+        let (mut object, are_exact) = if is_new_pod {
+            (context.pod(member)?, true)
+        } else {
+            as_stored(model, catalog, written)
+        };
         let is_namespaced = request.is_for_pods || model.scope(member) != Some(Scope::Cluster);
         complete_metadata(model, request, &mut object);
 
-        let kind = if request.is_for_pods { kind::POD.kind } else { &written.kind };
+        let kind = if request.is_for_pods {
+            kind::POD.kind
+        } else {
+            &written.kind
+        };
         let mut values = vec![
             ("object", untyped_value(&object)),
-            ("request.operation", if request.is_update { "UPDATE" } else { "CREATE" }.into()),
+            (
+                "request.operation",
+                if request.is_update {
+                    "UPDATE"
+                } else {
+                    "CREATE"
+                }
+                .into(),
+            ),
             ("request.kind", with_group_version(request, "kind", kind)),
-            ("request.requestKind", with_group_version(request, "kind", kind)),
-            ("request.resource", with_group_version(request, "resource", request.resource)),
-            ("request.requestResource", with_group_version(request, "resource", request.resource)),
+            (
+                "request.requestKind",
+                with_group_version(request, "kind", kind),
+            ),
+            (
+                "request.resource",
+                with_group_version(request, "resource", request.resource),
+            ),
+            (
+                "request.requestResource",
+                with_group_version(request, "resource", request.resource),
+            ),
         ];
         if !request.is_for_pods {
             values.push(("request.name", written.name.as_str().into()));
@@ -100,14 +139,25 @@ impl RequestVariables {
         if !is_namespaced {
             values.push(("namespaceObject", Value::Null));
         } else if !namespace.is_empty() {
-            values.extend(["request.namespace", "request.__namespace__"].map(|name| (name, namespace.into())));
+            values.extend(
+                ["request.namespace", "request.__namespace__"].map(|name| (name, namespace.into())),
+            );
             if let Some(manifest) = model.manifest_at(Key::of_namespace(namespace), member) {
-                values.push(("namespaceObject", untyped_value(&as_stored(model, catalog, manifest).0)));
+                values.push((
+                    "namespaceObject",
+                    untyped_value(&as_stored(model, catalog, manifest).0),
+                ));
             }
         }
         let is_constrained = is_new_pod && model.set.target.platform == Platform::OpenShift;
         let lacks_namespace = is_namespaced && namespace.is_empty();
-        Some(Self { values, object, is_constrained, are_exact, lacks_namespace })
+        Some(Self {
+            values,
+            object,
+            is_constrained,
+            are_exact,
+            lacks_namespace,
+        })
     }
 
     pub fn activation(&self, params: Value) -> Activation {
@@ -122,7 +172,8 @@ impl RequestVariables {
     /// Whether the object has a value under this key, at any depth.
     pub fn has_key(&self, key: &str) -> bool {
         let mut is_found = false;
-        self.object.walk(&mut |node| is_found |= node.get(key).is_some());
+        self.object
+            .walk(&mut |node| is_found |= node.get(key).is_some());
         is_found
     }
 }

@@ -1,8 +1,8 @@
-//! `app-project`: the AppProject of an Argo CD Application does not permit its source, its destination or one of its
-//! objects.
+//! `app-project`: the AppProject of an Argo CD Application does not permit its source, its
+//! destination or one of its objects.
 //!
-//! Follows `ValidatePermissions` in `util/argo/argo.go` and `validateSyncPermissions` in `controller/sync.go` of
-//! argoproj/argo-cd.
+//! Follows `ValidatePermissions` in `util/argo/argo.go` and `validateSyncPermissions` in
+//! `controller/sync.go` of argoproj/argo-cd.
 
 mod permissions;
 
@@ -48,7 +48,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     {
         for fault in governed.own_faults() {
             // An Application that manages itself has been reported above.
-            if diagnostics.iter().all(|known| known.message != fault.message) {
+            if diagnostics
+                .iter()
+                .all(|known| known.message != fault.message)
+            {
                 diagnostics.push(fault);
             }
         }
@@ -66,20 +69,34 @@ impl<'a> Governed<'a> {
     /// None unless the files show both the Application and its project in full.
     fn new(model: &'a Model<'a>, object: &'a Object, owner: &'a Owner) -> Option<Self> {
         let application = owner.application()?;
-        if application.generation.is_some_and(|generation| generation.may_change_template) {
+        if application
+            .generation
+            .is_some_and(|generation| generation.may_change_template)
+        {
             return None;
         }
-        let projects = manifests_named(model, Key::new(APP_PROJECT, "", application.project.known()?));
+        let projects = manifests_named(
+            model,
+            Key::new(APP_PROJECT, "", application.project.known()?),
+        );
         let mut has_open_value = false;
         for project in &projects {
             // A snapshot holds only the name.
             has_open_value |= !project.spec().is_mapping();
-            project.spec().walk(&mut |node| has_open_value |= is_open(model, node.text()));
+            project
+                .spec()
+                .walk(&mut |node| has_open_value |= is_open(model, node.text()));
         }
         if projects.is_empty() || has_open_value {
             return None;
         }
-        Some(Self { model, object, owner, application, projects })
+        Some(Self {
+            model,
+            object,
+            owner,
+            application,
+            projects,
+        })
     }
 
     fn known<'s>(&self, setting: &'s Setting<String>) -> Option<&'s str> {
@@ -87,20 +104,25 @@ impl<'a> Governed<'a> {
     }
 
     fn refusal(&self, judge: impl Fn(&Node) -> Refusal) -> Refusal {
-        self.projects.iter().map(|project| judge(project.spec())).reduce(|first, other| other.and(first))?
+        self.projects
+            .iter()
+            .map(|project| judge(project.spec()))
+            .reduce(|first, other| other.and(first))?
     }
 
     fn destination(&self) -> &Destination {
         match &self.owner.destination {
-            Destination::Name(text) | Destination::Server(text) if is_open(self.model, text) => &Destination::Unknown,
+            Destination::Name(text) | Destination::Server(text) if is_open(self.model, text) => {
+                &Destination::Unknown
+            }
             destination => destination,
         }
     }
 
     /// The faults of the Application itself, whatever its source holds.
     fn own_faults(&self) -> Vec<Diagnostic> {
-        // Leave the namespace out: a build may add one, and the message must be the same in every set that reports this
-        // Application.
+        // Leave the namespace out: a build may add one, and the message must be the same in every
+        // set that reports this Application.
         let subject = format!("{} {}", self.object.kind, self.object.name);
         let mut faults = Vec::new();
         for repository in &self.application.repositories {
@@ -108,15 +130,35 @@ impl<'a> Governed<'a> {
                 && let Some(list) = self.refusal(|project| refuses_repository(project, url))
             {
                 // A URL may hold a password, so the message leaves it out.
-                faults.push(self.report(self.object, repository.span, &format!("this repository of {subject}"), list));
+                faults.push(self.report(
+                    self.object,
+                    repository.span,
+                    &format!("this repository of {subject}"),
+                    list,
+                ));
             }
         }
-        let Some(namespace) = self.owner.namespace.as_ref().map_or(Some(""), |namespace| self.known(namespace)) else {
+        let Some(namespace) = self
+            .owner
+            .namespace
+            .as_ref()
+            .map_or(Some(""), |namespace| self.known(namespace))
+        else {
             return faults;
         };
-        if let Some(list) = self.refusal(|project| refuses_destination(project, self.destination(), namespace)) {
-            let span = self.application.destination_span.unwrap_or(self.object.name_span());
-            faults.push(self.report(self.object, span, &format!("the destination of {subject}"), list));
+        if let Some(list) =
+            self.refusal(|project| refuses_destination(project, self.destination(), namespace))
+        {
+            let span = self
+                .application
+                .destination_span
+                .unwrap_or(self.object.name_span());
+            faults.push(self.report(
+                self.object,
+                span,
+                &format!("the destination of {subject}"),
+                list,
+            ));
         }
         if let Some(span) = self.application.sync_option(CREATE_NAMESPACE)
             && !namespace.is_empty()
@@ -124,7 +166,12 @@ impl<'a> Governed<'a> {
             // Argo CD sends a Namespace only if there is none yet, or if it is to set its metadata.
             && (self.application.manages_namespace_metadata || !self.may_exist(namespace))
         {
-            faults.push(self.report(self.object, span, &format!("the Namespace that {subject} creates"), list));
+            faults.push(self.report(
+                self.object,
+                span,
+                &format!("the Namespace that {subject} creates"),
+                list,
+            ));
         }
         faults
     }
@@ -134,10 +181,19 @@ impl<'a> Governed<'a> {
         let (key, model) = (Key::of_namespace(namespace), self.model);
         kubernetes::has_object(key)
             || model.set.existing_names.has(key)
-            || model.providers(key).any(|provider| !self.is_itself(provider.object))
-            || model.set.position.other_copies(key).any(|provision| !self.is_itself(&provision.object))
+            || model
+                .providers(key)
+                .any(|provider| !self.is_itself(provider.object))
+            || model
+                .set
+                .position
+                .other_copies(key)
+                .any(|provision| !self.is_itself(&provision.object))
             || model.set.position.is_bootstrapped(namespace)
-            || self.projects.iter().any(|project| project.namespace == namespace)
+            || self
+                .projects
+                .iter()
+                .any(|project| project.namespace == namespace)
     }
 
     fn is_itself(&self, object: &Object) -> bool {
@@ -147,16 +203,21 @@ impl<'a> Governed<'a> {
     /// One finding for each kind, and for each namespace, that is refused.
     fn refused_objects(&self) -> Vec<Diagnostic> {
         let model = self.model;
-        let sent = model.plan.created().filter(|(_, object)| hooks::is_part_of_sync(object));
-        let refused = sent.filter_map(|(member, object)| Some((member, object, self.refuses(member)?)));
+        let sent = model
+            .plan
+            .created()
+            .filter(|(_, object)| hooks::is_part_of_sync(object));
+        let refused =
+            sent.filter_map(|(member, object)| Some((member, object, self.refuses(member)?)));
         let groups = group_by(refused, |&(member, object, field)| match field {
             List::Destinations => (field, model.namespace(member)),
             _ => (field, &*object.kind),
         });
         let mut diagnostics = Vec::new();
         for group in groups {
-            let findings =
-                group.into_iter().map(|(_, object, list)| (self.refused(object, list), format!("nor {object}")));
+            let findings = group
+                .into_iter()
+                .map(|(_, object, list)| (self.refused(object, list), format!("nor {object}")));
             diagnostics.extend(Diagnostic::merge(findings));
         }
         diagnostics
@@ -164,17 +225,23 @@ impl<'a> Governed<'a> {
 
     fn refused(&self, object: &Object, list: List) -> Diagnostic {
         let (span, what) = match list {
-            List::Destinations => (object.namespace_span(), format!("the namespace of {object}")),
+            List::Destinations => (
+                object.namespace_span(),
+                format!("the namespace of {object}"),
+            ),
             _ => (object.kind_span(), format!("the kind of {object}")),
         };
-        self.report(object, span, &what, list).related(self.object.at_name(), "synced by this")
+        self.report(object, span, &what, list)
+            .related(self.object.at_name(), "synced by this")
     }
 
     /// An object whose scope is not known is refused only if it would be in either.
     fn refuses(&self, member: MemberId) -> Refusal {
         match self.model.scope(member) {
             Some(scope) => self.refuses_in(scope, member),
-            None => self.refuses_in(Scope::Cluster, member).and(self.refuses_in(Scope::Namespaced, member)),
+            None => self
+                .refuses_in(Scope::Cluster, member)
+                .and(self.refuses_in(Scope::Namespaced, member)),
         }
     }
 
@@ -185,43 +252,77 @@ impl<'a> Governed<'a> {
             && !namespace.is_empty()
             && Some(namespace) != self.owner.known_namespace()
             && !is_open(self.model, namespace);
-        self.refusal(|project| match refuses_kind(project, object.group_kind(), &object.name, scope) {
-            None if is_elsewhere => refuses_destination(project, self.destination(), namespace),
-            by_kind => by_kind,
+        self.refusal(|project| {
+            match refuses_kind(project, object.group_kind(), &object.name, scope) {
+                None if is_elsewhere => refuses_destination(project, self.destination(), namespace),
+                by_kind => by_kind,
+            }
         })
     }
 
     fn report(&self, object: &Object, span: Span, what: &str, list: List) -> Diagnostic {
         let (project, field) = (self.projects[0], list.field());
         let is_denied = matches!(list, List::DeniedKinds(_));
-        let severity = if !is_denied && self.may_be_widened(list) { Severity::Warning } else { Severity::Error };
-        let message = format!("AppProject {} does not permit {what}, so Argo CD syncs nothing", project.name);
-        let place = project.spec().entry(field).map_or(project.name_span(), |entry| entry.key_span);
-        let (note, change) = if is_denied { ("denied", "take it out of") } else { ("not allowed", "allow it in") };
+        let severity = if !is_denied && self.may_be_widened(list) {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        let message = format!(
+            "AppProject {} does not permit {what}, so Argo CD syncs nothing",
+            project.name
+        );
+        let place = project
+            .spec()
+            .entry(field)
+            .map_or(project.name_span(), |entry| entry.key_span);
+        let (note, change) = if is_denied {
+            ("denied", "take it out of")
+        } else {
+            ("not allowed", "allow it in")
+        };
         (object.diagnostic(Rule::AppProject, severity, span, message))
-            .related(self.model.set.position.written_place(project, place), format!("{note} here"))
-            .help(format!("{change} the project's `{field}`, or use another project"))
+            .related(
+                self.model.set.position.written_place(project, place),
+                format!("{note} here"),
+            )
+            .help(format!(
+                "{change} the project's `{field}`, or use another project"
+            ))
     }
 
-    /// Whether Argo CD may add to a list of the project: from a global project, which `argocd-cm` picks by label, or from
-    /// a repository or a cluster that is registered for this project alone.
+    /// Whether Argo CD may add to a list of the project: from a global project, which `argocd-cm`
+    /// picks by label, or from a repository or a cluster that is registered for this project alone.
     fn may_be_widened(&self, list: List) -> bool {
         let (model, project) = (self.model, self.projects[0]);
         let settings = manifests_named(model, ARGOCD_CM);
-        let may_be_selected =
-            project.labels().entries().iter().any(|label| !label.key.starts_with("app.kubernetes.io/"));
-        let may_inherit = settings.iter().any(|settings| settings.root["data"].get("globalProjects").is_some())
+        let may_be_selected = project
+            .labels()
+            .entries()
+            .iter()
+            .any(|label| !label.key.starts_with("app.kubernetes.io/"));
+        let may_inherit = settings
+            .iter()
+            .any(|settings| settings.root["data"].get("globalProjects").is_some())
             || settings.is_empty() && may_be_selected;
         if may_inherit {
             return true;
         }
         matches!(list, List::SourceRepos | List::Destinations)
             && (project.spec()[list.field()].items().is_empty()
-                || model.provided(kind::SECRET).filter_map(|key| model.manifest(key)).any(registers_for_a_project))
+                || model
+                    .provided(kind::SECRET)
+                    .filter_map(|key| model.manifest(key))
+                    .any(registers_for_a_project))
     }
 }
 
 fn registers_for_a_project(secret: &Object) -> bool {
-    secret.labels().get("argocd.argoproj.io/secret-type").is_some()
-        && ["data", "stringData"].iter().any(|data| secret.root[*data].get("project").is_some())
+    secret
+        .labels()
+        .get("argocd.argoproj.io/secret-type")
+        .is_some()
+        && ["data", "stringData"]
+            .iter()
+            .any(|data| secret.root[*data].get("project").is_some())
 }

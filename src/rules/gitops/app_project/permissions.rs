@@ -1,7 +1,7 @@
 //! What an AppProject permits. Each answer is a refusal only where the files prove it.
 //!
-//! Follows `pkg/apis/application/v1alpha1/app_project_types.go` and `NormalizeGitURL` in `util/git/git.go` of
-//! argoproj/argo-cd.
+//! Follows `pkg/apis/application/v1alpha1/app_project_types.go` and `NormalizeGitURL` in
+//! `util/git/git.go` of argoproj/argo-cd.
 
 use globset::GlobBuilder;
 
@@ -67,14 +67,21 @@ pub fn refuses_repository(spec: &Node, url: &str) -> Refusal {
         // A pattern that denies something else allows this.
         is_allowed |= denied.is_some() || is_match;
     }
-    if is_allowed { None } else { Some(List::SourceRepos) }
+    if is_allowed {
+        None
+    } else {
+        Some(List::SourceRepos)
+    }
 }
 
-/// An Application names its cluster by URL or by name. Only Argo CD knows which URL goes with which name.
+/// An Application names its cluster by URL or by name. Only Argo CD knows which URL goes with which
+/// name.
 pub fn refuses_destination(spec: &Node, destination: &Destination, namespace: &str) -> Refusal {
     let (server, name) = match destination {
         Destination::Server(server) => (Some(server.as_str()), None),
-        Destination::Name(name) if name == "in-cluster" => (Some(IN_CLUSTER_SERVER), Some(name.as_str())),
+        Destination::Name(name) if name == "in-cluster" => {
+            (Some(IN_CLUSTER_SERVER), Some(name.as_str()))
+        }
         Destination::Name(name) => (None, Some(name.as_str())),
         Destination::Own | Destination::KubeConfig(..) | Destination::Unknown => (None, None),
     };
@@ -85,7 +92,10 @@ pub fn refuses_destination(spec: &Node, destination: &Destination, namespace: &s
         let namespace_matches = matches_or_negates(item["namespace"].text(), namespace);
         let negates = |key: &str| item[key].text().starts_with('!');
         let mut is_denied = true;
-        for (&server_matches, &name_matches) in by_server.iter().flat_map(|a| by_name.iter().map(move |b| (a, b))) {
+        for (&server_matches, &name_matches) in by_server
+            .iter()
+            .flat_map(|a| by_name.iter().map(move |b| (a, b)))
+        {
             let allows = (server_matches || name_matches) && namespace_matches;
             let denies = !name_matches && negates("name")
                 || !server_matches && negates("server") && namespace_matches
@@ -97,7 +107,11 @@ pub fn refuses_destination(spec: &Node, destination: &Destination, namespace: &s
             return Some(List::Destinations);
         }
     }
-    if may_be_allowed { None } else { Some(List::Destinations) }
+    if may_be_allowed {
+        None
+    } else {
+        Some(List::Destinations)
+    }
 }
 
 /// Whether the pattern matches: both answers, if that depends on a value that is not known.
@@ -111,7 +125,9 @@ fn possible_matches(pattern: &str, value: Option<&str>) -> Vec<bool> {
 }
 
 fn matches_or_negates(pattern: &str, text: &str) -> bool {
-    pattern.strip_prefix('!').map_or_else(|| matches(pattern, text), |negated| !matches(negated, text))
+    pattern
+        .strip_prefix('!')
+        .map_or_else(|| matches(pattern, text), |negated| !matches(negated, text))
 }
 
 fn matches(pattern: &str, text: &str) -> bool {
@@ -120,7 +136,11 @@ fn matches(pattern: &str, text: &str) -> bool {
 
 /// In a URL, `*` stays within one part of the path, and `**` does not.
 fn matches_url(pattern: &str, url: &str) -> bool {
-    glob_matches(&pattern.replace("**", "*"), url, !pattern.contains("**") && pattern != "*")
+    glob_matches(
+        &pattern.replace("**", "*"),
+        url,
+        !pattern.contains("**") && pattern != "*",
+    )
 }
 
 fn glob_matches(pattern: &str, text: &str, stops_at_slash: bool) -> bool {
@@ -128,14 +148,26 @@ fn glob_matches(pattern: &str, text: &str, stops_at_slash: bool) -> bool {
     if !pattern.contains(['*', '?', '[', '{']) {
         return pattern == text;
     }
-    let glob = || GlobBuilder::new(pattern).literal_separator(stops_at_slash).build();
-    pattern == "*" && !stops_at_slash || glob().is_ok_and(|glob| glob.compile_matcher().is_match(text))
+    let glob = || {
+        GlobBuilder::new(pattern)
+            .literal_separator(stops_at_slash)
+            .build()
+    };
+    pattern == "*" && !stops_at_slash
+        || glob().is_ok_and(|glob| glob.compile_matcher().is_match(text))
 }
 
 fn normalized(url: &str) -> String {
     let url = url.trim().to_lowercase();
-    let is_scp_style = !url.contains("://") && url.split_once(':').is_some_and(|(host, _)| host.contains('@'));
-    let url = if is_scp_style { url.replacen(':', "/", 1) } else { url };
+    let is_scp_style = !url.contains("://")
+        && url
+            .split_once(':')
+            .is_some_and(|(host, _)| host.contains('@'));
+    let url = if is_scp_style {
+        url.replacen(':', "/", 1)
+    } else {
+        url
+    };
     let url = url.strip_prefix("ssh://").unwrap_or(&url);
     url.strip_suffix(".git").unwrap_or(url).to_owned()
 }
@@ -153,12 +185,28 @@ mod tests {
     fn repositories_are_compared_in_their_normal_form() {
         for (patterns, url, is_permitted) in [
             ("'*'", "https://a.test/team/fleet", true),
-            ("'https://a.test/team/fleet.git'", "https://A.test/team/fleet", true),
-            ("'git@a.test:team/*'", "ssh://git@a.test/team/fleet.git", true),
+            (
+                "'https://a.test/team/fleet.git'",
+                "https://A.test/team/fleet",
+                true,
+            ),
+            (
+                "'git@a.test:team/*'",
+                "ssh://git@a.test/team/fleet.git",
+                true,
+            ),
             ("'https://a.test/*'", "https://a.test/team/fleet", false),
             ("'https://a.test/**'", "https://a.test/team/fleet", true),
-            ("'*', '!https://a.test/team/*'", "https://a.test/team/fleet", false),
-            ("'!https://a.test/other/*'", "https://a.test/team/fleet", true),
+            (
+                "'*', '!https://a.test/team/*'",
+                "https://a.test/team/fleet",
+                false,
+            ),
+            (
+                "'!https://a.test/other/*'",
+                "https://a.test/team/fleet",
+                true,
+            ),
             ("", "https://a.test/team/fleet", false),
         ] {
             let refusal = refuses_repository(&spec(&format!("sourceRepos: [{patterns}]")), url);
@@ -174,11 +222,18 @@ mod tests {
             ("{server: 'https://two.test', namespace: '*'}", false),
             ("{name: staging, namespace: shop}", true),
             ("{name: staging, namespace: other}", false),
-            ("{server: '*', namespace: '*'}, {server: '*', namespace: '!shop'}", false),
+            (
+                "{server: '*', namespace: '*'}, {server: '*', namespace: '!shop'}",
+                false,
+            ),
             ("{server: '*', namespace: '!other'}", true),
-            ("{server: '*', namespace: '*'}, {name: '!staging', namespace: '*'}", true),
+            (
+                "{server: '*', namespace: '*'}, {name: '!staging', namespace: '*'}",
+                true,
+            ),
         ] {
-            let refusal = refuses_destination(&spec(&format!("destinations: [{items}]")), cluster, "shop");
+            let refusal =
+                refuses_destination(&spec(&format!("destinations: [{items}]")), cluster, "shop");
             assert_eq!(refusal.is_none(), is_permitted, "{items}");
         }
     }

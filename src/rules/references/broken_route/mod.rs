@@ -1,5 +1,5 @@
-//! `broken-route`: every object on the way is there and is accepted, and traffic still goes nowhere. An object that is
-//! not there is a `missing-reference`.
+//! `broken-route`: every object on the way is there and is accepted, and traffic still goes
+//! nowhere. An object that is not there is a `missing-reference`.
 
 mod gateway;
 mod port;

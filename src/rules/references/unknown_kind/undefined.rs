@@ -1,4 +1,5 @@
-//! An API group for which no CRD is known. One operator that is not installed accounts for all of its kinds.
+//! An API group for which no CRD is known. One operator that is not installed accounts for all of
+//! its kinds.
 
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -7,17 +8,38 @@ use crate::order::links::{Link, Model};
 use crate::rules::group_by;
 use crate::set::installations::Installation;
 
-/// `first` is the set's first object of the group, and `links` are those that no schema accounts for. The finding stays
-/// at `first` even if that is not among them, so that it does not move when one of the kinds gains a schema.
-pub fn finding<'a>(model: &Model<'a>, first: &Link, links: &[&Link<'a>], installed: &[Installation]) -> Diagnostic {
+/// `first` is the set's first object of the group, and `links` are those that no schema accounts
+/// for. The finding stays at `first` even if that is not among them, so that it does not move when
+/// one of the kinds gains a schema.
+pub fn finding<'a>(
+    model: &Model<'a>,
+    first: &Link,
+    links: &[&Link<'a>],
+    installed: &[Installation],
+) -> Diagnostic {
     let object = model.object(first.consumer);
     let kinds = group_by(links, |link| link.need.requirement);
-    let kinds = wording::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
+    let kinds = wording::list(
+        kinds
+            .iter()
+            .map(|links| &model.object(links[0].consumer).kind),
+        "or",
+    );
     let message = format!("nothing here defines {kinds} ({})", object.group);
-    let label = if links[0].consumer == first.consumer { "no CRD for this kind" } else { "the first use of the group" };
+    let label = if links[0].consumer == first.consumer {
+        "no CRD for this kind"
+    } else {
+        "the first use of the group"
+    };
     let is_proven = links.iter().any(|link| model.is_proven_absent(link));
-    let severity = if is_proven { Severity::Error } else { Severity::Warning };
-    let diagnostic = object.diagnostic(Rule::UnknownKind, severity, object.kind_span(), message).label(label);
+    let severity = if is_proven {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    let diagnostic = object
+        .diagnostic(Rule::UnknownKind, severity, object.kind_span(), message)
+        .label(label);
 
     let diagnostic = match operator_of(&object.group, installed) {
         _ if model.plan.is_whole_platform || model.kinds.of_platform(&object.group, &object.kind).is_some() => {
@@ -40,11 +62,17 @@ pub fn finding<'a>(model: &Model<'a>, first: &Link, links: &[&Link<'a>], install
     }))
 }
 
-/// The chart or package whose name matches the group. Failing that, the set's only operator is a fair guess.
+/// The chart or package whose name matches the group. Failing that, the set's only operator is a
+/// fair guess.
 fn operator_of<'a>(group: &str, installed: &'a [Installation]) -> Option<&'a Installation> {
     let mut operators = installed.iter().filter(|found| found.is_operator());
-    let only = operators.next().filter(|found| operators.next().is_none() && found.may_bring(group));
-    installed.iter().find(|found| found.package().brings(group)).or(only)
+    let only = operators
+        .next()
+        .filter(|found| operators.next().is_none() && found.may_bring(group));
+    installed
+        .iter()
+        .find(|found| found.package().brings(group))
+        .or(only)
 }
 
 fn beside_operator(model: &Model, link: &Link) -> String {

@@ -31,7 +31,10 @@ const EXTENDED_RESOURCE: StringFormat = StringFormat::new(
 pub fn class(root: FieldCursor) {
     let spec = root.at("spec");
     selectors(spec);
-    spec.at("extendedResourceName").gated(36).not_empty().matches(&EXTENDED_RESOURCE);
+    spec.at("extendedResourceName")
+        .gated(36)
+        .not_empty()
+        .matches(&EXTENDED_RESOURCE);
     for config in spec.at("config").max_items(MAX_ITEMS).items() {
         configuration(config);
     }
@@ -44,7 +47,11 @@ fn is_v1beta1(root: FieldCursor) -> bool {
 
 fn selectors(owner: FieldCursor) {
     for selector in owner.at("selectors").max_items(MAX_ITEMS).items() {
-        selector.at("cel").at("expression").required().max_bytes(MAX_BYTES);
+        selector
+            .at("cel")
+            .at("expression")
+            .required()
+            .max_bytes(MAX_BYTES);
     }
 }
 
@@ -54,9 +61,17 @@ fn configuration(config: FieldCursor) {
     opaque.at("driver").required().matches(&CSI_DRIVER);
     let parameters = opaque.at("parameters").present();
     // The schema takes any type here.
-    parameters.fail_if(parameters.is_set() && !parameters.is_map(), "must be a mapping");
-    let size = parameters.node().map_or(0, |node| node.to_json().to_string().len());
-    parameters.fail_if(size > MAX_BYTES, format_args!("are {size} bytes of JSON, and the limit is {MAX_BYTES}"));
+    parameters.fail_if(
+        parameters.is_set() && !parameters.is_map(),
+        "must be a mapping",
+    );
+    let size = parameters
+        .node()
+        .map_or(0, |node| node.to_json().to_string().len());
+    parameters.fail_if(
+        size > MAX_BYTES,
+        format_args!("are {size} bytes of JSON, and the limit is {MAX_BYTES}"),
+    );
 }
 
 fn is_attribute(text: &str) -> bool {

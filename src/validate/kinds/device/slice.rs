@@ -4,7 +4,9 @@
 
 use super::{ATTRIBUTE, MAX_ITEMS, is_v1beta1, taint};
 use crate::kube::formats::is_number;
-use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, StringFormat, is_made_of, is_unpadded_number};
+use crate::kube::formats::{
+    CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, StringFormat, is_made_of, is_unpadded_number,
+};
 use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::selector::node_selector;
 
@@ -18,9 +20,12 @@ pub(super) const POOL: StringFormat = StringFormat::new(
 )
 .up_to(253);
 
-const VERSION: StringFormat =
-    StringFormat::new("a semantic version", is_semantic_version, "write it like 1.2.0 or 1.2.0-rc.1, with no `v`")
-        .up_to(MAX_VALUE_BYTES);
+const VERSION: StringFormat = StringFormat::new(
+    "a semantic version",
+    is_semantic_version,
+    "write it like 1.2.0 or 1.2.0-rc.1, with no `v`",
+)
+.up_to(MAX_VALUE_BYTES);
 
 /// Follows `validateResourceSliceSpec`.
 pub fn slice(root: FieldCursor) {
@@ -32,9 +37,18 @@ pub fn slice(root: FieldCursor) {
     pool.at("resourceSliceCount").required().at_least(1);
     pool.at("generation").at_least(0);
     nodes(spec, is_v1beta1);
-    for device in spec.at("devices").max_items(MAX_DEVICES).distinct_by("name").items() {
+    for device in spec
+        .at("devices")
+        .max_items(MAX_DEVICES)
+        .distinct_by("name")
+        .items()
+    {
         device.at("name").required().matches(&DNS_LABEL);
-        description(if is_v1beta1 { device.at("basic") } else { device });
+        description(if is_v1beta1 {
+            device.at("basic")
+        } else {
+            device
+        });
     }
 }
 
@@ -54,9 +68,18 @@ fn nodes(spec: FieldCursor, takes_blanks: bool) {
         ("nodeSelector", selector.is_set()),
         ("allNodes", all.is_true()),
     ];
-    spec.at_most_one_of(&ways.iter().filter(|(_, is_used)| *is_used).map(|(key, _)| *key).collect::<Vec<_>>());
+    spec.at_most_one_of(
+        &ways
+            .iter()
+            .filter(|(_, is_used)| *is_used)
+            .map(|(key, _)| *key)
+            .collect::<Vec<_>>(),
+    );
     spec.fail_if(
-        name.is_empty() && selector.is_absent() && all.is_off() && spec.at("perDeviceNodeSelection").is_off(),
+        name.is_empty()
+            && selector.is_absent()
+            && all.is_off()
+            && spec.at("perDeviceNodeSelection").is_off(),
         "must set one of nodeName, nodeSelector, allNodes or perDeviceNodeSelection",
     );
 }
@@ -83,9 +106,15 @@ fn description(device: FieldCursor) {
 
 /// Follows `validateDeviceAttribute`.
 fn attribute(value: FieldCursor) {
-    // List values depend on a feature gate, so an attribute that has one is not checked for its other values.
-    let is_list = value.among(&["bools", "ints", "strings", "versions"]).next().is_some();
-    value.only_if(!is_list).exactly_one_of(&["string", "int", "bool", "version"]);
+    // List values depend on a feature gate, so an attribute that has one is not checked for its
+    // other values.
+    let is_list = value
+        .among(&["bools", "ints", "strings", "versions"])
+        .next()
+        .is_some();
+    value
+        .only_if(!is_list)
+        .exactly_one_of(&["string", "int", "bool", "version"]);
     value.at("string").max_bytes(MAX_VALUE_BYTES);
     value.at("version").not_empty().matches(&VERSION);
 }
@@ -95,7 +124,13 @@ fn is_semantic_version(text: &str) -> bool {
     let (release, preview) = rest.split_once('-').unwrap_or((rest, "0"));
     release.split('.').count() == 3
         && release.split('.').all(is_unpadded_number)
-        && preview.split('.').all(|part| if is_number(part) { is_unpadded_number(part) } else { is_version_word(part) })
+        && preview.split('.').all(|part| {
+            if is_number(part) {
+                is_unpadded_number(part)
+            } else {
+                is_version_word(part)
+            }
+        })
         && build.split('.').all(is_version_word)
 }
 

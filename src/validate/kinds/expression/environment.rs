@@ -11,7 +11,8 @@ use crate::kube::target::Version;
 pub struct ExpressionScope<'a> {
     pub has_params: bool,
     pub variables: Vec<(&'a str, Type)>,
-    /// Set when a variable's name is missing or malformed. Any reference may be meant for that one, so none is refused.
+    /// Set when a variable's name is missing or malformed. Any reference may be meant for that one,
+    /// so none is refused.
     pub has_unnamed_variables: bool,
 }
 
@@ -20,14 +21,22 @@ impl<'a> ExpressionScope<'a> {
     pub fn declare(&mut self, name: Option<&'a str>, cel_type: Type) {
         self.has_unnamed_variables |= name.is_none();
         // Objects and optionals become `dyn`, as in `convertCelTypeToDeclType` in `composition.go`.
-        let cel_type = if matches!(cel_type, Type::Object | Type::OptionalDyn) { Type::Dyn } else { cel_type };
+        let cel_type = if matches!(cel_type, Type::Object | Type::OptionalDyn) {
+            Type::Dyn
+        } else {
+            cel_type
+        };
         if let Some(name) = name {
             self.variables.push((name, cel_type));
         }
     }
 
     /// Follows `createEnvForOpts`.
-    pub fn environment(&self, has_authorizer: bool, version: Version) -> Environment<'static, AdmissionType<'_>> {
+    pub fn environment(
+        &self,
+        has_authorizer: bool,
+        version: Version,
+    ) -> Environment<'static, AdmissionType<'_>> {
         let mut variables = vec![
             ("object", DYN),
             ("oldObject", DYN),
@@ -46,7 +55,12 @@ impl<'a> ExpressionScope<'a> {
         } else {
             unavailable.push(("authorizer", "a messageExpression cannot use `authorizer`"));
         }
-        Environment { version, variables, unavailable, undeclared_help: None }
+        Environment {
+            version,
+            variables,
+            unavailable,
+            undeclared_help: None,
+        }
     }
 }
 
@@ -54,8 +68,12 @@ impl<'a> ExpressionScope<'a> {
 pub enum AdmissionType<'a> {
     Plain(Type),
     /// What to call the object in a message, and its fields.
-    Object(&'static str, &'static [(&'static str, AdmissionType<'static>)]),
-    /// The object `variables`, which has a field for each variable that the policy has declared so far.
+    Object(
+        &'static str,
+        &'static [(&'static str, AdmissionType<'static>)],
+    ),
+    /// The object `variables`, which has a field for each variable that the policy has declared so
+    /// far.
     Variables(&'a ExpressionScope<'a>),
 }
 
@@ -70,14 +88,16 @@ impl DeclaredType for AdmissionType<'_> {
     fn field(self, name: &str) -> Result<Self, CompileError> {
         match self {
             Self::Plain(_) => Ok(UNKNOWN),
-            Self::Object(owner, fields) => lookup(fields, name)
-                .map_err(|guess| CompileError::new(format!("{owner} has no field `{name}`")).did_you_mean(guess)),
+            Self::Object(owner, fields) => lookup(fields, name).map_err(|guess| {
+                CompileError::new(format!("{owner} has no field `{name}`")).did_you_mean(guess)
+            }),
             Self::Variables(scope) => match lookup(&scope.variables, name) {
                 Ok(cel_type) => Ok(Self::Plain(cel_type)),
                 Err(_) if scope.has_unnamed_variables => Ok(UNKNOWN),
-                Err(guess) => {
-                    Err(CompileError::new(format!("`variables.{name}` is not declared before it")).did_you_mean(guess))
-                }
+                Err(guess) => Err(CompileError::new(format!(
+                    "`variables.{name}` is not declared before it"
+                ))
+                .did_you_mean(guess)),
             },
         }
     }
@@ -85,17 +105,25 @@ impl DeclaredType for AdmissionType<'_> {
 
 /// The field of that name. The error holds a similar name, if there is one.
 fn lookup<'a, T: Copy>(fields: &[(&'a str, T)], name: &str) -> Result<T, Option<&'a str>> {
-    let found = fields.iter().rev().find(|(known, _)| *known == name).map(|(_, field)| *field);
+    let found = fields
+        .iter()
+        .rev()
+        .find(|(known, _)| *known == name)
+        .map(|(_, field)| *field);
     found.ok_or_else(|| wording::nearest(name, fields.iter().map(|(known, _)| *known)))
 }
 
 const DYN: AdmissionType = AdmissionType::Plain(Type::Dyn);
 const UNKNOWN: AdmissionType = AdmissionType::Plain(Type::Unknown);
 const STRING: AdmissionType = AdmissionType::Plain(Type::String);
-const KIND: AdmissionType =
-    AdmissionType::Object("a request's kind", &[("group", STRING), ("version", STRING), ("kind", STRING)]);
-const RESOURCE: AdmissionType =
-    AdmissionType::Object("a request's resource", &[("group", STRING), ("version", STRING), ("resource", STRING)]);
+const KIND: AdmissionType = AdmissionType::Object(
+    "a request's kind",
+    &[("group", STRING), ("version", STRING), ("kind", STRING)],
+);
+const RESOURCE: AdmissionType = AdmissionType::Object(
+    "a request's resource",
+    &[("group", STRING), ("version", STRING), ("resource", STRING)],
+);
 const USER_INFO: AdmissionType = AdmissionType::Object(
     "`request.userInfo`",
     &[

@@ -1,4 +1,5 @@
-//! Whether the CEL expressions of webhooks and admission policies compile, and give the type that they must.
+//! Whether the CEL expressions of webhooks and admission policies compile, and give the type that
+//! they must.
 //!
 //! Follows `CompileCELExpression` in k8s.io/apiserver's `pkg/admission/plugin/cel/compile.go`.
 
@@ -31,17 +32,32 @@ pub fn audit_value(expression: FieldCursor, scope: &ExpressionScope) {
 
 fn expect(expression: FieldCursor, wanted: Type, found: Type) {
     if found == Type::Dyn {
-        let remedy = if wanted == Type::Bool { "`(...) == true`" } else { "`string(...)`" };
+        let remedy = if wanted == Type::Bool {
+            "`(...) == true`"
+        } else {
+            "`string(...)`"
+        };
         expression
-            .fail(format_args!("must give {}, and the server cannot tell that it does", wanted.in_words()))
-            .help(format_args!("the fields of an object have no type until the expression runs: write {remedy}"));
+            .fail(format_args!(
+                "must give {}, and the server cannot tell that it does",
+                wanted.in_words()
+            ))
+            .help(format_args!(
+                "the fields of an object have no type until the expression runs: write {remedy}"
+            ));
     } else if found != wanted && found != Type::Unknown {
-        expression.fail(format_args!("must give {}, not {}", wanted.in_words(), found.in_words()));
+        expression.fail(format_args!(
+            "must give {}, not {}",
+            wanted.in_words(),
+            found.in_words()
+        ));
     }
 }
 
 fn compile(expression: FieldCursor, scope: &ExpressionScope, has_authorizer: bool) -> Type {
-    let Some(text) = expression.non_empty_text() else { return Type::Unknown };
+    let Some(text) = expression.non_empty_text() else {
+        return Type::Unknown;
+    };
     let parsed = cel::parse(text);
     let program = match &*parsed {
         Ok(program) => program,
@@ -51,7 +67,10 @@ fn compile(expression: FieldCursor, scope: &ExpressionScope, has_authorizer: boo
         }
         Err(CelParseError::Unsupported) => return Type::Unknown,
     };
-    match cel::check(program, &scope.environment(has_authorizer, expression.version())) {
+    match cel::check(
+        program,
+        &scope.environment(has_authorizer, expression.version()),
+    ) {
         Ok(checked) => checked.result_type,
         Err(error) => {
             let finding = expression.fail(format_args!("does not compile: {}", error.problem));

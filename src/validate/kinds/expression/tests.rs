@@ -15,8 +15,19 @@ spec:
 ",
         serde_json::Value::from(expression)
     ));
-    let found = check(&policy, Target { version: Version::NEWEST, platform: Platform::Kubernetes });
-    found.into_iter().flat_map(|finding| [Some(finding.message), finding.help]).flatten().collect::<Vec<_>>().join("; ")
+    let found = check(
+        &policy,
+        Target {
+            version: Version::NEWEST,
+            platform: Platform::Kubernetes,
+        },
+    );
+    found
+        .into_iter()
+        .flat_map(|finding| [Some(finding.message), finding.help])
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 #[test]
@@ -41,13 +52,31 @@ fn an_error_is_named() {
         ("object.a == == 1", "a value is missing before `==`"),
         ("object.a = 1", "`=` is not an operator, though `==` is"),
         ("object.a and true", "mismatched input 'and'"),
-        (r"'a\.b'", r"`\.` is not an escape: double the backslash, or use a raw string, r'...'"),
+        (
+            r"'a\.b'",
+            r"`\.` is not an escape: double the backslash, or use a raw string, r'...'",
+        ),
         ("has(object['a'])", "for a key, write 'b' in a"),
-        ("len(object.a)", "there is no function `len`; did you mean `size`?"),
-        ("request.?operaton", "`request` has no field `operaton`; did you mean `operation`?"),
-        ("object.a.matches('(')", "its pattern is not valid RE2: a group is not closed"),
-        ("object.a.findAll('(?=a)')", "there is no lookahead or lookbehind"),
-        ("Object{a: objct.a}", "`objct` is not declared; did you mean `object`?"),
+        (
+            "len(object.a)",
+            "there is no function `len`; did you mean `size`?",
+        ),
+        (
+            "request.?operaton",
+            "`request` has no field `operaton`; did you mean `operation`?",
+        ),
+        (
+            "object.a.matches('(')",
+            "its pattern is not valid RE2: a group is not closed",
+        ),
+        (
+            "object.a.findAll('(?=a)')",
+            "there is no lookahead or lookbehind",
+        ),
+        (
+            "Object{a: objct.a}",
+            "`objct` is not declared; did you mean `object`?",
+        ),
     ] {
         let said = said(expression);
         assert!(said.ends_with(ending), "{expression}: {said}");

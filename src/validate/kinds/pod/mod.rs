@@ -36,10 +36,12 @@ pub fn pod(root: FieldCursor) {
         container.at("image").matches(&TRIMMED);
     }
     if spec.at("schedulingGates").is_filled() {
-        spec.at("nodeName").must_be_empty("while there are schedulingGates");
+        spec.at("nodeName")
+            .must_be_empty("while there are schedulingGates");
     }
     if spec.at("runtimeClassName").is_absent() {
-        spec.at("overhead").must_be_empty("without a runtimeClassName");
+        spec.at("overhead")
+            .must_be_empty("without a runtimeClassName");
     }
 }
 
@@ -55,14 +57,20 @@ pub fn template(template: FieldCursor) {
     with_pod_defaults(template.at("spec").deferred_if(true));
 }
 
-/// A StatefulSet's claim templates add to the volumes of its pods. Before 1.34 the server does not check the pod spec.
+/// A StatefulSet's claim templates add to the volumes of its pods. Before 1.34 the server does not
+/// check the pod spec.
 pub fn stateful_template<'a>(template: FieldCursor<'a>, claim_templates: FieldCursor<'a>) {
     metadata::labels_and_annotations(template.at("metadata"));
-    pod_spec(template.at("spec").deferred_if(!template.since(34)), template.at("metadata"), Some(claim_templates));
+    pod_spec(
+        template.at("spec").deferred_if(!template.since(34)),
+        template.at("metadata"),
+        Some(claim_templates),
+    );
     with_pod_defaults(template.at("spec").deferred_if(true));
 }
 
-/// The errors that only appear once a Pod's defaults are filled in. A template does not get those defaults.
+/// The errors that only appear once a Pod's defaults are filled in. A template does not get those
+/// defaults.
 fn with_pod_defaults(spec: FieldCursor) {
     if spec.at("hostNetwork").is_true() {
         container::distinct_host_ports(spec, true);
@@ -72,7 +80,13 @@ fn with_pod_defaults(spec: FieldCursor) {
 
 pub fn container_names(spec: FieldCursor) -> DeclaredNames {
     let regular = spec.at("containers");
-    DeclaredNames::of(&[regular.only_if(regular.is_filled()), spec.at("initContainers")], "a container of the pod")
+    DeclaredNames::of(
+        &[
+            regular.only_if(regular.is_filled()),
+            spec.at("initContainers"),
+        ],
+        "a container of the pod",
+    )
 }
 
 fn containers(spec: FieldCursor) -> impl Iterator<Item = FieldCursor> {
@@ -80,13 +94,22 @@ fn containers(spec: FieldCursor) -> impl Iterator<Item = FieldCursor> {
 }
 
 /// Follows `ValidatePodSpec`.
-fn pod_spec<'a>(spec: FieldCursor<'a>, metadata: FieldCursor<'a>, claim_templates: Option<FieldCursor<'a>>) {
-    let volume_lists: Vec<FieldCursor> = std::iter::once(spec.at("volumes")).chain(claim_templates).collect();
+fn pod_spec<'a>(
+    spec: FieldCursor<'a>,
+    metadata: FieldCursor<'a>,
+    claim_templates: Option<FieldCursor<'a>>,
+) {
+    let volume_lists: Vec<FieldCursor> = std::iter::once(spec.at("volumes"))
+        .chain(claim_templates)
+        .collect();
     let pod = Pod {
         spec,
         containers: container_names(spec),
         volumes: DeclaredNames::of(&volume_lists, "a volume of the pod"),
-        claims: DeclaredNames::of(&[spec.at("resourceClaims")], "one of the pod's resourceClaims"),
+        claims: DeclaredNames::of(
+            &[spec.at("resourceClaims")],
+            "one of the pod's resourceClaims",
+        ),
     };
     for item in spec.at("containers").required().items() {
         container::regular(item, &pod);
@@ -100,24 +123,36 @@ fn pod_spec<'a>(spec: FieldCursor<'a>, metadata: FieldCursor<'a>, claim_template
 
     // A claim template replaces the volume that has the same name.
     let claimed = DeclaredNames::of(claim_templates.as_slice(), "a claim template");
-    let volumes =
-        spec.list("volumes").filter(|volume| volume.at("name").non_empty_text().is_none_or(|name| claimed.lacks(name)));
+    let volumes = spec.list("volumes").filter(|volume| {
+        volume
+            .at("name")
+            .non_empty_text()
+            .is_none_or(|name| claimed.lacks(name))
+    });
     let volumes = volumes.filter(|volume| volume::is_kept(*volume));
     unique(volumes.clone().map(|volume| volume.at("name")));
     for volume in volumes {
         volume::volume(volume);
     }
-    spec.at("restartPolicy").one_of(&["Always", "OnFailure", "Never"]);
+    spec.at("restartPolicy")
+        .one_of(&["Always", "OnFailure", "Never"]);
     spec.at("activeDeadlineSeconds").between(1, i32::MAX.into());
     service_account(spec);
     for (_, name) in spec.among(&["nodeName", "priorityClassName"]) {
         name.matches(&DNS_SUBDOMAIN);
     }
-    spec.at("runtimeClassName").not_empty().matches(&DNS_SUBDOMAIN);
+    spec.at("runtimeClassName")
+        .not_empty()
+        .matches(&DNS_SUBDOMAIN);
     for gate in spec.list("readinessGates") {
         gate.at("conditionType").required().matches(&QUALIFIED_NAME);
     }
-    for claim in spec.at("resourceClaims").gated(34).distinct_by("name").items() {
+    for claim in spec
+        .at("resourceClaims")
+        .gated(34)
+        .distinct_by("name")
+        .items()
+    {
         resource_claim(claim);
     }
     spec.with("overhead", resources::overhead);
@@ -138,7 +173,9 @@ fn pod_spec<'a>(spec: FieldCursor<'a>, metadata: FieldCursor<'a>, claim_template
 
 fn service_account(spec: FieldCursor) {
     let name = spec.at("serviceAccountName").matches(&DNS_SUBDOMAIN);
-    spec.at("serviceAccount").only_if(name.is_empty()).matches(&DNS_SUBDOMAIN);
+    spec.at("serviceAccount")
+        .only_if(name.is_empty())
+        .matches(&DNS_SUBDOMAIN);
 }
 
 /// Follows `validatePodResourceClaim`.

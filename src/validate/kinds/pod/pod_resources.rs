@@ -12,32 +12,64 @@ const SHARED: [&str; 2] = ["cpu", "memory"];
 const PAGE_SIZES: usize = 16;
 
 pub fn as_written(spec: FieldCursor) {
-    let Some(pod_level) = pod_level(spec) else { return };
-    for (name, entry) in pod_level.among(&["limits", "requests"]).flat_map(|(_, list)| list.entries()) {
+    let Some(pod_level) = pod_level(spec) else {
+        return;
+    };
+    for (name, entry) in pod_level
+        .among(&["limits", "requests"])
+        .flat_map(|(_, list)| list.entries())
+    {
         if !SHARED.contains(&name) && !is_huge_pages(name) {
-            entry.fail_key("cannot be set for a whole pod").help("only cpu, memory and hugepages can");
+            entry
+                .fail_key("cannot be set for a whole pod")
+                .help("only cpu, memory and hugepages can");
         }
     }
     resources::requirements(pod_level);
     pod_level.at("claims").must_be_empty("for a whole pod");
-    for (name, request) in pod_level.at("requests").entries().filter(|(name, _)| SHARED.contains(name)) {
+    for (name, request) in pod_level
+        .at("requests")
+        .entries()
+        .filter(|(name, _)| SHARED.contains(name))
+    {
         let total = peak(spec, |own| own.at("requests").key(name));
-        covers(request, total, "is less than the containers request together");
+        covers(
+            request,
+            total,
+            "is less than the containers request together",
+        );
     }
-    for (name, limit) in pod_level.at("limits").entries().filter(|(name, _)| SHARED.contains(name)) {
+    for (name, limit) in pod_level
+        .at("limits")
+        .entries()
+        .filter(|(name, _)| SHARED.contains(name))
+    {
         for own in limits_above(limit, spec, name) {
-            own.fail("is above the limit of the whole pod").related(limit, "the pod's limit");
+            own.fail("is above the limit of the whole pod")
+                .related(limit, "the pod's limit");
         }
     }
-    for (name, limit) in pod_level.at("limits").entries().filter(|(name, _)| is_huge_pages(name)).take(PAGE_SIZES) {
+    for (name, limit) in pod_level
+        .at("limits")
+        .entries()
+        .filter(|(name, _)| is_huge_pages(name))
+        .take(PAGE_SIZES)
+    {
         let total = peak(spec, |own| own.at("limits").key(name));
-        covers(limit, total, "is less than the limits of the containers together");
+        covers(
+            limit,
+            total,
+            "is less than the limits of the containers together",
+        );
     }
 }
 
-/// In a Pod, a container's request defaults to its limit, and the pod's request to those of its containers.
+/// In a Pod, a container's request defaults to its limit, and the pod's request to those of its
+/// containers.
 pub fn with_defaults(spec: FieldCursor) {
-    let Some(pod_level) = pod_level(spec) else { return };
+    let Some(pod_level) = pod_level(spec) else {
+        return;
+    };
     for name in SHARED {
         let total = peak(spec, |own| request_or_limit(own, name));
         let bound = request_or_limit(pod_level, name);
@@ -52,7 +84,8 @@ pub fn with_defaults(spec: FieldCursor) {
 }
 
 fn pod_level(spec: FieldCursor) -> Option<FieldCursor> {
-    spec.get("resources").filter(|pod_level| pod_level.since(34))
+    spec.get("resources")
+        .filter(|pod_level| pod_level.since(34))
 }
 
 fn limits_above<'a>(
@@ -60,20 +93,27 @@ fn limits_above<'a>(
     spec: FieldCursor<'a>,
     name: &'a str,
 ) -> impl Iterator<Item = FieldCursor<'a>> {
-    let limits = spec.list("containers").map(move |container| container.at("resources").at("limits").key(name));
+    let limits = spec
+        .list("containers")
+        .map(move |container| container.at("resources").at("limits").key(name));
     limits.filter(move |own| own.is_set() && exceeds(*own, limit))
 }
 
 fn request_or_limit<'a>(resources: FieldCursor<'a>, name: &'a str) -> FieldCursor<'a> {
     let requests = resources.at("requests");
-    if requests.has_key(name) || !requests.is_map() { requests.key(name) } else { resources.at("limits").key(name) }
+    if requests.has_key(name) || !requests.is_map() {
+        requests.key(name)
+    } else {
+        resources.at("limits").key(name)
+    }
 }
 
 fn covers(bound: FieldCursor, total: i128, problem: &str) {
     bound.fail_if(bound.amount().is_some_and(|amount| amount < total), problem);
 }
 
-/// The most that the containers need at once. An init container runs alongside only the sidecars listed before it.
+/// The most that the containers need at once. An init container runs alongside only the sidecars
+/// listed before it.
 fn peak<'a>(spec: FieldCursor<'a>, entry_in: impl Fn(FieldCursor<'a>) -> FieldCursor<'a>) -> i128 {
     let mut sidecars = 0_i128;
     let mut at_start = 0;

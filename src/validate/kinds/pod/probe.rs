@@ -1,13 +1,17 @@
 //! Probes and lifecycle hooks.
 //!
-//! Follows `validateProbe` and `validateLifecycle` in Kubernetes' `pkg/apis/core/validation/validation.go`.
+//! Follows `validateProbe` and `validateLifecycle` in Kubernetes'
+//! `pkg/apis/core/validation/validation.go`.
 
 use super::Pod;
 use crate::kube::formats::{StringFormat, is_made_of};
 use crate::validate::kinds::field::FieldCursor;
 
-const HEADER_NAME: StringFormat =
-    StringFormat::new("a valid header name", |text| is_made_of(text, b"-"), "use letters, digits and `-`");
+const HEADER_NAME: StringFormat = StringFormat::new(
+    "a valid header name",
+    |text| is_made_of(text, b"-"),
+    "use letters, digits and `-`",
+);
 
 pub fn container(container: FieldCursor, pod: &Pod) {
     for (name, probe) in container.among(&["livenessProbe", "readinessProbe", "startupProbe"]) {
@@ -26,13 +30,20 @@ pub fn container(container: FieldCursor, pod: &Pod) {
             grace.forbidden("in a readiness probe");
         } else {
             grace.at_least(1);
-            successes.fail_if(successes.int() > Some(1), "must be 1, except in a readiness probe");
+            successes.fail_if(
+                successes.int() > Some(1),
+                "must be 1, except in a readiness probe",
+            );
         }
     }
     for (_, hook) in container.at("lifecycle").among(&["postStart", "preStop"]) {
         let sleep = hook.at("sleep").gated(30);
         let actions = ["exec", "httpGet", "tcpSocket", "sleep"];
-        hook.exactly_one_of(if hook.since(30) { &actions } else { &actions[..3] });
+        hook.exactly_one_of(if hook.since(30) {
+            &actions
+        } else {
+            &actions[..3]
+        });
         action(hook);
         if sleep.is_set() {
             sleep_seconds(sleep.at("seconds"), pod);
@@ -64,11 +75,17 @@ fn sleep_seconds(seconds: FieldCursor, pod: &Pod) {
     } else {
         seconds.required().at_least(1);
     }
-    if let Some(grace) =
-        pod.spec.at("terminationGracePeriodSeconds").int_or(30).map(|grace| if grace < 0 { 1 } else { grace })
+    if let Some(grace) = pod
+        .spec
+        .at("terminationGracePeriodSeconds")
+        .int_or(30)
+        .map(|grace| if grace < 0 { 1 } else { grace })
     {
         seconds
-            .fail_if(seconds.int() > Some(grace), format_args!("is longer than the pod's grace period of {grace} s"))
+            .fail_if(
+                seconds.int() > Some(grace),
+                format_args!("is longer than the pod's grace period of {grace} s"),
+            )
             .help("raise terminationGracePeriodSeconds");
     }
 }

@@ -20,7 +20,9 @@ pub fn pod(spec: FieldCursor) {
         toleration(item);
     }
     spec.with("topologySpreadConstraints", spread_constraints);
-    spec.at("preemptionPolicy").not_empty().one_of(PREEMPTION_POLICIES);
+    spec.at("preemptionPolicy")
+        .not_empty()
+        .one_of(PREEMPTION_POLICIES);
     for gate in spec.at("schedulingGates").distinct_by("name").items() {
         gate.at("name").required().matches(&QUALIFIED_NAME);
     }
@@ -55,7 +57,11 @@ fn pod_affinity_term(term: FieldCursor) {
     label_keys(same, term);
     label_keys(different, term);
     for key in same.items() {
-        key.fail_if(key.non_empty_text().is_some_and(|key| different.contains(key)), "is in mismatchLabelKeys too");
+        key.fail_if(
+            key.non_empty_text()
+                .is_some_and(|key| different.contains(key)),
+            "is in mismatchLabelKeys too",
+        );
     }
 }
 
@@ -72,7 +78,9 @@ pub fn toleration(toleration: FieldCursor) {
     let operator = toleration.at("operator").one_of(&["Equal", "Exists"]);
     let effect = toleration.at("effect").one_of(TAINT_EFFECTS);
     match operator.text_or("Equal") {
-        Some("Exists") => toleration.at("value").must_be_empty("when operator is Exists"),
+        Some("Exists") => toleration
+            .at("value")
+            .must_be_empty("when operator is Exists"),
         Some("Equal") => {
             operator.fail_if(key.is_empty(), "must be Exists when there is no key");
             toleration.at("value").matches(&LABEL_VALUE);
@@ -80,7 +88,10 @@ pub fn toleration(toleration: FieldCursor) {
         _ => {}
     }
     let is_timed = toleration.has("tolerationSeconds");
-    effect.fail_if(is_timed && effect.is_not("NoExecute"), "must be NoExecute when tolerationSeconds is set");
+    effect.fail_if(
+        is_timed && effect.is_not("NoExecute"),
+        "must be NoExecute when tolerationSeconds is set",
+    );
 }
 
 /// Follows `validateTopologySpreadConstraints`.
@@ -88,25 +99,41 @@ fn spread_constraints(constraints: FieldCursor) {
     for constraint in constraints.items() {
         constraint.at("maxSkew").required().at_least(1);
         constraint.at("topologyKey").required();
-        let action = constraint.at("whenUnsatisfiable").required_one_of(&["DoNotSchedule", "ScheduleAnyway"]);
+        let action = constraint
+            .at("whenUnsatisfiable")
+            .required_one_of(&["DoNotSchedule", "ScheduleAnyway"]);
         let domains = constraint.at("minDomains").at_least(1);
-        domains.only_if(action.is("ScheduleAnyway")).forbidden("when whenUnsatisfiable is ScheduleAnyway");
+        domains
+            .only_if(action.is("ScheduleAnyway"))
+            .forbidden("when whenUnsatisfiable is ScheduleAnyway");
         for (_, policy) in constraint.among(&["nodeAffinityPolicy", "nodeTaintsPolicy"]) {
             policy.not_empty().one_of(&["Honor", "Ignore"]);
         }
         constraint.with("labelSelector", label_selector);
         label_keys(constraint.at("matchLabelKeys"), constraint);
-        for key in constraint.list("matchLabelKeys").filter(|key| !key.since(34)) {
-            let is_selected = key.non_empty_text().is_some_and(|key| selects_on(constraint.at("labelSelector"), key));
+        for key in constraint
+            .list("matchLabelKeys")
+            .filter(|key| !key.since(34))
+        {
+            let is_selected = key
+                .non_empty_text()
+                .is_some_and(|key| selects_on(constraint.at("labelSelector"), key));
             key.fail_if(is_selected, "is a key of labelSelector too");
         }
     }
     let keyed = constraints.items().filter_map(|item| {
-        Some(((item.at("topologyKey").non_empty_text()?, item.at("whenUnsatisfiable").non_empty_text()?), item))
+        Some((
+            (
+                item.at("topologyKey").non_empty_text()?,
+                item.at("whenUnsatisfiable").non_empty_text()?,
+            ),
+            item,
+        ))
     });
     unique_by(keyed, "topologyKey and whenUnsatisfiable");
 }
 
 fn selects_on(selector: FieldCursor, key: &str) -> bool {
-    selector.at("matchLabels").has_key(key) || selector.at("matchExpressions").find("key", key).is_some()
+    selector.at("matchLabels").has_key(key)
+        || selector.at("matchExpressions").find("key", key).is_some()
 }

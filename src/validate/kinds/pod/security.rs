@@ -8,7 +8,10 @@ use crate::validate::kinds::field::FieldCursor;
 
 const SYSCTL: StringFormat = StringFormat::new(
     "a valid sysctl name",
-    |text| text.split(['.', '/']).all(|part| is_label(&part.replace('_', "-"))),
+    |text| {
+        text.split(['.', '/'])
+            .all(|part| is_label(&part.replace('_', "-")))
+    },
     "write it like net.ipv4.tcp_syncookies",
 )
 .up_to(253);
@@ -43,7 +46,10 @@ pub fn pod(spec: FieldCursor) {
             flag.fail_if(flag.is_true(), "cannot be true when hostUsers is false");
         }
         for container in containers(spec) {
-            container.at("volumeDevices").gated(34).must_be_empty("when hostUsers is false");
+            container
+                .at("volumeDevices")
+                .gated(34)
+                .must_be_empty("when hostUsers is false");
         }
     }
     spec.with("os", |os| operating_system(os.at("name"), spec));
@@ -56,9 +62,20 @@ fn pod_context(context: FieldCursor, spec: FieldCursor) {
     for group in context.list("supplementalGroups") {
         id(group);
     }
-    context.at("fsGroupChangePolicy").not_empty().one_of(&["Always", "OnRootMismatch"]);
-    context.at("supplementalGroupsPolicy").gated(33).not_empty().one_of(&["Merge", "Strict"]);
-    context.at("seLinuxChangePolicy").gated(33).not_empty().one_of(&["Recursive", "MountOption"]);
+    context
+        .at("fsGroupChangePolicy")
+        .not_empty()
+        .one_of(&["Always", "OnRootMismatch"]);
+    context
+        .at("supplementalGroupsPolicy")
+        .gated(33)
+        .not_empty()
+        .one_of(&["Merge", "Strict"]);
+    context
+        .at("seLinuxChangePolicy")
+        .gated(33)
+        .not_empty()
+        .one_of(&["Recursive", "MountOption"]);
     for sysctl in context.at("sysctls").distinct_by("name").items() {
         let name = sysctl.at("name").required().matches(&SYSCTL);
         let dotted = name.text().unwrap_or_default().replace('/', ".");
@@ -73,8 +90,14 @@ fn pod_context(context: FieldCursor, spec: FieldCursor) {
                 | "kernel.msgmnb"
                 | "kernel.msgmni"
         ) || dotted.starts_with("fs.mqueue.");
-        name.fail_if(dotted.starts_with("net.") && spec.at("hostNetwork").is_true(), "cannot be set with hostNetwork");
-        name.fail_if(is_ipc && spec.at("hostIPC").is_true(), "cannot be set with hostIPC");
+        name.fail_if(
+            dotted.starts_with("net.") && spec.at("hostNetwork").is_true(),
+            "cannot be set with hostNetwork",
+        );
+        name.fail_if(
+            is_ipc && spec.at("hostIPC").is_true(),
+            "cannot be set with hostIPC",
+        );
     }
 }
 
@@ -82,16 +105,29 @@ fn pod_context(context: FieldCursor, spec: FieldCursor) {
 pub fn container(context: FieldCursor, pod: &Pod) {
     shared(context);
     let host_users = pod.spec.at("hostUsers");
-    let mount = context.at("procMount").gated(33).not_empty().one_of(&["Default", "Unmasked"]);
+    let mount = context
+        .at("procMount")
+        .gated(33)
+        .not_empty()
+        .one_of(&["Default", "Unmasked"]);
     mount.fail_if(
         mount.is("Unmasked") && (host_users.is_absent() || host_users.is_true()),
         "can be Unmasked only with hostUsers: false",
     );
     let escalation = context.at("allowPrivilegeEscalation");
     if escalation.is_false() {
-        escalation.fail_if(context.at("privileged").is_true(), "cannot be false in a privileged container");
-        let is_admin = context.at("capabilities").at("add").contains("CAP_SYS_ADMIN");
-        escalation.fail_if(is_admin, "cannot be false in a container that adds CAP_SYS_ADMIN");
+        escalation.fail_if(
+            context.at("privileged").is_true(),
+            "cannot be false in a privileged container",
+        );
+        let is_admin = context
+            .at("capabilities")
+            .at("add")
+            .contains("CAP_SYS_ADMIN");
+        escalation.fail_if(
+            is_admin,
+            "cannot be false in a container that adds CAP_SYS_ADMIN",
+        );
     }
 }
 
@@ -108,12 +144,24 @@ fn shared(context: FieldCursor) {
         profile(seccomp).matches(&RELATIVE_PATH);
     }
     if let Some(app_armor) = context.get("appArmorProfile") {
-        profile(app_armor.gated(30)).not_empty().matches(&TRIMMED).max_bytes(4095);
+        profile(app_armor.gated(30))
+            .not_empty()
+            .matches(&TRIMMED)
+            .max_bytes(4095);
     }
     context.with("windowsOptions", |options| {
-        options.at("gmsaCredentialSpecName").not_empty().matches(&DNS_SUBDOMAIN);
-        options.at("gmsaCredentialSpec").not_empty().max_bytes(64 * 1024);
-        options.at("runAsUserName").not_empty().matches(&WINDOWS_USER);
+        options
+            .at("gmsaCredentialSpecName")
+            .not_empty()
+            .matches(&DNS_SUBDOMAIN);
+        options
+            .at("gmsaCredentialSpec")
+            .not_empty()
+            .max_bytes(64 * 1024);
+        options
+            .at("runAsUserName")
+            .not_empty()
+            .matches(&WINDOWS_USER);
     });
 }
 
@@ -132,7 +180,11 @@ const WINDOWS_USER: StringFormat = StringFormat::new(
 /// Checks a seccomp or AppArmor profile, and returns its `localhostProfile`.
 fn profile(profile: FieldCursor) -> FieldCursor {
     let local = profile.at("localhostProfile");
-    match profile.at("type").required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]).non_empty_text() {
+    match profile
+        .at("type")
+        .required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"])
+        .non_empty_text()
+    {
         Some("Localhost") => {
             local.fail_if(local.is_absent(), "is required when type is Localhost");
         }
@@ -144,11 +196,15 @@ fn profile(profile: FieldCursor) -> FieldCursor {
 
 fn operating_system(name: FieldCursor, spec: FieldCursor) {
     const WHEN: &str = "when os.name is windows";
-    let contexts = std::iter::once(spec).chain(containers(spec)).filter_map(|owner| owner.get("securityContext"));
+    let contexts = std::iter::once(spec)
+        .chain(containers(spec))
+        .filter_map(|owner| owner.get("securityContext"));
     match name.required_one_of(&["linux", "windows"]).non_empty_text() {
         Some("linux") => {
             for context in contexts {
-                context.at("windowsOptions").forbidden("when os.name is linux");
+                context
+                    .at("windowsOptions")
+                    .forbidden("when os.name is linux");
             }
         }
         Some("windows") => {
@@ -171,18 +227,28 @@ fn operating_system(name: FieldCursor, spec: FieldCursor) {
     }
 }
 
-/// If one container is a Windows HostProcess container, all must be, and the pod must use the host's network.
-/// Follows `validateWindowsHostProcessPod`.
+/// If one container is a Windows HostProcess container, all must be, and the pod must use the
+/// host's network. Follows `validateWindowsHostProcessPod`.
 fn host_processes(spec: FieldCursor) {
     fn flag(owner: FieldCursor) -> Option<FieldCursor> {
-        owner.get("securityContext")?.get("windowsOptions")?.get("hostProcess")
+        owner
+            .get("securityContext")?
+            .get("windowsOptions")?
+            .get("hostProcess")
     }
     let of_pod = flag(spec);
-    let enabled =
-        of_pod.filter(|flag| flag.is_true()).or_else(|| containers(spec).filter_map(flag).find(|flag| flag.is_true()));
+    let enabled = of_pod.filter(|flag| flag.is_true()).or_else(|| {
+        containers(spec)
+            .filter_map(flag)
+            .find(|flag| flag.is_true())
+    });
     let Some(enabled) = enabled else { return };
     let is_mixed = of_pod.is_some_and(FieldCursor::is_false)
-        || containers(spec).any(|container| flag(container).or(of_pod).is_none_or(FieldCursor::is_false));
-    enabled.fail_if(is_mixed, "must be the same for the pod and all its containers");
+        || containers(spec)
+            .any(|container| flag(container).or(of_pod).is_none_or(FieldCursor::is_false));
+    enabled.fail_if(
+        is_mixed,
+        "must be the same for the pod and all its containers",
+    );
     enabled.fail_if(spec.at("hostNetwork").is_off(), "needs hostNetwork: true");
 }

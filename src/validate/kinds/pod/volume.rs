@@ -21,8 +21,13 @@ const POD_SOURCES: &[&str] = &[
     "image",
 ];
 
-const POD_FIELDS: &[&str] =
-    &["metadata.name", "metadata.namespace", "metadata.labels", "metadata.annotations", "metadata.uid"];
+const POD_FIELDS: &[&str] = &[
+    "metadata.name",
+    "metadata.namespace",
+    "metadata.labels",
+    "metadata.annotations",
+    "metadata.uid",
+];
 
 const FILE_PATH: StringFormat = StringFormat::new(
     "a path inside the volume",
@@ -39,7 +44,9 @@ pub fn is_kept(volume: FieldCursor) -> bool {
 pub fn volume(volume: FieldCursor) {
     let name = volume.at("name").required().matches(&DNS_LABEL);
     // With no source at all it is an emptyDir.
-    let Some((kind, source)) = volume_driver::sole_source(volume, POD_SOURCES) else { return };
+    let Some((kind, source)) = volume_driver::sole_source(volume, POD_SOURCES) else {
+        return;
+    };
     match kind {
         "configMap" => keyed_files(source, "name"),
         "secret" => keyed_files(source, "secretName"),
@@ -55,7 +62,9 @@ pub fn volume(volume: FieldCursor) {
         "persistentVolumeClaim" => source.requires(&["claimName"]),
         "ephemeral" => claim_template(source.at("volumeClaimTemplate").present()),
         "image" => {
-            source.at("pullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
+            source
+                .at("pullPolicy")
+                .one_of(&["Always", "IfNotPresent", "Never"]);
         }
         "gitRepo" => {
             source.at("repository").required();
@@ -96,7 +105,9 @@ fn keyed_files<'a>(source: FieldCursor<'a>, name_key: &'a str) {
 fn downward_file(item: FieldCursor) {
     file(item);
     item.exactly_one_of(&["fieldRef", "resourceFieldRef"]);
-    item.with("fieldRef", |reference| env::field_ref(reference, POD_FIELDS));
+    item.with("fieldRef", |reference| {
+        env::field_ref(reference, POD_FIELDS)
+    });
     item.with("resourceFieldRef", |reference| {
         reference.at("containerName").required();
         env::resource_field_ref(reference);
@@ -119,8 +130,14 @@ fn projected(projected: FieldCursor) {
             token.at("path").required().matches(&FILE_PATH);
         });
     }
-    let sources = projected.list("sources").flat_map(|source| source.among(WITH_ITEMS));
-    unique(sources.flat_map(|(_, source)| source.list("items")).map(|item| item.at("path")));
+    let sources = projected
+        .list("sources")
+        .flat_map(|source| source.among(WITH_ITEMS));
+    unique(
+        sources
+            .flat_map(|(_, source)| source.list("items"))
+            .map(|item| item.at("path")),
+    );
 }
 
 /// Follows `ValidatePersistentVolumeClaimTemplate`.

@@ -1,4 +1,5 @@
-//! Checks a custom resource against the bundled catalog, which `schemas/generate_catalog.py` writes.
+//! Checks a custom resource against the bundled catalog, which `schemas/generate_catalog.py`
+//! writes.
 
 mod pack;
 
@@ -13,8 +14,8 @@ use crate::kube::manifest::Object;
 use crate::kube::target::Version;
 use crate::yaml::Node;
 
-/// How the text that some tool replaces before an apply begins: Flux and envsubst, Go and Jinja templates,
-/// kustomize's vars, the Argo CD Vault Plugin, and SOPS.
+/// How the text that some tool replaces before an apply begins: Flux and envsubst, Go and Jinja
+/// templates, kustomize's vars, the Argo CD Vault Plugin, and SOPS.
 const PLACEHOLDERS: [&str; 5] = ["${", "{{", "$(", "<path:", "ENC["];
 
 pub fn check(request: &Request, version: Version) -> Option<ObjectVerdict> {
@@ -40,7 +41,10 @@ pub fn check(request: &Request, version: Version) -> Option<ObjectVerdict> {
         });
     }
     Some(ObjectVerdict {
-        diagnostics: diagnostics.into_iter().map(|found| credited(found, kind)).collect(),
+        diagnostics: diagnostics
+            .into_iter()
+            .map(|found| credited(found, kind))
+            .collect(),
         checked: true,
     })
 }
@@ -63,7 +67,10 @@ fn placeholders(object: &Object) -> FxHashSet<Span> {
 /// Says where the finding comes from, since its reader has no CRD to look at.
 fn credited(found: Diagnostic, kind: &CatalogKind) -> Diagnostic {
     let source = format!("by the bundled schema of {}", kind.month);
-    let label = found.label.as_ref().map_or_else(|| source.clone(), |label| format!("{label}, {source}"));
+    let label = found
+        .label
+        .as_ref()
+        .map_or_else(|| source.clone(), |label| format!("{label}, {source}"));
     let help = match &found.help {
         Some(help) if found.severity > Severity::Note => help.clone(),
         _ => "if the cluster runs another release, pass its CRD with --existing".to_owned(),

@@ -1,4 +1,5 @@
-//! The compressed schemas of the bundled catalog. A group is unpacked when one of its kinds first turns up.
+//! The compressed schemas of the bundled catalog. A group is unpacked when one of its kinds first
+//! turns up.
 
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
@@ -21,7 +22,14 @@ struct PackedGroup {
 static GROUPS: LazyLock<FxHashMap<&str, PackedGroup>> = LazyLock::new(|| {
     rows(include_str!("../../../../schemas/catalog/groups.tsv"))
         .map(|[name, start, end]| {
-            (name, PackedGroup { bytes: offset(start)..offset(end), text: OnceLock::new(), document: OnceLock::new() })
+            (
+                name,
+                PackedGroup {
+                    bytes: offset(start)..offset(end),
+                    text: OnceLock::new(),
+                    document: OnceLock::new(),
+                },
+            )
         })
         .collect()
 });
@@ -31,7 +39,10 @@ fn offset(digits: &str) -> usize {
 }
 
 pub fn schema(group: &str, version: &str, kind: &str) -> Option<Schema<'static>> {
-    GROUPS.get(group)?.document().get(&format!("{version} {kind}"))
+    GROUPS
+        .get(group)?
+        .document()
+        .get(&format!("{version} {kind}"))
 }
 
 impl PackedGroup {
@@ -63,7 +74,10 @@ mod tests {
     fn every_listed_kind_has_a_schema() {
         for known in catalog::kinds() {
             for version in known.versions() {
-                assert!(schema(known.group, version, known.kind).is_some(), "{version} of {known:?}");
+                assert!(
+                    schema(known.group, version, known.kind).is_some(),
+                    "{version} of {known:?}"
+                );
             }
         }
     }
@@ -73,8 +87,17 @@ mod tests {
         for (name, group) in GROUPS.iter() {
             for index in 0..group.text().lines().count() {
                 let schema = group.document().at(index);
-                assert!(schema.node.is_mapping(), "{name} {}", schema.definition.name);
-                assert_eq!(schema.validator().err(), None, "{name} {}", schema.definition.name);
+                assert!(
+                    schema.node.is_mapping(),
+                    "{name} {}",
+                    schema.definition.name
+                );
+                assert_eq!(
+                    schema.validator().err(),
+                    None,
+                    "{name} {}",
+                    schema.definition.name
+                );
                 schema.node.walk(&mut |node| {
                     if let Some(text) = node["pattern"].as_str() {
                         assert!(pattern::translate(text).is_ok(), "{name}: {text}");

@@ -1,6 +1,8 @@
-//! Runs the rules in `x-kubernetes-validations` on a custom resource, and reports those that it breaks.
+//! Runs the rules in `x-kubernetes-validations` on a custom resource, and reports those that it
+//! breaks.
 //!
-//! Follows `validateExpressions` in k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/cel/validation.go`.
+//! Follows `validateExpressions` in k8s.io/apiextensions-apiserver's
+//! `pkg/apiserver/schema/cel/validation.go`.
 
 mod size;
 mod types;
@@ -20,7 +22,8 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::is_secret_kind;
 use crate::yaml::Node;
 
-/// The server allows a cost of one million per rule and ten million per object. A step here is about one unit of cost.
+/// The server allows a cost of one million per rule and ten million per object. A step here is
+/// about one unit of cost.
 const RULE_STEPS: usize = 2_000_000;
 const OBJECT_STEPS: usize = 10_000_000;
 const MAX_MESSAGE_BYTES: usize = 5 << 10;
@@ -35,7 +38,9 @@ pub fn report(place: &SchemaPlace, findings: &mut Findings) {
         }
         let mut activation = Activation::default();
         let new = value::typed(place.node, place.schema, &mut activation);
-        let old = place.old.map(|old| value::typed(old, place.schema, &mut activation));
+        let old = place
+            .old
+            .map(|old| value::typed(old, place.schema, &mut activation));
         activation.bind("self", Ok(new));
         for rule in rules {
             let old_self = match &old {
@@ -51,13 +56,28 @@ pub fn report(place: &SchemaPlace, findings: &mut Findings) {
     });
 }
 
-fn run(rule: &Node, place: &SchemaPlace, activation: &Activation, budget: &mut StepBudget, findings: &mut Findings) {
+fn run(
+    rule: &Node,
+    place: &SchemaPlace,
+    activation: &Activation,
+    budget: &mut StepBudget,
+    findings: &mut Findings,
+) {
     let text = &rule["rule"];
     let outcome = match &*parse(text.text()) {
-        Ok(program) if program.is_transition && place.old.is_none() && !rule["optionalOldSelf"].is_true() => return,
+        Ok(program)
+            if program.is_transition
+                && place.old.is_none()
+                && !rule["optionalOldSelf"].is_true() =>
+        {
+            return;
+        }
         // The stored object has a status that no manifest shows.
         Ok(program)
-            if program.is_transition && place.old.is_some() && place.is_root() && text.text().contains(".status") =>
+            if program.is_transition
+                && place.old.is_some()
+                && place.is_root()
+                && text.text().contains(".status") =>
         {
             return;
         }
@@ -68,21 +88,39 @@ fn run(rule: &Node, place: &SchemaPlace, activation: &Activation, budget: &mut S
     let why = match outcome {
         Ok(true) => return,
         Ok(false) => {
-            return report_violation(rule, place, &message(rule, place, activation, budget, findings), None, findings);
+            return report_violation(
+                rule,
+                place,
+                &message(rule, place, activation, budget, findings),
+                None,
+                findings,
+            );
         }
         Err(EvalError::Runtime(cause)) => {
             return report_violation(rule, place, &fixed_message(rule), Some(cause), findings);
         }
-        Err(EvalError::Unsupported(what)) => format!("kubeorder cannot run a rule, because of {what}"),
+        Err(EvalError::Unsupported(what)) => {
+            format!("kubeorder cannot run a rule, because of {what}")
+        }
         Err(EvalError::OverBudget) => "a rule is too costly to run".into(),
     };
     findings.unchecked(Rule::CelRule, place, &why, text.span);
 }
 
-fn report_violation(rule: &Node, place: &SchemaPlace, message: &str, cause: Option<String>, findings: &mut Findings) {
+fn report_violation(
+    rule: &Node,
+    place: &SchemaPlace,
+    message: &str,
+    cause: Option<String>,
+    findings: &mut Findings,
+) {
     let steps = field_path(rule["fieldPath"].text()).unwrap_or_default();
-    let found = place.follow(&steps, |at| findings.about(Rule::CelRule, at, format!("breaks a rule: {message}")));
-    let help = cause.map(|cause| format!("the rule cannot be evaluated, since {cause}, and that counts as broken"));
+    let found = place.follow(&steps, |at| {
+        findings.about(Rule::CelRule, at, format!("breaks a rule: {message}"))
+    });
+    let help = cause.map(|cause| {
+        format!("the rule cannot be evaluated, since {cause}, and that counts as broken")
+    });
     let found = findings.citing(Diagnostic { help, ..found }, rule["rule"].span);
     findings.diagnostics.push(found);
 }
@@ -95,7 +133,9 @@ fn message(
     findings: &Findings,
 ) -> String {
     let mut holds_secret = findings.is_secret(place);
-    place.node.walk(&mut |node| holds_secret |= is_secret_kind(node["kind"].text()));
+    place
+        .node
+        .walk(&mut |node| holds_secret |= is_secret_kind(node["kind"].text()));
     if !holds_secret
         && let Some(expression) = rule["messageExpression"].as_str()
         && let Ok(program) = &*parse(expression)
@@ -110,7 +150,11 @@ fn message(
 
 fn fixed_message(rule: &Node) -> String {
     let message = rule["message"].text();
-    let text = if message.is_empty() { rule["rule"].text() } else { message };
+    let text = if message.is_empty() {
+        rule["rule"].text()
+    } else {
+        message
+    };
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -129,5 +173,9 @@ pub fn field_path(mut path: &str) -> Option<Vec<String>> {
         names.push(name);
         path = rest;
     }
-    if names.len() <= crate::base::limits::NESTING { Some(names) } else { None }
+    if names.len() <= crate::base::limits::NESTING {
+        Some(names)
+    } else {
+        None
+    }
 }

@@ -1,5 +1,5 @@
-//! The sizes from which the API server estimates a rule's cost. It assumes that a value with no limit in the schema
-//! fills a whole request.
+//! The sizes from which the API server estimates a rule's cost. It assumes that a value with no
+//! limit in the schema fills a whole request.
 //!
 //! Follows `SchemaDeclType` in k8s.io/apiserver's `pkg/cel/common/schemas.go`.
 
@@ -42,19 +42,24 @@ fn declared_bound(schema: Schema) -> Option<u64> {
         "object" => "maxProperties",
         _ => "maxLength",
     };
-    schema.node[keyword].as_int().map(|bound| bound.max(0).unsigned_abs())
+    schema.node[keyword]
+        .as_int()
+        .map(|bound| bound.max(0).unsigned_abs())
 }
 
 /// The most bytes of a string, items of a list or entries of a map.
 pub fn max_size(schema: Schema) -> u64 {
     let room = REQUEST_BYTES - 2;
-    let longest_member = schema.node["enum"].items().iter().map(|member| member.text().len() as u64).max();
+    let longest_member = schema.node["enum"]
+        .items()
+        .iter()
+        .map(|member| member.text().len() as u64)
+        .max();
     match (schema.type_name(), declared_bound(schema), schema.values()) {
         ("string", Some(characters), _) => characters.saturating_mul(4),
         ("string", None, _) => longest_member.unwrap_or(room),
-        ("array", bound, _) => {
-            bound.unwrap_or_else(|| room / min_serialized_size(schema.items().node).saturating_add(1))
-        }
+        ("array", bound, _) => bound
+            .unwrap_or_else(|| room / min_serialized_size(schema.items().node).saturating_add(1)),
         ("object", bound, Some(values)) => {
             bound.unwrap_or_else(|| room / min_serialized_size(values.node).saturating_add(6))
         }
@@ -62,7 +67,8 @@ pub fn max_size(schema: Schema) -> u64 {
     }
 }
 
-/// The fewest bytes that a value takes as JSON. It may be too high, so that a count derived from it is never too high.
+/// The fewest bytes that a value takes as JSON. It may be too high, so that a count derived from it
+/// is never too high.
 fn min_serialized_size(schema: &Node) -> u64 {
     match (schema["type"].text(), schema["format"].text()) {
         _ if schema[INT_OR_STRING].is_true() => 1,
@@ -70,11 +76,17 @@ fn min_serialized_size(schema: &Node) -> u64 {
         ("boolean", _) => 4,
         ("string", "date" | "date-time" | "duration") => 22,
         _ => {
-            let required: FxHashSet<&str> = schema["required"].items().iter().map(Node::text).collect();
+            let required: FxHashSet<&str> =
+                schema["required"].items().iter().map(Node::text).collect();
             let properties = schema["properties"].entries().iter();
             properties
-                .filter(|property| required.contains(property.key.as_str()) && property.value["default"].is_null())
-                .map(|property| min_serialized_size(&property.value).saturating_add(property.key.len() as u64 + 4))
+                .filter(|property| {
+                    required.contains(property.key.as_str()) && property.value["default"].is_null()
+                })
+                .map(|property| {
+                    min_serialized_size(&property.value)
+                        .saturating_add(property.key.len() as u64 + 4)
+                })
                 .fold(2, u64::saturating_add)
         }
     }

@@ -23,15 +23,24 @@ pub enum SchemaType<'a> {
 
 /// The variables of a rule that is written in `schema`.
 ///
-/// Follows `prepareEnvSet` in k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/cel/compilation.go`.
+/// Follows `prepareEnvSet` in k8s.io/apiextensions-apiserver's
+/// `pkg/apiserver/schema/cel/compilation.go`.
 pub fn environment(
     schema: Schema<'_>,
     is_root: bool,
     old_is_optional: bool,
     version: Version,
 ) -> Environment<'static, SchemaType<'_>> {
-    let this = if is_root { SchemaType::Root(schema) } else { SchemaType::Nested(schema) };
-    let old = if old_is_optional { SchemaType::Unknown } else { this };
+    let this = if is_root {
+        SchemaType::Root(schema)
+    } else {
+        SchemaType::Nested(schema)
+    };
+    let old = if old_is_optional {
+        SchemaType::Unknown
+    } else {
+        this
+    };
     Environment {
         version,
         variables: vec![("self", this), ("oldSelf", old)],
@@ -74,16 +83,23 @@ impl DeclaredType for SchemaType<'_> {
     fn field(self, name: &str) -> Result<Self, CompileError> {
         let name = &*property_name(name);
         match self {
-            // A resource has `apiVersion`, `kind` and `metadata` even if its schema does not declare them.
+            // A resource has `apiVersion`, `kind` and `metadata` even if its schema does not
+            // declare them.
             Self::Root(_) if name == "metadata" => Ok(Self::RootMetadata),
             Self::Root(_) if is_envelope(name) => Ok(Self::Unknown),
-            Self::Nested(schema) if schema.node[EMBEDDED].is_true() && is_envelope(name) => Ok(Self::Unknown),
-            Self::Root(schema) | Self::Nested(schema) => schema.property(name).map(Self::Nested).ok_or_else(|| {
-                CompileError::new(format!("the schema has no field `{name}` there"))
-                    .did_you_mean(wording::nearest(name, schema.property_names()))
-            }),
+            Self::Nested(schema) if schema.node[EMBEDDED].is_true() && is_envelope(name) => {
+                Ok(Self::Unknown)
+            }
+            Self::Root(schema) | Self::Nested(schema) => {
+                schema.property(name).map(Self::Nested).ok_or_else(|| {
+                    CompileError::new(format!("the schema has no field `{name}` there"))
+                        .did_you_mean(wording::nearest(name, schema.property_names()))
+                })
+            }
             Self::RootMetadata if !matches!(name, "name" | "generateName") => {
-                Err(CompileError::new(format!("of metadata, a rule sees `name` and `generateName`, and not `{name}`")))
+                Err(CompileError::new(format!(
+                    "of metadata, a rule sees `name` and `generateName`, and not `{name}`"
+                )))
             }
             Self::RootMetadata | Self::Unknown => Ok(Self::Unknown),
         }
@@ -91,7 +107,11 @@ impl DeclaredType for SchemaType<'_> {
 
     fn element(self) -> Option<Self> {
         let schema = self.schema()?;
-        let element = if self.cel_type() == Type::List { Some(schema.items()) } else { schema.values() };
+        let element = if self.cel_type() == Type::List {
+            Some(schema.items())
+        } else {
+            schema.values()
+        };
         element.map(Self::Nested)
     }
 

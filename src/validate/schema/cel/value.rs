@@ -1,4 +1,5 @@
-//! Converts a value for a rule. Its schema decides what is a double, a timestamp or a set, and which names are escaped.
+//! Converts a value for a rule. Its schema decides what is a double, a timestamp or a set, and
+//! which names are escaped.
 //!
 //! Follows `UnstructuredToVal` in k8s.io/apiserver's `pkg/cel/common/valuesunstructured.go`.
 
@@ -20,7 +21,12 @@ pub fn typed(node: &Node, schema: Schema, activation: &mut Activation) -> Value 
         yaml::Value::Int(number) if schema.type_name() == "number" => Value::Float(*number as f64),
         yaml::Value::String(text) if let Some(value) = formatted(text, schema) => value,
         yaml::Value::Sequence(items) => {
-            let items = Arc::new(items.iter().map(|item| typed(item, schema.items(), activation)).collect());
+            let items = Arc::new(
+                items
+                    .iter()
+                    .map(|item| typed(item, schema.items(), activation))
+                    .collect(),
+            );
             if matches!(schema.node[LIST_TYPE].text(), "set" | "map") {
                 activation.mark_unordered(&items);
             }
@@ -31,7 +37,10 @@ pub fn typed(node: &Node, schema: Schema, activation: &mut Activation) -> Value 
                 let (name, schema) = match schema.property(&entry.key) {
                     Some(_) if entry.value.is_null() => return None,
                     Some(property) => (field_name(&entry.key), property),
-                    None => (entry.key.to_string(), schema.within(&schema.node["additionalProperties"])),
+                    None => (
+                        entry.key.to_string(),
+                        schema.within(&schema.node["additionalProperties"]),
+                    ),
                 };
                 Some((name, typed(&entry.value, schema, activation)))
             });
@@ -44,8 +53,12 @@ pub fn typed(node: &Node, schema: Schema, activation: &mut Activation) -> Value 
 fn formatted(text: &str, schema: Schema) -> Option<Value> {
     match schema.node["format"].text() {
         "byte" => decode_base64(text).map(Value::from),
-        "date" => DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z")).ok().map(Value::Timestamp),
-        "date-time" => DateTime::parse_from_rfc3339(text).ok().map(Value::Timestamp),
+        "date" => DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z"))
+            .ok()
+            .map(Value::Timestamp),
+        "date-time" => DateTime::parse_from_rfc3339(text)
+            .ok()
+            .map(Value::Timestamp),
         "duration" => duration::parse_openapi(text).map(Value::Duration),
         _ => None,
     }

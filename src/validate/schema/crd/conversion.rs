@@ -18,7 +18,9 @@ pub fn check(conversion: &SchemaPlace, findings: &mut Findings) {
     let client = webhook.get("clientConfig");
     let reviews = webhook.get("conversionReviewVersions");
     match strategy.node.text() {
-        "None" if is_set(&client) || is_set(&reviews) => forbid(&webhook, "needs strategy: Webhook", findings),
+        "None" if is_set(&client) || is_set(&reviews) => {
+            forbid(&webhook, "needs strategy: Webhook", findings)
+        }
         "Webhook" if require(&webhook, findings) => {
             check_client(&client, findings);
             check_reviews(&reviews, findings);
@@ -33,7 +35,11 @@ fn check_reviews(reviews: &SchemaPlace, findings: &mut Findings) {
     for version in reviews.items() {
         label(&version, findings);
     }
-    if require(reviews, findings) && !reviews.items().any(|version| matches!(version.node.text(), "v1" | "v1beta1")) {
+    if require(reviews, findings)
+        && !reviews
+            .items()
+            .any(|version| matches!(version.node.text(), "v1" | "v1beta1"))
+    {
         findings.invalid(reviews, "must include v1 or v1beta1");
     }
 }
@@ -60,10 +66,17 @@ fn check_service(service: &SchemaPlace, findings: &mut Findings) {
     let path = service.get("path");
     require(&name, findings);
     require(&namespace, findings);
-    if port.node.as_int().is_some_and(|port| !(1..=65535).contains(&port)) {
+    if port
+        .node
+        .as_int()
+        .is_some_and(|port| !(1..=65535).contains(&port))
+    {
         findings.invalid(&port, "must be from 1 to 65535");
     }
     if !path.node.text().is_empty() && !WEBHOOK_PATH.accepts(path.node.text()) {
-        findings.invalid(&path, "must start with a slash, and have only lowercase DNS names as its segments");
+        findings.invalid(
+            &path,
+            "must start with a slash, and have only lowercase DNS names as its segments",
+        );
     }
 }

@@ -22,13 +22,20 @@ pub fn check(schema: &SchemaPlace, findings: &mut Findings) {
                 one_of(&keyword(), &TYPES, findings);
             }
             "definitions" | "patternProperties" if value.entries().is_empty() => {}
-            "$ref" | "$schema" | "id" | "additionalItems" | "definitions" | "dependencies" | "patternProperties"
+            "$ref" | "$schema" | "id" | "additionalItems" | "definitions" | "dependencies"
+            | "patternProperties"
                 if is_set(&keyword()) || value.as_bool().is_some() =>
             {
                 findings.invalid(&keyword(), "is not supported in a CRD");
             }
-            "uniqueItems" => forbid(&keyword(), "cannot be true; use x-kubernetes-list-type: set", findings),
-            "additionalProperties" if !value.is_true() && !node["properties"].entries().is_empty() => {
+            "uniqueItems" => forbid(
+                &keyword(),
+                "cannot be true; use x-kubernetes-list-type: set",
+                findings,
+            ),
+            "additionalProperties"
+                if !value.is_true() && !node["properties"].entries().is_empty() =>
+            {
                 findings.invalid(&keyword(), "cannot be set beside properties");
             }
             "pattern" => {
@@ -36,10 +43,16 @@ pub fn check(schema: &SchemaPlace, findings: &mut Findings) {
                     findings.invalid(&keyword(), problem.to_string());
                 }
             }
-            PRESERVE if !value.is_true() => findings.invalid(&keyword(), "must be true, or left out"),
-            MAP_TYPE if node["type"].text() != "object" => findings.invalid(&keyword(), "needs type: object"),
+            PRESERVE if !value.is_true() => {
+                findings.invalid(&keyword(), "must be true, or left out")
+            }
+            MAP_TYPE if node["type"].text() != "object" => {
+                findings.invalid(&keyword(), "needs type: object")
+            }
             MAP_TYPE => one_of(&keyword(), &["atomic", "granular"], findings),
-            LIST_TYPE if node["type"].text() != "array" => findings.invalid(&keyword(), "needs type: array"),
+            LIST_TYPE if node["type"].text() != "array" => {
+                findings.invalid(&keyword(), "needs type: array")
+            }
             LIST_TYPE => check_list_type(schema, &keyword(), findings),
             MAP_KEYS if node[LIST_TYPE].text() != "map" => {
                 forbid(&keyword(), "needs x-kubernetes-list-type: map", findings);
@@ -53,17 +66,29 @@ fn check_list_type(list: &SchemaPlace, list_type: &SchemaPlace, findings: &mut F
     let items = list.get("items");
     match (list_type.node.text(), items.node["type"].text()) {
         ("set", "object") if items.node[MAP_TYPE].text() != "atomic" => {
-            findings.invalid(&items.get(MAP_TYPE), "must be atomic for the items of a set");
+            findings.invalid(
+                &items.get(MAP_TYPE),
+                "must be atomic for the items of a set",
+            );
         }
         ("set", "array") if !matches!(items.node[LIST_TYPE].text(), "" | "atomic") => {
-            findings.invalid(&items.get(LIST_TYPE), "must be atomic for the items of a set");
+            findings.invalid(
+                &items.get(LIST_TYPE),
+                "must be atomic for the items of a set",
+            );
         }
         ("map", "object") => check_map_keys(&list.get(MAP_KEYS), &items, findings),
-        ("map", _) if is_set(&items) => findings.invalid(&items.get("type"), "must be object in a list of type map"),
+        ("map", _) if is_set(&items) => {
+            findings.invalid(&items.get("type"), "must be object in a list of type map")
+        }
         _ => one_of(list_type, &["atomic", "map", "set"], findings),
     }
     if matches!(list_type.node.text(), "map" | "set") {
-        forbid(&items.get("nullable"), "cannot be true in a list of type map or set", findings);
+        forbid(
+            &items.get("nullable"),
+            "cannot be true in a list of type map or set",
+            findings,
+        );
     }
 }
 
@@ -78,7 +103,9 @@ fn check_map_keys(keys: &SchemaPlace, items: &SchemaPlace, findings: &mut Findin
             _ if field.is_null() => "must name a property of the items",
             "array" | "object" => "must name a scalar property",
             _ if field["nullable"].is_true() => "must name a property that is not nullable",
-            _ if field["default"].is_null() && !items.node["required"].items().contains(key.node) => {
+            _ if field["default"].is_null()
+                && !items.node["required"].items().contains(key.node) =>
+            {
                 "must name a property that is required or has a default"
             }
             _ => continue,

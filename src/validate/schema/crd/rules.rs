@@ -1,8 +1,8 @@
 //! The CEL rules and the defaults of a CRD's schema.
 //!
 //! Follows `ValidateCustomResourceDefinitionOpenAPISchema` in k8s.io/apiextensions-apiserver's
-//! `pkg/apis/apiextensions/validation/validation.go`, and `ValidateDefaults` in k8s.io/apiextensions-apiserver's
-//! `pkg/apiserver/schema/defaulting/validation.go`.
+//! `pkg/apis/apiextensions/validation/validation.go`, and `ValidateDefaults` in
+//! k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/defaulting/validation.go`.
 
 use super::structure::SchemaPosition;
 use super::versions::declared_at;
@@ -18,10 +18,17 @@ use crate::validate::schema::{cel as crd_cel, decode, validate};
 const MAX_RULE_COST: u64 = 10_000_000;
 /// Before this release the server drops `optionalOldSelf`.
 const OPTIONAL_OLD_SELF_SINCE: Version = Version { minor: 30 };
-const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"];
+const REASONS: [&str; 4] = [
+    "FieldValueDuplicate",
+    "FieldValueForbidden",
+    "FieldValueInvalid",
+    "FieldValueRequired",
+];
 
 pub fn check(schema: &SchemaPlace, position: SchemaPosition, findings: &mut Findings) {
-    let Some(entry) = schema.node.entry(VALIDATIONS) else { return };
+    let Some(entry) = schema.node.entry(VALIDATIONS) else {
+        return;
+    };
     for rule in schema.entry(entry).items() {
         let text = rule.get("rule");
         let message = rule.get("message");
@@ -40,18 +47,36 @@ pub fn check(schema: &SchemaPlace, position: SchemaPosition, findings: &mut Find
         }
         one_of(&reason, &REASONS, findings);
         if is_set(&path) && declared_at(schema.node, path.node.text()).is_none() {
-            findings.invalid(&path, "must lead to a field below this schema, as .size or ['a.b'] do");
+            findings.invalid(
+                &path,
+                "must lead to a field below this schema, as .size or ['a.b'] do",
+            );
         }
         let old_is_optional = optional.node.is_true();
         compile(&text, Type::Bool, position, old_is_optional, findings);
         if is_set(&expression) {
-            compile(&expression, Type::String, position, old_is_optional, findings);
+            compile(
+                &expression,
+                Type::String,
+                position,
+                old_is_optional,
+                findings,
+            );
         }
-        match parse(text.node.text()).as_ref().as_ref().map(|program| program.is_transition) {
+        match parse(text.node.text())
+            .as_ref()
+            .as_ref()
+            .map(|program| program.is_transition)
+        {
             Ok(true) if !position.has_old_value => {
-                findings.invalid(&text, "cannot use oldSelf within a list that is not of type map");
+                findings.invalid(
+                    &text,
+                    "cannot use oldSelf within a list that is not of type map",
+                );
             }
-            Ok(false) if !optional.node.is_null() && findings.version >= OPTIONAL_OLD_SELF_SINCE => {
+            Ok(false)
+                if !optional.node.is_null() && findings.version >= OPTIONAL_OLD_SELF_SINCE =>
+            {
                 findings.invalid(&optional, "needs a rule that uses oldSelf");
             }
             _ => {}
@@ -75,17 +100,30 @@ fn compile(
     findings: &mut Findings,
 ) {
     let parsed = parse(expression.node.text());
-    let environment = crd_cel::environment(position.schema, position.is_root, old_is_optional, findings.version);
+    let environment = crd_cel::environment(
+        position.schema,
+        position.is_root,
+        old_is_optional,
+        findings.version,
+    );
     let checked = match &*parsed {
         Ok(program) => cel::check(program, &environment),
         Err(CelParseError::Syntax(error)) => Err(CompileError::new(error)),
         Err(CelParseError::Unsupported) => return,
     };
-    let times = if result == Type::Bool { position.cardinality.of(position.schema) } else { 1 };
+    let times = if result == Type::Bool {
+        position.cardinality.of(position.schema)
+    } else {
+        1
+    };
     let problem = match checked {
         Err(error) => format!("does not compile: {error}"),
         Ok(checked) if ![result, Type::Unknown].contains(&checked.result_type) => {
-            format!("must give {}, not {}", result.in_words(), checked.result_type.in_words())
+            format!(
+                "must give {}, not {}",
+                result.in_words(),
+                checked.result_type.in_words()
+            )
         }
         Ok(checked) if checked.min_cost.saturating_mul(times) > MAX_RULE_COST => {
             let remedy = if checked.scans_unbounded_string {
@@ -100,12 +138,22 @@ fn compile(
     findings.invalid(expression, problem);
 }
 
-/// A default must be valid exactly as written: the defaults of its own fields are not filled in first.
+/// A default must be valid exactly as written: the defaults of its own fields are not filled in
+/// first.
 pub fn check_default(schema: &SchemaPlace, position: SchemaPosition, findings: &mut Findings) {
-    let Some(entry) = schema.node.entry("default").filter(|entry| !entry.value.is_null()) else { return };
+    let Some(entry) = schema
+        .node
+        .entry("default")
+        .filter(|entry| !entry.value.is_null())
+    else {
+        return;
+    };
     let default = schema.entry(entry);
     if position.in_envelope {
-        return findings.invalid(&default, "cannot be set within apiVersion, kind or metadata");
+        return findings.invalid(
+            &default,
+            "cannot be set within apiVersion, kind or metadata",
+        );
     }
     if position.in_map {
         return;
@@ -120,7 +168,14 @@ pub fn check_default(schema: &SchemaPlace, position: SchemaPosition, findings: &
     if !inner.has_errors() {
         crd_cel::report(&default, &mut inner);
     }
-    for error in inner.diagnostics.into_iter().filter(|found| found.severity == Severity::Error) {
-        findings.add(Diagnostic { rule: Rule::InvalidValue, ..error });
+    for error in inner
+        .diagnostics
+        .into_iter()
+        .filter(|found| found.severity == Severity::Error)
+    {
+        findings.add(Diagnostic {
+            rule: Rule::InvalidValue,
+            ..error
+        });
     }
 }

@@ -19,10 +19,19 @@ pub fn check(versions: &SchemaPlace, findings: &mut Findings) {
         return;
     }
     distinct(versions, &["name"], findings);
-    let stored = versions.items().filter(|version| version.node["storage"].is_true()).count();
-    let is_misspelt = stored == 0 && versions.items().any(|version| findings.is_explained(&version.get("storage")));
+    let stored = versions
+        .items()
+        .filter(|version| version.node["storage"].is_true())
+        .count();
+    let is_misspelt = stored == 0
+        && versions
+            .items()
+            .any(|version| findings.is_explained(&version.get("storage")));
     if stored != 1 && !is_misspelt {
-        findings.invalid(versions, format!("must have exactly one version with storage: true, and has {stored}"));
+        findings.invalid(
+            versions,
+            format!("must have exactly one version with storage: true, and has {stored}"),
+        );
     }
     for version in versions.items() {
         let name = version.get("name");
@@ -33,11 +42,17 @@ pub fn check(versions: &SchemaPlace, findings: &mut Findings) {
         for column in version.get("additionalPrinterColumns").items() {
             check_column(&column, findings);
         }
-        version.follow(&["subresources", "scale"], |scale| check_scale(scale, findings));
+        version.follow(&["subresources", "scale"], |scale| {
+            check_scale(scale, findings)
+        });
         let holder = version.get("schema");
         let schema = holder.get("openAPIV3Schema");
         if require(&holder, findings) && require(&schema, findings) {
-            structure::check(&schema, version.node["subresources"].get("status").is_some(), findings);
+            structure::check(
+                &schema,
+                version.node["subresources"].get("status").is_some(),
+                findings,
+            );
             if findings.version >= SELECTABLE_SINCE {
                 check_selectable(&version.get("selectableFields"), schema.node, findings);
             }
@@ -47,7 +62,9 @@ pub fn check(versions: &SchemaPlace, findings: &mut Findings) {
 
 fn check_deprecation(version: &SchemaPlace, findings: &mut Findings) {
     let warning = version.get("deprecationWarning");
-    let Some(text) = warning.node.as_str() else { return };
+    let Some(text) = warning.node.as_str() else {
+        return;
+    };
     if !version.node["deprecated"].is_true() {
         findings.invalid(&warning, "needs deprecated: true");
     } else if !(1..=256).contains(&text.len()) || text.contains(char::is_control) {
@@ -63,10 +80,27 @@ fn check_column(column: &SchemaPlace, findings: &mut Findings) {
     let path = column.get("jsonPath");
     require(&name, findings);
     if require(&kind, findings) {
-        one_of(&kind, &["boolean", "date", "integer", "number", "string"], findings);
+        one_of(
+            &kind,
+            &["boolean", "date", "integer", "number", "string"],
+            findings,
+        );
     }
     if is_set(&format) {
-        one_of(&format, &["byte", "date", "date-time", "double", "float", "int32", "int64", "password"], findings);
+        one_of(
+            &format,
+            &[
+                "byte",
+                "date",
+                "date-time",
+                "double",
+                "float",
+                "int32",
+                "int64",
+                "password",
+            ],
+            findings,
+        );
     }
     if require(&path, findings) {
         starts_with(&path, &["."], findings);
@@ -78,17 +112,31 @@ fn check_scale(scale: &SchemaPlace, findings: &mut Findings) {
     if !is_set(scale) {
         return;
     }
-    for (name, prefix) in [("specReplicasPath", ".spec."), ("statusReplicasPath", ".status.")] {
+    for (name, prefix) in [
+        ("specReplicasPath", ".spec."),
+        ("statusReplicasPath", ".status."),
+    ] {
         if require(&scale.get(name), findings) {
             starts_with(&scale.get(name), &[prefix], findings);
         }
     }
-    starts_with(&scale.get("labelSelectorPath"), &[".spec.", ".status."], findings);
+    starts_with(
+        &scale.get("labelSelectorPath"),
+        &[".spec.", ".status."],
+        findings,
+    );
 }
 
 fn starts_with(path: &SchemaPlace, prefixes: &[&str], findings: &mut Findings) {
-    if !prefixes.iter().any(|prefix| path.node.text().starts_with(prefix)) {
-        forbid(path, &format!("must start with \"{}\"", prefixes.join("\" or \"")), findings);
+    if !prefixes
+        .iter()
+        .any(|prefix| path.node.text().starts_with(prefix))
+    {
+        forbid(
+            path,
+            &format!("must start with \"{}\"", prefixes.join("\" or \"")),
+            findings,
+        );
     }
 }
 
@@ -96,7 +144,10 @@ fn starts_with(path: &SchemaPlace, prefixes: &[&str], findings: &mut Findings) {
 fn check_selectable(fields: &SchemaPlace, schema: &Node, findings: &mut Findings) {
     distinct(fields, &["jsonPath"], findings);
     if fields.node.items().len() > MAX_SELECTABLE_FIELDS {
-        findings.invalid(fields, format!("must have at most {MAX_SELECTABLE_FIELDS} items"));
+        findings.invalid(
+            fields,
+            format!("must have at most {MAX_SELECTABLE_FIELDS} items"),
+        );
     }
     for field in fields.items() {
         let path = field.get("jsonPath");
@@ -108,18 +159,29 @@ fn check_selectable(fields: &SchemaPlace, schema: &Node, findings: &mut Findings
             findings.invalid(&path, "cannot lead into metadata");
             continue;
         }
-        let target = if text.contains('[') { None } else { declared_at(schema, text) };
+        let target = if text.contains('[') {
+            None
+        } else {
+            declared_at(schema, text)
+        };
         match target {
             Some(target) if matches!(target["type"].text(), "boolean" | "integer" | "string") => {}
             Some(_) => findings.invalid(&path, "must lead to a string, a boolean or an integer"),
-            None => findings.invalid(&path, "must lead to a field of the schema, as .spec.colour does"),
+            None => findings.invalid(
+                &path,
+                "must lead to a field of the schema, as .spec.colour does",
+            ),
         }
     }
 }
 
 /// The schema of the field that `path` leads to.
 pub fn declared_at<'a>(schema: &'a Node, path: &str) -> Option<&'a Node> {
-    cel::field_path(path)?.iter().try_fold(schema, |schema, name| {
-        schema["properties"].get(name).or(schema.get("additionalProperties").filter(|values| values.is_mapping()))
-    })
+    cel::field_path(path)?
+        .iter()
+        .try_fold(schema, |schema, name| {
+            schema["properties"].get(name).or(schema
+                .get("additionalProperties")
+                .filter(|values| values.is_mapping()))
+        })
 }

@@ -13,7 +13,9 @@ const SPEC: &str = "{s: héllo, f: 2, q: 5%, a-b: c, d: 90s, m: {a.b: c}, w: [{}
 fn run(rule: &str, settings: &str) -> Vec<Diagnostic> {
     let rule = serde_json::Value::from(rule);
     check_widget(
-        &format!("{{type: object, properties: {{{FIELDS}}}, x-validations: [{{rule: {rule}, {settings}}}]}}"),
+        &format!(
+            "{{type: object, properties: {{{FIELDS}}}, x-validations: [{{rule: {rule}, {settings}}}]}}"
+        ),
         SPEC,
     )
 }
@@ -55,7 +57,11 @@ fn rules_mean_what_they_do_on_the_server() {
     ];
     for rule in true_rules {
         assert_eq!(brief(&run(rule, "")), "", "{rule}");
-        assert_eq!(brief(&run(&format!("!({rule})"), "")), "cel-rule spec", "not {rule}");
+        assert_eq!(
+            brief(&run(&format!("!({rule})"), "")),
+            "cel-rule spec",
+            "not {rule}"
+        );
     }
 }
 
@@ -75,7 +81,13 @@ fn a_rule_that_fails_to_evaluate_refuses() {
     ] {
         let found = run(rule, "");
         assert_eq!(brief(&found), "cel-rule spec", "{rule}");
-        assert!(found[0].help.as_ref().unwrap().contains("cannot be evaluated"));
+        assert!(
+            found[0]
+                .help
+                .as_ref()
+                .unwrap()
+                .contains("cannot be evaluated")
+        );
     }
 }
 
@@ -83,15 +95,27 @@ fn a_rule_that_fails_to_evaluate_refuses() {
 fn a_rule_gives_its_own_message_and_field() {
     let message = |settings| run("false", settings).remove(0).message;
     assert_eq!(message(""), "Widget a: spec breaks a rule: false");
-    assert_eq!(message("message: a, fieldPath: \".m['a.b']\""), "Widget a: spec.m[a.b] breaks a rule: a");
-    assert_eq!(message("message: a, messageExpression: self.s"), "Widget a: spec breaks a rule: héllo");
-    assert_eq!(message("message: a, messageExpression: self.unset"), "Widget a: spec breaks a rule: a");
+    assert_eq!(
+        message("message: a, fieldPath: \".m['a.b']\""),
+        "Widget a: spec.m[a.b] breaks a rule: a"
+    );
+    assert_eq!(
+        message("message: a, messageExpression: self.s"),
+        "Widget a: spec breaks a rule: héllo"
+    );
+    assert_eq!(
+        message("message: a, messageExpression: self.unset"),
+        "Widget a: spec breaks a rule: a"
+    );
 }
 
 #[test]
 fn a_transition_rule_runs_only_with_an_optional_old_self() {
     assert_eq!(brief(&run("self != oldSelf && false", "")), "");
-    assert_eq!(brief(&run("oldSelf.hasValue()", "optionalOldSelf: true")), "cel-rule spec");
+    assert_eq!(
+        brief(&run("oldSelf.hasValue()", "optionalOldSelf: true")),
+        "cel-rule spec"
+    );
 }
 
 #[test]
@@ -120,32 +144,54 @@ fn what_cannot_be_run_is_a_note() {
 
 /// What is said of a CRD with this schema for its `spec`.
 fn refusal(spec_schema: &str, minor: u8) -> String {
-    let found = verdict(&catalog(minor, &[]).unwrap(), &crd_text(spec_schema, ""), None).diagnostics;
+    let found = verdict(
+        &catalog(minor, &[]).unwrap(),
+        &crd_text(spec_schema, ""),
+        None,
+    )
+    .diagnostics;
     found.into_iter().map(|finding| finding.message).collect()
 }
 
 fn with_rule(rule: &str, settings: &str) -> String {
     let fields = format!("{FIELDS}, l: {{type: array, items: {{type: string}}}}");
-    format!("{{type: object, properties: {{{fields}}}, x-validations: [{{rule: \"{rule}\", {settings}}}]}}")
+    format!(
+        "{{type: object, properties: {{{fields}}}, x-validations: [{{rule: \"{rule}\", {settings}}}]}}"
+    )
 }
 
 #[test]
 fn a_rule_that_does_not_compile_says_what_to_write() {
     for (rule, ending) in [
-        ("self.l.contains('a')", "it calls `contains` on a list; write `item in list`"),
+        (
+            "self.l.contains('a')",
+            "it calls `contains` on a list; write `item in list`",
+        ),
         ("self.d < duration('1d')", "with no unit above the hour"),
-        ("self.t < timestamp('2024-01-01')", "write it like 2025-01-31T12:00:00Z"),
+        (
+            "self.t < timestamp('2024-01-01')",
+            "write it like 2025-01-31T12:00:00Z",
+        ),
         ("self.s.startswith('a')", "did you mean `startsWith`?"),
-        ("self.l.all(i, x, x != self.unsett)", "did you mean `unset`?"),
+        (
+            "self.l.all(i, x, x != self.unsett)",
+            "did you mean `unset`?",
+        ),
         ("self.num", "must give a boolean, not a value of any type"),
         ("self.num.a", "must give a boolean, not a value of any type"),
-        ("self.num[0]", "must give a boolean, not a value of any type"),
+        (
+            "self.num[0]",
+            "must give a boolean, not a value of any type",
+        ),
         ("self.?unsett.hasValue()", "did you mean `unset`?"),
         ("self.s.?a.hasValue()", "it asks a string for a field, `a`"),
         ("slef.i > 0", "did you mean `self`?"),
         ("spec.i > 0", "the value is called `self`"),
         ("self.l.all(x, isCIDR(x))", "maxProperties and maxLength"),
-        ("self.l.all(x, x + 'a' != '')", "maxProperties and maxLength"),
+        (
+            "self.l.all(x, x + 'a' != '')",
+            "maxProperties and maxLength",
+        ),
     ] {
         let said = refusal(&with_rule(rule, ""), 34);
         assert!(said.ends_with(ending), "{rule}: {said}");
@@ -154,30 +200,54 @@ fn a_rule_that_does_not_compile_says_what_to_write() {
 
 #[test]
 fn optional_fields_and_values_of_any_type_compile() {
-    for rule in ["self.?a__dash__b.hasValue()", "self.m.?a.hasValue()", "self.num.a == 1", "dyn(self.w).all(x, x.b)"] {
+    for rule in [
+        "self.?a__dash__b.hasValue()",
+        "self.m.?a.hasValue()",
+        "self.num.a == 1",
+        "dyn(self.w).all(x, x.b)",
+    ] {
         assert_eq!(refusal(&with_rule(rule, ""), 34), "", "{rule}");
     }
 }
 
 #[test]
 fn a_message_cannot_afford_to_join_what_string_gives() {
-    let said = |expression| refusal(&with_rule("true", &format!("messageExpression: \"{expression}\"")), 34);
+    let said = |expression| {
+        refusal(
+            &with_rule("true", &format!("messageExpression: \"{expression}\"")),
+            34,
+        )
+    };
     assert!(said("'is ' + string(self.i)").ends_with("use '%s'.format([...]) instead"));
-    for affordable in ["string(self.i)", "'is %s'.format([self.i])", "'is ' + self.s"] {
+    for affordable in [
+        "string(self.i)",
+        "'is %s'.format([self.i])",
+        "'is ' + self.s",
+    ] {
         assert_eq!(said(affordable), "");
     }
 }
 
 #[test]
 fn matches_costs_nothing_as_a_plain_function() {
-    assert_eq!(refusal(&with_rule("self.l.all(x, matches(x, '^a$'))", ""), 34), "");
+    assert_eq!(
+        refusal(&with_rule("self.l.all(x, matches(x, '^a$'))", ""), 34),
+        ""
+    );
 }
 
 #[test]
 fn a_function_is_refused_until_its_release() {
-    for (rule, since) in [("isIP(self.s)", 31), ("[1].all(i, x, x > i)", 33), ("[1].distinct().size() > 0", 35)] {
+    for (rule, since) in [
+        ("isIP(self.s)", 31),
+        ("[1].all(i, x, x > i)", 33),
+        ("[1].distinct().size() > 0", 35),
+    ] {
         let schema = with_rule(rule, "");
-        assert!(refusal(&schema, since - 1).ends_with(&format!("needs Kubernetes 1.{since} or later")), "{rule}");
+        assert!(
+            refusal(&schema, since - 1).ends_with(&format!("needs Kubernetes 1.{since} or later")),
+            "{rule}"
+        );
         assert_eq!(refusal(&schema, since), "", "{rule}");
     }
 }
@@ -188,5 +258,11 @@ fn a_field_that_is_required_twice_is_sized_once() {
     for _ in 0..25 {
         items = format!("{{type: object, required: [a, a, a, a], properties: {{a: {items}}}}}");
     }
-    assert_eq!(refusal(&format!("{{type: array, items: {items}, x-validations: [{{rule: size(self) > 0}}]}}"), 34), "");
+    assert_eq!(
+        refusal(
+            &format!("{{type: array, items: {items}, x-validations: [{{rule: size(self) > 0}}]}}"),
+            34
+        ),
+        ""
+    );
 }

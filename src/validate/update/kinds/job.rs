@@ -13,8 +13,12 @@ const SCHEDULING: [&str; 6] = [
     "spec.tolerations",
 ];
 
-/// What else may change in that template, from the release that turns on `MutablePodResourcesForSuspendedJobs`.
-const RESOURCES: [&str; 2] = ["spec.containers[].resources", "spec.initContainers[].resources"];
+/// What else may change in that template, from the release that turns on
+/// `MutablePodResourcesForSuspendedJobs`.
+const RESOURCES: [&str; 2] = [
+    "spec.containers[].resources",
+    "spec.initContainers[].resources",
+];
 const RESOURCES_SINCE: u8 = 36;
 
 pub fn job(spec: &FieldChange, version: Version) {
@@ -26,9 +30,14 @@ pub fn job(spec: &FieldChange, version: Version) {
         }
     }
     spec.at("template").immutable_except(&mutable);
-    for field in
-        ["selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"]
-    {
+    for field in [
+        "selector",
+        "completionMode",
+        "podFailurePolicy",
+        "backoffLimitPerIndex",
+        "managedBy",
+        "successPolicy",
+    ] {
         spec.at(field).immutable();
     }
     let completions = spec.at("completions");

@@ -1,7 +1,9 @@
-//! What the API server checks when a built-in object changes. Both objects have their defaults by now.
+//! What the API server checks when a built-in object changes. Both objects have their defaults by
+//! now.
 //!
-//! The kinds with only immutable fields are listed here. They follow the `Validate…Update` function of the kind in
-//! Kubernetes' `pkg/apis/GROUP/validation/validation.go`. A kind that is not named takes any valid change.
+//! The kinds with only immutable fields are listed here. They follow the `Validate…Update` function
+//! of the kind in Kubernetes' `pkg/apis/GROUP/validation/validation.go`. A kind that is not named
+//! takes any valid change.
 
 mod crd;
 mod job;
@@ -47,17 +49,27 @@ pub fn check(object: &Object, root: &FieldChange, cluster: &ClusterFacts) {
         ("apps", "StatefulSet") => {
             immutable(
                 root,
-                &["spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"],
+                &[
+                    "spec.selector",
+                    "spec.serviceName",
+                    "spec.podManagementPolicy",
+                    "spec.volumeClaimTemplates",
+                ],
             );
         }
         ("batch", "Job") => job::job(&root.at("spec"), cluster.version),
-        (API_EXTENSIONS, "CustomResourceDefinition") => immutable(root, &["spec.scope", "spec.names.kind"]),
+        (API_EXTENSIONS, "CustomResourceDefinition") => {
+            immutable(root, &["spec.scope", "spec.names.kind"])
+        }
         (RBAC, "RoleBinding" | "ClusterRoleBinding") => immutable(root, &["roleRef"]),
         ("certificates.k8s.io", "ClusterTrustBundle") => immutable(root, &["spec.signerName"]),
         ("coordination.k8s.io", "LeaseCandidate") => immutable(root, &["spec.leaseName"]),
         ("discovery.k8s.io", "EndpointSlice") => immutable(root, &["addressType"]),
         ("events.k8s.io", "Event") => {
-            immutable(root, &["regarding", "related", "reason", "note", "type", "action"]);
+            immutable(
+                root,
+                &["regarding", "related", "reason", "note", "type", "action"],
+            );
             immutable(root, &["reportingController", "reportingInstance"]);
         }
         ("networking.k8s.io", "IPAddress") => immutable(root, &["spec.parentRef"]),
@@ -70,21 +82,39 @@ pub fn check(object: &Object, root: &FieldChange, cluster: &ClusterFacts) {
             }
         }
         ("node.k8s.io", "RuntimeClass") => immutable(root, &["handler"]),
-        ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => immutable(root, &["spec"]),
-        ("resource.k8s.io", "ResourceSlice") => immutable(root, &["spec.driver", "spec.nodeName", "spec.pool.name"]),
+        ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => {
+            immutable(root, &["spec"])
+        }
+        ("resource.k8s.io", "ResourceSlice") => {
+            immutable(root, &["spec.driver", "spec.nodeName", "spec.pool.name"])
+        }
         ("scheduling.k8s.io", "PriorityClass") => immutable(root, &["value", "preemptionPolicy"]),
-        ("storage.k8s.io", "CSIDriver") => immutable(root, &["spec.attachRequired", "spec.volumeLifecycleModes"]),
+        ("storage.k8s.io", "CSIDriver") => {
+            immutable(root, &["spec.attachRequired", "spec.volumeLifecycleModes"])
+        }
         ("storage.k8s.io", "CSINode") => {
             for driver in root.at("spec.drivers").kept_items() {
                 driver.immutable_except(&["allocatable.count"]);
             }
         }
-        ("storage.k8s.io", "CSIStorageCapacity") => immutable(root, &["nodeTopology", "storageClassName"]),
+        ("storage.k8s.io", "CSIStorageCapacity") => {
+            immutable(root, &["nodeTopology", "storageClassName"])
+        }
         ("storage.k8s.io", "StorageClass") => {
-            immutable(root, &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"]);
+            immutable(
+                root,
+                &[
+                    "provisioner",
+                    "parameters",
+                    "reclaimPolicy",
+                    "volumeBindingMode",
+                ],
+            );
         }
         ("storage.k8s.io", "VolumeAttachment") => immutable(root, &["spec"]),
-        ("storage.k8s.io", "VolumeAttributesClass") => immutable(root, &["driverName", "parameters"]),
+        ("storage.k8s.io", "VolumeAttributesClass") => {
+            immutable(root, &["driverName", "parameters"])
+        }
         _ => {}
     }
 }
@@ -108,7 +138,8 @@ fn frozen(root: &FieldChange, data: &[&str]) {
 /// A quota's scopes are compared as a set.
 fn quota_scopes(scopes: &FieldChange) {
     let (old, new) = (scopes.old.items(), scopes.new.items());
-    if !(old.iter().all(|scope| new.contains(scope)) && new.iter().all(|scope| old.contains(scope))) {
+    if !(old.iter().all(|scope| new.contains(scope)) && new.iter().all(|scope| old.contains(scope)))
+    {
         scopes.immutable();
     }
 }

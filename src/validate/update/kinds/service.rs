@@ -1,5 +1,6 @@
-//! Follows `ValidateServiceUpdate` in Kubernetes' `pkg/apis/core/validation/validation.go`, after `patchAllocatedValues`
-//! in `pkg/registry/core/service/storage/storage.go` has put back the addresses that the update leaves out.
+//! Follows `ValidateServiceUpdate` in Kubernetes' `pkg/apis/core/validation/validation.go`, after
+//! `patchAllocatedValues` in `pkg/registry/core/service/storage/storage.go` has put back the
+//! addresses that the update leaves out.
 
 use crate::validate::update::change::FieldChange;
 use crate::yaml::Node;
@@ -17,10 +18,12 @@ pub fn service(spec: &FieldChange) {
         }
     }
     if holds_for_both(spec, |spec| spec["type"].text() == "LoadBalancer") {
-        spec.at("loadBalancerClass").refuse("a load balancer keeps its class");
+        spec.at("loadBalancerClass")
+            .refuse("a load balancer keeps its class");
         let port = spec.at("healthCheckNodePort");
         if holds_for_both(spec, |spec| {
-            spec["externalTrafficPolicy"].text() == "Local" && spec.get("healthCheckNodePort").is_some()
+            spec["externalTrafficPolicy"].text() == "Local"
+                && spec.get("healthCheckNodePort").is_some()
         }) {
             port.immutable();
         }
@@ -33,18 +36,28 @@ fn holds_for_both(spec: &FieldChange, holds: impl Fn(&Node) -> bool) -> bool {
 
 /// Empty where the manifest leaves it to the server.
 fn address_of(spec: &Node) -> &str {
-    spec.get("clusterIP").or(spec["clusterIPs"].items().first()).map_or("", Node::text)
+    spec.get("clusterIP")
+        .or(spec["clusterIPs"].items().first())
+        .map_or("", Node::text)
 }
 
 fn address(spec: &FieldChange) {
-    let field = spec.at(if spec.new.get("clusterIP").is_some() { "clusterIP" } else { "clusterIPs" });
+    let field = spec.at(if spec.new.get("clusterIP").is_some() {
+        "clusterIP"
+    } else {
+        "clusterIPs"
+    });
     match (address_of(spec.old), address_of(spec.new)) {
         (HEADLESS, "" | HEADLESS) if spec.new["type"].text() != "ClusterIP" => {
-            spec.at("type").refuse("the live Service stays headless, which that type cannot be");
+            spec.at("type")
+                .refuse("the live Service stays headless, which that type cannot be");
         }
         (old, new) if new.is_empty() || old == new => {}
         ("", new) if new != HEADLESS => {
-            field.refuse_unless("a Service keeps its address", Some("the cluster gave it that very address"));
+            field.refuse_unless(
+                "a Service keeps its address",
+                Some("the cluster gave it that very address"),
+            );
         }
         _ => field.refuse("a Service keeps its address"),
     }

@@ -13,14 +13,27 @@ pub fn own_values(fleet: &mut Fleet) -> Vec<Edit> {
 }
 
 pub fn library(fleet: &mut Fleet) -> Vec<Edit> {
-    let (name, label, library, folder) = (fleet.name(), fleet.name(), fleet.folder(), fleet.folder());
-    fleet.write(format!("{library}/Chart.yaml"), chart("naming") + "type: library\n");
+    let (name, label, library, folder) =
+        (fleet.name(), fleet.name(), fleet.folder(), fleet.folder());
+    fleet.write(
+        format!("{library}/Chart.yaml"),
+        chart("naming") + "type: library\n",
+    );
     let definition = r#"{{- define "naming.label" -}}LABEL{{- end -}}"#.replace("LABEL", &label);
     let helpers = fleet.write(format!("{library}/templates/_helpers.tpl"), definition);
 
-    let dependency = format!("{{name: naming, version: 1.0.0, repository: 'file://{}{library}'}}", to_top(&folder));
-    fleet.write(format!("{folder}/Chart.yaml"), format!("{}dependencies: [{dependency}]\n", chart(&name)));
-    fleet.write(format!("{folder}/templates/workload.yaml"), workload(&name, r#"{{ include "naming.label" . }}"#));
+    let dependency = format!(
+        "{{name: naming, version: 1.0.0, repository: 'file://{}{library}'}}",
+        to_top(&folder)
+    );
+    fleet.write(
+        format!("{folder}/Chart.yaml"),
+        format!("{}dependencies: [{dependency}]\n", chart(&name)),
+    );
+    fleet.write(
+        format!("{folder}/templates/workload.yaml"),
+        workload(&name, r#"{{ include "naming.label" . }}"#),
+    );
     fleet.install(&folder);
     label_edits(&helpers, &label, &name, &[&folder])
 }
@@ -28,7 +41,12 @@ pub fn library(fleet: &mut Fleet) -> Vec<Edit> {
 pub fn release_values(fleet: &mut Fleet) -> Vec<Edit> {
     let (name, label) = (fleet.name(), fleet.name());
     let chart = fleet.chart(&name, "unset");
-    let release = fleet.place(helm_release(&name, &chart, "", &format!("values: {{label: {label}}}")));
+    let release = fleet.place(helm_release(
+        &name,
+        &chart,
+        "",
+        &format!("values: {{label: {label}}}"),
+    ));
     label_edits(&release, &label, &name, &[&chart])
 }
 
@@ -37,8 +55,10 @@ pub fn patched_release(fleet: &mut Fleet) -> Vec<Edit> {
     let chart = fleet.chart(&name, "unset");
     let base = fleet.base(helm_release(&name, &chart, "", ""));
     let overlay = fleet.overlay(&base, "patches: [{path: patch.yaml}]");
-    let (metadata, spec) =
-        (format!("name: {name}, namespace: default"), format!("spec: {{values: {{label: {label}}}}}"));
+    let (metadata, spec) = (
+        format!("name: {name}, namespace: default"),
+        format!("spec: {{values: {{label: {label}}}}}"),
+    );
     let patch = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", &metadata, &spec);
     let patch = fleet.write(format!("{overlay}/patch.yaml"), patch);
     fleet.apply_through_overlays(&overlay);
@@ -49,10 +69,20 @@ pub fn values_from(fleet: &mut Fleet) -> Vec<Edit> {
     let (name, label, values) = (fleet.name(), fleet.name(), fleet.name());
     let chart = fleet.chart(&name, "unset");
     let data = format!("data: {{values.yaml: 'label: {label}'}}");
-    let file = fleet.place(object("v1", "ConfigMap", &format!("name: {values}, namespace: default"), &data));
+    let file = fleet.place(object(
+        "v1",
+        "ConfigMap",
+        &format!("name: {values}, namespace: default"),
+        &data,
+    ));
     fleet.place_beside(
         &file,
-        helm_release(&name, &chart, "", &format!("valuesFrom: [{{kind: ConfigMap, name: {values}}}]")),
+        helm_release(
+            &name,
+            &chart,
+            "",
+            &format!("valuesFrom: [{{kind: ConfigMap, name: {values}}}]"),
+        ),
     );
     label_edits(&file, &label, &name, &[&chart])
 }
@@ -61,6 +91,11 @@ pub fn values_files(fleet: &mut Fleet) -> Vec<Edit> {
     let (name, label, folder) = (fleet.name(), fleet.name(), fleet.folder());
     let chart = fleet.chart(&name, "unset");
     let file = fleet.write(format!("{folder}/live.yaml"), format!("label: {label}\n"));
-    fleet.place(helm_release(&name, &chart, &format!("valuesFiles: [{chart}/values.yaml, {file}]"), ""));
+    fleet.place(helm_release(
+        &name,
+        &chart,
+        &format!("valuesFiles: [{chart}/values.yaml, {file}]"),
+        "",
+    ));
     label_edits(&file, &label, &name, &[&chart])
 }

@@ -10,11 +10,22 @@ fn every_format_names_what_was_not_checked_and_why() {
         ("monitoring/main.jsonnet", "{}"),
         ("testdata/till.yaml", &broken_service("till")),
     ]);
-    for format in ["pretty", "short", "json", "sarif", "github", "junit", "gitlab", "markdown"] {
+    for format in [
+        "pretty", "short", "json", "sarif", "github", "junit", "gitlab", "markdown",
+    ] {
         let run = folder.run(&["--format", format]);
         assert_eq!(run.status, 0, "{format}: {}", run.stderr);
-        for words in ["monitoring/main.jsonnet", "Jsonnet is not evaluated", "testdata", "test data"] {
-            assert!(run.stdout.contains(words), "{format} lacks `{words}`:\n{}", run.stdout);
+        for words in [
+            "monitoring/main.jsonnet",
+            "Jsonnet is not evaluated",
+            "testdata",
+            "test data",
+        ] {
+            assert!(
+                run.stdout.contains(words),
+                "{format} lacks `{words}`:\n{}",
+                run.stdout
+            );
         }
     }
 }
@@ -22,21 +33,39 @@ fn every_format_names_what_was_not_checked_and_why() {
 #[test]
 #[cfg(unix)]
 fn a_name_in_the_account_starts_no_line() {
-    let folder = repository(&[("deploy/settings.yaml", &settings("a")), ("x\n::error::boom.jsonnet", "{}")]);
-    for arguments in [&["--format=pretty"], &["--format=short"], &["--format=github"], &["--list-sets"]] {
+    let folder = repository(&[
+        ("deploy/settings.yaml", &settings("a")),
+        ("x\n::error::boom.jsonnet", "{}"),
+    ]);
+    for arguments in [
+        &["--format=pretty"],
+        &["--format=short"],
+        &["--format=github"],
+        &["--list-sets"],
+    ] {
         let shown = folder.run(arguments).stdout;
-        assert!(shown.contains("boom") && !shown.contains("\n::error::boom"), "{shown}");
+        assert!(
+            shown.contains("boom") && !shown.contains("\n::error::boom"),
+            "{shown}"
+        );
     }
 }
 
 #[test]
 #[ignore = "needs helm"]
 fn a_name_on_standard_error_starts_no_line() {
-    let dependency = r#"{name: "x\n::error::boom", version: 1.0.0, repository: "https://charts.example.com"}"#;
-    let folder = repository(&[("kiln/Chart.yaml", &format!("{}dependencies: [{dependency}]\n", chart("kiln")))]);
+    let dependency =
+        r#"{name: "x\n::error::boom", version: 1.0.0, repository: "https://charts.example.com"}"#;
+    let folder = repository(&[(
+        "kiln/Chart.yaml",
+        &format!("{}dependencies: [{dependency}]\n", chart("kiln")),
+    )]);
     for format in ["github", "short", "json"] {
         let run = folder.run(&["--format", format]);
         let all = format!("\n{}\n{}", run.stdout, run.stderr);
-        assert!(run.status == 2 && all.contains("boom") && !all.contains("\n::error::boom"), "{all}");
+        assert!(
+            run.status == 2 && all.contains("boom") && !all.contains("\n::error::boom"),
+            "{all}"
+        );
     }
 }

@@ -11,8 +11,12 @@ use crate::common::Folder;
 fn gaps(folder: &Folder, arguments: &[&str]) -> Vec<String> {
     let mut gaps = Vec::new();
     for item in folder.json(arguments)["coverage"].as_array().unwrap() {
-        let [status, path, reason] = ["status", "path", "reason"].map(|key| item[key].as_str().unwrap_or_default());
-        let owner = item["owner"].as_str().map(|owner| format!(" [{owner}]")).unwrap_or_default();
+        let [status, path, reason] =
+            ["status", "path", "reason"].map(|key| item[key].as_str().unwrap_or_default());
+        let owner = item["owner"]
+            .as_str()
+            .map(|owner| format!(" [{owner}]"))
+            .unwrap_or_default();
         if status != "checked" {
             gaps.push(format!("{status} {path}{owner}: {reason}"));
         }

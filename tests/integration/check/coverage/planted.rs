@@ -1,5 +1,5 @@
-//! Plants a broken object in a random place of a random repository. It must draw a finding, or the account must name
-//! that place as not checked.
+//! Plants a broken object in a random place of a random repository. It must draw a finding, or the
+//! account must name that place as not checked.
 
 use std::path::Path;
 
@@ -35,8 +35,16 @@ const FOLDERS: [&str; 20] = [
     "testdata",
     "vendor",
 ];
-const FILES: [&str; 8] =
-    ["till.yaml", "till.yaml", "till.yml", "till.yaml.tpl", ".till.yaml", "_till.yaml", "values.yaml", "patch.yaml"];
+const FILES: [&str; 8] = [
+    "till.yaml",
+    "till.yaml",
+    "till.yml",
+    "till.yaml.tpl",
+    ".till.yaml",
+    "_till.yaml",
+    "values.yaml",
+    "patch.yaml",
+];
 
 /// Writes one way to deploy `folder`, and gives the folders that it made.
 fn add_app(files: &Folder, name: &str, folder: &str, random: &mut Rng) -> Vec<String> {
@@ -49,8 +57,14 @@ fn add_app(files: &Folder, name: &str, folder: &str, random: &mut Rng) -> Vec<St
             true
         }
         1 => {
-            files.write(format!("{folder}/kustomization.yaml"), "resources:\n- base\n# - till.yaml\n");
-            files.write(format!("{folder}/base/kustomization.yaml"), "resources: [a.yaml]\n");
+            files.write(
+                format!("{folder}/kustomization.yaml"),
+                "resources:\n- base\n# - till.yaml\n",
+            );
+            files.write(
+                format!("{folder}/base/kustomization.yaml"),
+                "resources: [a.yaml]\n",
+            );
             files.write(format!("{folder}/base/a.yaml"), settings(name));
             made.push(format!("{folder}/base"));
             false
@@ -63,12 +77,21 @@ fn add_app(files: &Folder, name: &str, folder: &str, random: &mut Rng) -> Vec<St
     let owner = match random.usize(..4) {
         0 if is_chart => {
             let source = "sourceRef: {kind: GitRepository, name: flux-system}";
-            let spec = format!("spec: {{interval: 1h, chart: {{spec: {{chart: ./{folder}, {source}}}}}}}");
-            object("helm.toolkit.fluxcd.io/v2", "HelmRelease", &format!("name: {name}, namespace: flux-system"), &spec)
+            let spec =
+                format!("spec: {{interval: 1h, chart: {{spec: {{chart: ./{folder}, {source}}}}}}}");
+            object(
+                "helm.toolkit.fluxcd.io/v2",
+                "HelmRelease",
+                &format!("name: {name}, namespace: flux-system"),
+                &spec,
+            )
         }
         0 => kustomization(name, folder, ""),
         1 => application(name, folder, "", ""),
-        2 => application(name, folder, "", "").replace("path:", "directory: {recurse: true, exclude: '*.yml'}, path:"),
+        2 => application(name, folder, "", "").replace(
+            "path:",
+            "directory: {recurse: true, exclude: '*.yml'}, path:",
+        ),
         _ => return made,
     };
     files.write(format!("cluster/{name}.yaml"), owner);
@@ -79,17 +102,31 @@ fn random_repository(random: &mut Rng) -> (Folder, Vec<String>) {
     let files = repository(&[("deploy/a.yaml", &settings("first"))]);
     let mut folders = vec![".".to_owned(), "deploy".to_owned(), "cluster".to_owned()];
     for n in 0..random.usize(1..4) {
-        let folder = format!("{}/app{n}", random.choice(["apps", "apps", "charts", "test", "infra"]).unwrap());
+        let folder = format!(
+            "{}/app{n}",
+            random
+                .choice(["apps", "apps", "charts", "test", "infra"])
+                .unwrap()
+        );
         folders.extend(add_app(&files, &format!("app{n}"), &folder, random));
     }
     let extras = [
         ("cluster/generated.yaml", application_set("")),
         (".gitignore", "more\n*.yml\n".to_owned()),
         (".sourceignore", "drafts\n".to_owned()),
-        (".kubeorder.yaml", "version: 1\nexclude: [drafts, '*.yml']\n".to_owned()),
-        (".kubeorder.yaml", "version: 1\nsets: [{paths: [deploy]}]\n".to_owned()),
+        (
+            ".kubeorder.yaml",
+            "version: 1\nexclude: [drafts, '*.yml']\n".to_owned(),
+        ),
+        (
+            ".kubeorder.yaml",
+            "version: 1\nsets: [{paths: [deploy]}]\n".to_owned(),
+        ),
         ("go.mod", "module example.com/kiln\n".to_owned()),
-        ("config/embed.go", "package config\n\nvar files embed.FS\n".to_owned()),
+        (
+            "config/embed.go",
+            "package config\n\nvar files embed.FS\n".to_owned(),
+        ),
     ];
     for (path, text) in extras {
         if random.u8(..5) == 0 {
@@ -117,15 +154,30 @@ fn a_broken_object_draws_a_finding_or_its_place_is_in_the_account() {
         files.git("add --all --force");
 
         let report = files.json(&[]);
-        let is_there = |path: &serde_json::Value| path == "." || place.starts_with(path.as_str().unwrap());
-        if report["diagnostics"].as_array().unwrap().iter().any(|finding| is_there(&finding["file"])) {
+        let is_there =
+            |path: &serde_json::Value| path == "." || place.starts_with(path.as_str().unwrap());
+        if report["diagnostics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|finding| is_there(&finding["file"]))
+        {
             found += 1;
             continue;
         }
         let account = report["coverage"].as_array().unwrap();
-        let is_named = account.iter().any(|item| item["status"] != "checked" && is_there(&item["path"]));
-        assert!(is_named, "seed {seed}: {} passes unseen:\n{report:#}", place.display());
+        let is_named = account
+            .iter()
+            .any(|item| item["status"] != "checked" && is_there(&item["path"]));
+        assert!(
+            is_named,
+            "seed {seed}: {} passes unseen:\n{report:#}",
+            place.display()
+        );
         accounted += 1;
     }
-    assert!(found > seeds / 10 && accounted > seeds / 10, "{found} found and {accounted} accounted for");
+    assert!(
+        found > seeds / 10 && accounted > seeds / 10,
+        "{found} found and {accounted} accounted for"
+    );
 }

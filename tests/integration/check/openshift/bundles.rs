@@ -34,8 +34,14 @@ fn bundle(csv: &str) -> Folder {
     Folder::new([
         ("bundle/manifests/csv.yaml", csv.to_owned()),
         ("bundle/manifests/z_crd.yaml", crd("Namespaced")),
-        ("bundle/manifests/binding.yaml", binding("view", "view", "manager")),
-        ("bundle/metadata/annotations.yaml", "annotations: {}\n".to_owned()),
+        (
+            "bundle/manifests/binding.yaml",
+            binding("view", "view", "manager"),
+        ),
+        (
+            "bundle/metadata/annotations.yaml",
+            "annotations: {}\n".to_owned(),
+        ),
     ])
 }
 
@@ -53,15 +59,39 @@ fn each_part_of_a_csv_is_checked() {
     for (old, new, expected) in [
         ("version: v1,", "version: v2,", "error olm-bundle"),
         ("kind: Cart}", "kind: Kart}", "error olm-bundle"),
-        ("owned: [", "owned: [{name: tills.shop.example.com, version: v1, kind: Till}, ", "error olm-bundle"),
-        ("Webhook, deploymentName: manager, rules", "Webhook, deploymentName: other, rules", "error olm-bundle"),
+        (
+            "owned: [",
+            "owned: [{name: tills.shop.example.com, version: v1, kind: Till}, ",
+            "error olm-bundle",
+        ),
+        (
+            "Webhook, deploymentName: manager, rules",
+            "Webhook, deploymentName: other, rules",
+            "error olm-bundle",
+        ),
         ("apiGroups: [apps]", "apiGroups: ['*']", "error olm-bundle"),
-        ("conversionCRDs: [carts", "conversionCRDs: [tills", "error olm-bundle"),
+        (
+            "conversionCRDs: [carts",
+            "conversionCRDs: [tills",
+            "error olm-bundle",
+        ),
         ("supported: false", "supported: true", "error olm-bundle"),
-        ("matchLabels: {app: shop}", "matchLabels: {app: other}", "error invalid-value"),
-        ("image: shop", "image: shop, port: 1", "warning unknown-field"),
+        (
+            "matchLabels: {app: shop}",
+            "matchLabels: {app: other}",
+            "error invalid-value",
+        ),
+        (
+            "image: shop",
+            "image: shop, port: 1",
+            "warning unknown-field",
+        ),
         ("verbs: [get]", "verbs: []", "error invalid-value"),
-        (r#"{"name": "a"}"#, r#"{"name": "a"}, "size": 1"#, "warning unknown-field"),
+        (
+            r#"{"name": "a"}"#,
+            r#"{"name": "a"}, "size": 1"#,
+            "warning unknown-field",
+        ),
         ("example.com/v1\"", "example.com/v2\"", "warning olm-bundle"),
         ("}}]'", "}},]'", "warning olm-bundle"),
     ] {
@@ -78,20 +108,42 @@ fn each_part_of_a_csv_is_checked() {
 fn an_operator_group_must_ask_for_a_mode_that_the_operator_has() {
     let package = "status: {catalogSource: redhat-operators, defaultChannel: a, channels: [{name: a, currentCSVDesc: \
                    {installModes: [{type: AllNamespaces, supported: true}, {type: OwnNamespace, supported: false}]}}]}";
-    let package = object("packages.operators.coreos.com/v1", "PackageManifest", "name: shop", package);
+    let package = object(
+        "packages.operators.coreos.com/v1",
+        "PackageManifest",
+        "name: shop",
+        package,
+    );
     let with = |dump: &str, targets: &str| {
-        let spec = "spec: {name: shop, source: redhat-operators, sourceNamespace: openshift-marketplace}";
-        let subscription = object("operators.coreos.com/v1alpha1", "Subscription", "name: a, namespace: shop", spec);
+        let spec =
+            "spec: {name: shop, source: redhat-operators, sourceNamespace: openshift-marketplace}";
+        let subscription = object(
+            "operators.coreos.com/v1alpha1",
+            "Subscription",
+            "name: a, namespace: shop",
+            spec,
+        );
         let group = object(
             "operators.coreos.com/v1",
             "OperatorGroup",
             "name: a, namespace: shop",
             &format!("spec: {{{targets}}}"),
         );
-        [("dump.yaml", dump.to_owned()), ("a.yaml", namespace("shop") + &group + &subscription)]
+        [
+            ("dump.yaml", dump.to_owned()),
+            ("a.yaml", namespace("shop") + &group + &subscription),
+        ]
     };
     let flags = "a.yaml --existing dump.yaml";
     expect(flags, with(&package, ""), &[]);
-    expect(flags, with(&package, "targetNamespaces: [shop]"), &["error olm-subscription a.yaml"]);
-    expect(flags, with(CSV, "targetNamespaces: [shop]"), &["warning olm-subscription a.yaml"]);
+    expect(
+        flags,
+        with(&package, "targetNamespaces: [shop]"),
+        &["error olm-subscription a.yaml"],
+    );
+    expect(
+        flags,
+        with(CSV, "targetNamespaces: [shop]"),
+        &["warning olm-subscription a.yaml"],
+    );
 }

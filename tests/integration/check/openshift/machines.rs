@@ -6,8 +6,14 @@ use crate::common::{Folder, expect};
 const API: &str = "machineconfiguration.openshift.io/v1";
 
 fn machine_config(name: &str, role: &str, config: &str) -> String {
-    let metadata = format!("name: {name}, labels: {{machineconfiguration.openshift.io/role: {role}}}");
-    object(API, "MachineConfig", &metadata, &format!("spec: {{config: {{ignition: {{version: 3.2.0}}, {config}}}}}"))
+    let metadata =
+        format!("name: {name}, labels: {{machineconfiguration.openshift.io/role: {role}}}");
+    object(
+        API,
+        "MachineConfig",
+        &metadata,
+        &format!("spec: {{config: {{ignition: {{version: 3.2.0}}, {config}}}}}"),
+    )
 }
 
 fn file(fields: &str) -> String {
@@ -18,7 +24,12 @@ fn file(fields: &str) -> String {
 fn the_ignition_config_is_judged_as_the_mco_does() {
     let source = |url: &str| file(&format!("contents: {{source: \"{url}\"}}"));
     for (config, expected) in [
-        (file("mode: 0644, overwrite: true, filesystem: root, contents: {source: 'data:,a%20b'}"), ""),
+        (
+            file(
+                "mode: 0644, overwrite: true, filesystem: root, contents: {source: 'data:,a%20b'}",
+            ),
+            "",
+        ),
         (source("https://files.example.com/a"), ""),
         (source("data:text/plain;charset=utf-8;base64,aGk="), ""),
         (file("mode: 644"), "error mode"),
@@ -32,11 +43,23 @@ fn the_ignition_config_is_judged_as_the_mco_does() {
         (source("data:;base64,aGk=\\n"), "error source"),
         (source("hello"), "error source"),
         ("storage: {files: [{path: etc/motd}]}".into(), "error path"),
-        ("storage: {files: [{path: /etc//motd}]}".into(), "error path"),
-        ("storage: {files: [{path: /a}, {path: /a}]}".into(), "error path"),
+        (
+            "storage: {files: [{path: /etc//motd}]}".into(),
+            "error path",
+        ),
+        (
+            "storage: {files: [{path: /a}, {path: /a}]}".into(),
+            "error path",
+        ),
         ("systemd: {units: [{name: hello}]}".into(), "error name"),
-        ("systemd: {units: [{name: a.service, dropins: [{name: b}]}]}".into(), "error name"),
-        ("systemd: {units: [{name: a.timer, enabled: 'true'}]}".into(), "error enabled"),
+        (
+            "systemd: {units: [{name: a.service, dropins: [{name: b}]}]}".into(),
+            "error name",
+        ),
+        (
+            "systemd: {units: [{name: a.timer, enabled: 'true'}]}".into(),
+            "error enabled",
+        ),
     ] {
         let report = Folder::new([("a.yaml", machine_config("a", "worker", &config))]).json(&["."]);
         let describe = |found: &serde_json::Value| {
@@ -47,7 +70,12 @@ fn the_ignition_config_is_judged_as_the_mco_does() {
             )
         };
         assert_eq!(
-            report["diagnostics"].as_array().unwrap().iter().map(describe).collect::<String>(),
+            report["diagnostics"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(describe)
+                .collect::<String>(),
             expected,
             "{config}"
         );
@@ -56,10 +84,17 @@ fn the_ignition_config_is_judged_as_the_mco_does() {
 
 #[test]
 fn the_versions_are_those_of_the_target() {
-    let with = |version| [("a.yaml", machine_config("a", "worker", "").replace("3.2.0", version))];
+    let with = |version| {
+        [(
+            "a.yaml",
+            machine_config("a", "worker", "").replace("3.2.0", version),
+        )]
+    };
     expect("--openshift-version 4.19", with("2.2.0"), &[]);
     let refused = |flags: &[&str], version| {
-        Folder::new(with(version)).findings(flags).contains(&"error invalid-value a.yaml".into())
+        Folder::new(with(version))
+            .findings(flags)
+            .contains(&"error invalid-value a.yaml".into())
     };
     assert!(refused(&["--kubernetes-version", "1.31", "."], "3.5.0"));
     assert!(!refused(&["--kubernetes-version", "1.32", "."], "3.5.0"));
@@ -72,26 +107,59 @@ fn some_pool_must_select_it() {
     let pool = object(API, "MachineConfigPool", "name: infra", selector);
     let config = || ("apps/a.yaml", machine_config("a", "infra", ""));
     expect("", [config()], &["warning machine-config apps/a.yaml"]);
-    assert_eq!(Folder::new([config(), ("pools/infra.yaml", pool)]).findings(&[]), [""; 0]);
+    assert_eq!(
+        Folder::new([config(), ("pools/infra.yaml", pool)]).findings(&[]),
+        [""; 0]
+    );
 }
 
 #[test]
 fn only_an_install_takes_directories_and_other_users() {
-    for config in ["storage: {directories: [{path: /a}]}", "passwd: {users: [{name: admin}]}", &file("append: [{}]")] {
-        expect("", [("a.yaml", machine_config("a", "worker", config))], &["warning machine-config a.yaml"]);
-        expect("--applier bootstrap", [("a.yaml", machine_config("a", "worker", config))], &[]);
+    for config in [
+        "storage: {directories: [{path: /a}]}",
+        "passwd: {users: [{name: admin}]}",
+        &file("append: [{}]"),
+    ] {
+        expect(
+            "",
+            [("a.yaml", machine_config("a", "worker", config))],
+            &["warning machine-config a.yaml"],
+        );
+        expect(
+            "--applier bootstrap",
+            [("a.yaml", machine_config("a", "worker", config))],
+            &[],
+        );
     }
 }
 
 #[test]
 fn names_are_merged_as_text_whatever_the_files_are_called() {
-    let motd =
-        |name, role, text: &str| machine_config(name, role, &file(&format!("contents: {{source: 'data:,{text}'}}")));
-    let folder =
-        Folder::new([("99-a.yaml", motd("99-a", "worker", "old")), ("100-a.yaml", motd("100-a", "worker", "new"))]);
+    let motd = |name, role, text: &str| {
+        machine_config(
+            name,
+            role,
+            &file(&format!("contents: {{source: 'data:,{text}'}}")),
+        )
+    };
+    let folder = Folder::new([
+        ("99-a.yaml", motd("99-a", "worker", "old")),
+        ("100-a.yaml", motd("100-a", "worker", "new")),
+    ]);
     folder.run(&["fix", "."]);
-    assert_eq!(folder.findings(&["."]), ["warning machine-config 100-a.yaml"]);
-    for other in [motd("99-b", "worker", "new"), motd("100-a", "master", "new"), motd("100-a", "worker", "old")] {
-        expect("", [("a.yaml", motd("99-a", "worker", "old")), ("b.yaml", other)], &[]);
+    assert_eq!(
+        folder.findings(&["."]),
+        ["warning machine-config 100-a.yaml"]
+    );
+    for other in [
+        motd("99-b", "worker", "new"),
+        motd("100-a", "master", "new"),
+        motd("100-a", "worker", "old"),
+    ] {
+        expect(
+            "",
+            [("a.yaml", motd("99-a", "worker", "old")), ("b.yaml", other)],
+            &[],
+        );
     }
 }
