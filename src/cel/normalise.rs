@@ -40,7 +40,7 @@ pub fn normalise(mut text: &str) -> Result<String, CelParseError> {
             }
             '!' if before.ends_with('!') => output.truncate(before.len() - 1),
             '-' if before.strip_suffix('-').is_some_and(awaits_operand) => {
-                output.truncate(before.len() - 1)
+                output.truncate(before.len() - 1);
             }
             '`' => {
                 length = text[1..].find('`').map_or(text.len(), |inner| inner + 2);

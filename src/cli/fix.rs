@@ -106,7 +106,7 @@ fn conclude(
         (true, true) => writeln!(out, "Nothing to fix.")?,
         (true, false) => writeln!(out, "Nothing was changed. These are left:\n")?,
         (false, true) if args.diff => {
-            writeln!(out, "{made} to make; nothing was written. After that:")?
+            writeln!(out, "{made} to make; nothing was written. After that:")?;
         }
         (false, false) if args.diff => writeln!(
             out,

@@ -470,7 +470,7 @@ fn token_at(root: &Node, offset: usize) -> Span {
                 .iter()
                 .map(|entry| entry.key_span)
                 .chain([node.span]),
-        )
+        );
     });
     let starting = spans
         .into_iter()

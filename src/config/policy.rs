@@ -213,7 +213,7 @@ fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
                 .or_insert((set, checked[set].1.diagnostics.len()))
             {
                 (first, at) if first != set && is_written => {
-                    checked[first].1.diagnostics[at].absorb(found)
+                    checked[first].1.diagnostics[at].absorb(found);
                 }
                 _ => checked[set].1.diagnostics.push(found),
             }

@@ -17,7 +17,7 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
         }
         match found.rule {
             Rule::InvalidValue | Rule::Schema | Rule::OlmSubscription => {
-                explain_placeholder(set, found)
+                explain_placeholder(set, found);
             }
             Rule::NamespaceOrder | Rule::CrdOrder if set.is_guessed => explain_order(found),
             _ => {}

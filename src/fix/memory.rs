@@ -42,7 +42,7 @@ pub fn changed(mut files: MemoryFiles, changes: &[Change]) -> MemoryFiles {
     for change in changes {
         match &change.action {
             Action::Create { new, .. } => {
-                assert_eq!(files.insert(new.path.clone(), new.text.clone()), None)
+                assert_eq!(files.insert(new.path.clone(), new.text.clone()), None);
             }
             Action::Edit { old, new } => {
                 assert_eq!(

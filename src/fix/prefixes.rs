@@ -129,7 +129,7 @@ fn attempt<'d>(
             match rename.is_allowed(&state.draft) {
                 Err(reason) => refusals.push((index, reason)),
                 Ok(()) if !draft.is_free(&home) => {
-                    refusals.push((index, format!("{} exists", home.display())))
+                    refusals.push((index, format!("{} exists", home.display())));
                 }
                 // One file may have two faults. The second waits for the next step.
                 Ok(()) if !draft.files[rename.file].home.starts_with(rename.entry) => {}

@@ -85,7 +85,7 @@ impl LiveSet {
         if let Ok(new) = &mut disk {
             match self.loaded().filter(|old| old.set.target == new.set.target) {
                 Some(old) if is_alike && settings.schemas.is_empty() => {
-                    new.catalog = Arc::clone(&old.catalog)
+                    new.catalog = Arc::clone(&old.catalog);
                 }
                 _ => self.verdicts = Verdicts::default(),
             }

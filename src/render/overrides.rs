@@ -74,7 +74,7 @@ pub(super) fn reread_as_flux(kustomization: &mut Value, own: &RecipeLayer) -> Ve
     for (key, value) in fields {
         match key.as_str() {
             "namePrefix" | "nameSuffix" | "commonLabels" | "commonAnnotations" | "images" => {
-                quote_scalars(value)
+                quote_scalars(value);
             }
             "labels" => {
                 for pairs in items(value).filter_map(|labels| labels.get_mut("pairs")) {

@@ -70,7 +70,7 @@ fn in_urls(text: &str) -> Vec<Range<usize>> {
     for url in USER.captures_iter(text) {
         match (url.get(1), url.get(2)) {
             (_, Some(password)) if !PORT.is_match(password.as_str()) => {
-                found.push(password.range())
+                found.push(password.range());
             }
             (Some(token), None) if token.len() >= SHORTEST_TOKEN => found.push(token.range()),
             _ => {}

@@ -253,10 +253,10 @@ fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
             match &node.value {
                 Value::String(text) if hidden.any_in(node.span) => add_quotable(text, &mut values),
                 Value::Int(number) if hidden.any_in(node.span) => {
-                    add_quotable(&number.to_string(), &mut values)
+                    add_quotable(&number.to_string(), &mut values);
                 }
                 Value::Float(number) if hidden.any_in(node.span) => {
-                    add_quotable(&number.to_string(), &mut values)
+                    add_quotable(&number.to_string(), &mut values);
                 }
                 _ => {}
             }

@@ -277,7 +277,7 @@ impl NestedSecretSearch<'_, '_> {
                         .nth(1)
                         .is_some_and(is_data_field) =>
                 {
-                    self.hide(value.span)
+                    self.hide(value.span);
                 }
                 "patch" => self.patch(value, &node["target"]),
                 "patchesStrategicMerge" => {

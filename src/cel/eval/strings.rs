@@ -81,7 +81,7 @@ fn format(template: &str, values: &[Value]) -> Option<String> {
             '%' => output.push('%'),
             verb => match (verb, values.next()?) {
                 ('s', value) | ('d', value @ (Value::Int(_) | Value::UInt(_))) => {
-                    output += &convert::text_of(value)?
+                    output += &convert::text_of(value)?;
                 }
                 _ => return None,
             },

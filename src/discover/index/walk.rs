@@ -68,7 +68,7 @@ fn undo_changes(folders: &mut Folders, root: &Path, revision: &Revision, files: 
         match was {
             Was::File(_) | Was::Link(_) => parent.files.push(path),
             Was::Folder if !NOT_ENTERED.contains(&file_name(&path)) => {
-                _ = folders.entry(path).or_default()
+                _ = folders.entry(path).or_default();
             }
             Was::Folder | Was::Absent => {}
         }
@@ -164,7 +164,7 @@ fn add_tracked(folders: &mut Folders, root: &Path, tracked: Vec<PathBuf>) {
         }
         match closed {
             Some(closed) => {
-                folders.entry(above[closed].to_owned()).or_default().state = State::NotEntered
+                folders.entry(above[closed].to_owned()).or_default().state = State::NotEntered;
             }
             None => folders
                 .entry(file.parent().unwrap_or(root).to_owned())

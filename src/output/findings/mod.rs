@@ -231,7 +231,7 @@ pub fn help_lines(finding: &Diagnostic) -> Vec<String> {
             // No line of our own starts as a workflow command does, so this break is within a
             // user's text.
             Some(last) if line.trim_start().starts_with("::") => {
-                last.push_str(&printable(&format!("\n{line}")))
+                last.push_str(&printable(&format!("\n{line}")));
             }
             _ => lines.push(printable(line).into_owned()),
         }

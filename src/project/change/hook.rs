@@ -86,7 +86,7 @@ fn holders_of_removed(comparison: &Comparison) -> Vec<SetId> {
         match (parent_set(entry, &old_ids), &entry.owner) {
             (Some(parent), _) => holders.extend(comparison.successors[parent]),
             (None, Some(root)) => {
-                holders.extend(comparison.present.sets_reading(&root.object.source.path))
+                holders.extend(comparison.present.sets_reading(&root.object.source.path));
             }
             (None, None) => {}
         }

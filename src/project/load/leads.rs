@@ -121,7 +121,7 @@ fn add_leads(
     }
     match landing {
         Landing::Folders(folders) if folders.is_empty() => {
-            ends.push(End::OutOfReach("no folder fits its path"))
+            ends.push(End::OutOfReach("no folder fits its path"));
         }
         Landing::Folders(folders) => {
             for folder in folders {

@@ -113,10 +113,10 @@ impl References {
             ("$ref" | "$dynamicRef", Some(target)) => targets.push(target),
             // Helm has the standard drafts built in, and fetches any other.
             ("$schema", Some(draft)) if !draft.contains("://json-schema.org/") => {
-                targets.push(draft)
+                targets.push(draft);
             }
             ("not" | "oneOf" | "if" | "unevaluatedProperties" | "unevaluatedItems", _) => {
-                found.has_negation = true
+                found.has_negation = true;
             }
             _ => {}
         });

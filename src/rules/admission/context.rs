@@ -156,7 +156,7 @@ impl<'m, 'a> Context<'m, 'a> {
     pub fn has_unknown_values(&self, object: &Object, within: &Node) -> bool {
         let mut is_unknown = false;
         within.walk(&mut |node| {
-            is_unknown |= node.as_str().is_some() && self.model.is_unknown(object, node.span)
+            is_unknown |= node.as_str().is_some() && self.model.is_unknown(object, node.span);
         });
         is_unknown
     }

@@ -207,7 +207,7 @@ impl FieldSchemas<'_, '_> {
                 format!("no longer takes {}", lost.to_json()),
             ),
             None if old.get("enum").is_none() => {
-                self.add(Harm::Tightened, "enum", "now has an `enum`".to_owned())
+                self.add(Harm::Tightened, "enum", "now has an `enum`".to_owned());
             }
             None => {}
         }

@@ -179,7 +179,7 @@ fn unreplaced(model: &Model, file: &File, argument: usize, tags: &[&Node]) -> Ve
         if !unused.is_empty() && !object.is_crd() {
             let mut mentioned = Vec::new();
             object.root.walk(&mut |node| {
-                mentioned.extend(pull_specs(node.text()).map(|image| (node.span, image)))
+                mentioned.extend(pull_specs(node.text()).map(|image| (node.span, image)));
             });
             let is_image_list = mentioned.iter().any(|(_, image)| is_replaced(image, tags));
             for (span, image) in mentioned {

@@ -23,7 +23,7 @@ pub fn fill(go_struct: &str, value: &mut Node) {
         ),
         "PersistentVolumeClaimSpec" => default(value, [("volumeMode", "Filesystem".into())]),
         "ISCSIVolumeSource" | "ISCSIPersistentVolumeSource" => {
-            default(value, [("iscsiInterface", "default".into())])
+            default(value, [("iscsiInterface", "default".into())]);
         }
         "RBDVolumeSource" | "RBDPersistentVolumeSource" => {
             default(

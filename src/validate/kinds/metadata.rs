@@ -28,7 +28,7 @@ pub fn object(metadata: FieldCursor, kind: &KindChecks) {
     }
     metadata.with("annotations", annotations);
     metadata.with("finalizers", |list| {
-        finalizers(list, kind.has_strict_finalizers)
+        finalizers(list, kind.has_strict_finalizers);
     });
     metadata.with("ownerReferences", owner_references);
 }

@@ -41,7 +41,7 @@ pub fn volume(root: FieldCursor) {
         "cannot be Recycle for the host's root folder",
     );
     spec.with("nodeAffinity", |affinity| {
-        node_selector(affinity.at("required"))
+        node_selector(affinity.at("required"));
     });
     let class = spec.at("volumeAttributesClassName").gated(34).not_empty();
     class.only_if(!spec.has("csi")).forbidden("without csi");
@@ -69,7 +69,7 @@ fn source<'a>(spec: FieldCursor<'a>, name: FieldCursor<'a>) {
             }
         }
         "cinder" | "storageos" => {
-            source.with("secretRef", |secret| secret.requires(&["namespace"]))
+            source.with("secretRef", |secret| secret.requires(&["namespace"]));
         }
         "iscsi" => source.with("secretRef", |secret| secret.requires(&["name"])),
         _ => {}

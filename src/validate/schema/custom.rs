@@ -97,10 +97,10 @@ fn check_extensions(place: &SchemaPlace, findings: &mut Findings) {
             }
         }
         Value::Sequence(items) if items.len() > 1 && !findings.is_ratcheted(place) => {
-            check_repeats(place, findings)
+            check_repeats(place, findings);
         }
         Value::Mapping(_) if schema[EMBEDDED].is_true() && !place.is_root() => {
-            embedded::check(place, findings)
+            embedded::check(place, findings);
         }
         _ => {}
     }

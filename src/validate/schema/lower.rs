@@ -135,7 +135,7 @@ fn lower_type(schema: Schema, lowered: &mut Map<String, Json>) {
     if node["nullable"].is_true() {
         match lowered.get_mut("type") {
             Some(Json::Array(types)) if !types.contains(&json!("null")) => {
-                types.push("null".into())
+                types.push("null".into());
             }
             Some(only) if only.is_string() => *only = json!([only.take(), "null"]),
             _ => {}

@@ -72,7 +72,7 @@ fn a_damaged_or_unwritable_cache_changes_nothing() {
 
     std::fs::remove_file(entry).unwrap();
     std::thread::scope(|scope| {
-        (0..6).for_each(|_| _ = scope.spawn(|| assert_eq!(folder.run(&[]).stdout, expected)))
+        (0..6).for_each(|_| _ = scope.spawn(|| assert_eq!(folder.run(&[]).stdout, expected)));
     });
     assert_eq!(entries(&folder).len(), 1);
 }

@@ -296,7 +296,7 @@ impl<'a> Editor<'a> {
             let path = |uri| self.folder.path().join(self.name(uri));
             match step["kind"].as_str() {
                 Some("rename") => {
-                    std::fs::rename(path(&step["oldUri"]), path(&step["newUri"])).unwrap()
+                    std::fs::rename(path(&step["oldUri"]), path(&step["newUri"])).unwrap();
                 }
                 Some(_) => self.folder.write(path(&step["uri"]), ""),
                 None => {

@@ -224,7 +224,7 @@ fn in_a_gitops_repository_it_stops_a_lost_folder_a_new_selector_and_a_set_that_i
                     folder
                         .read("apps/shop/web.yaml")
                         .replace("app: web", "app: www"),
-                )
+                );
             },
             "update-refused",
         ),

@@ -89,12 +89,14 @@ fn damaged(text: &str, random: &mut Rng) -> Vec<u8> {
                     ": ",
                     random.choice([":", " ", "=", ":\n", ":\n  "]).unwrap(),
                     1,
-                )
+                );
             }
             9 => {
-                lines[at] =
-                    line.replacen(": ", &format!(": {mark}"), 1)
-                        .replacen('=', &mark.to_string(), 1)
+                lines[at] = line.replacen(": ", &format!(": {mark}"), 1).replacen(
+                    '=',
+                    &mark.to_string(),
+                    1,
+                );
             }
             10 => lines[at].push(mark),
             11 => lines[at] = line.replacen(": ", ": {{", 1) + "}}",

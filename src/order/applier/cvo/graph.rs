@@ -61,7 +61,7 @@ fn nodes(plan: &Plan) -> Vec<TaskNode> {
         let is_job = member.object.is(kind::JOB);
         match nodes.last_mut() {
             Some(last) if key.is_some() && last.key == key && !is_job && !last.is_job => {
-                last.members.push(id)
+                last.members.push(id);
             }
             _ => nodes.push(TaskNode {
                 key,

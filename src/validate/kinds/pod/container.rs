@@ -73,13 +73,13 @@ fn common(container: FieldCursor, pod: &Pod) {
     }
     mounts::container(container, pod);
     container.with("resources", |resources| {
-        resources::of_container(resources, pod)
+        resources::of_container(resources, pod);
     });
     container.with("resizePolicy", |policies| {
-        resize_policies(policies.gated(33), pod)
+        resize_policies(policies.gated(33), pod);
     });
     container.with("securityContext", |context| {
-        security::container(context, pod)
+        security::container(context, pod);
     });
 }
 

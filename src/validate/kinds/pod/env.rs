@@ -75,7 +75,7 @@ pub fn variable(variable: FieldCursor) {
     }
     // `spec.host` is an old name of `spec.nodeName`.
     source.with("fieldRef", |to| {
-        field_ref(to.only_if(!to.at("fieldPath").is("spec.host")), POD_FIELDS)
+        field_ref(to.only_if(!to.at("fieldPath").is("spec.host")), POD_FIELDS);
     });
     source.with("resourceFieldRef", resource_field_ref);
     for (_, reference) in source.among(&["configMapKeyRef", "secretKeyRef"]) {

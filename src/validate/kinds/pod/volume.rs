@@ -106,7 +106,7 @@ fn downward_file(item: FieldCursor) {
     file(item);
     item.exactly_one_of(&["fieldRef", "resourceFieldRef"]);
     item.with("fieldRef", |reference| {
-        env::field_ref(reference, POD_FIELDS)
+        env::field_ref(reference, POD_FIELDS);
     });
     item.with("resourceFieldRef", |reference| {
         reference.at("containerName").required();

@@ -19,7 +19,7 @@ pub fn check(conversion: &SchemaPlace, findings: &mut Findings) {
     let reviews = webhook.get("conversionReviewVersions");
     match strategy.node.text() {
         "None" if is_set(&client) || is_set(&reviews) => {
-            forbid(&webhook, "needs strategy: Webhook", findings)
+            forbid(&webhook, "needs strategy: Webhook", findings);
         }
         "Webhook" if require(&webhook, findings) => {
             check_client(&client, findings);

@@ -44,14 +44,14 @@ pub fn check(schema: &SchemaPlace, findings: &mut Findings) {
                 }
             }
             PRESERVE if !value.is_true() => {
-                findings.invalid(&keyword(), "must be true, or left out")
+                findings.invalid(&keyword(), "must be true, or left out");
             }
             MAP_TYPE if node["type"].text() != "object" => {
-                findings.invalid(&keyword(), "needs type: object")
+                findings.invalid(&keyword(), "needs type: object");
             }
             MAP_TYPE => one_of(&keyword(), &["atomic", "granular"], findings),
             LIST_TYPE if node["type"].text() != "array" => {
-                findings.invalid(&keyword(), "needs type: array")
+                findings.invalid(&keyword(), "needs type: array");
             }
             LIST_TYPE => check_list_type(schema, &keyword(), findings),
             MAP_KEYS if node[LIST_TYPE].text() != "map" => {
@@ -79,7 +79,7 @@ fn check_list_type(list: &SchemaPlace, list_type: &SchemaPlace, findings: &mut F
         }
         ("map", "object") => check_map_keys(&list.get(MAP_KEYS), &items, findings),
         ("map", _) if is_set(&items) => {
-            findings.invalid(&items.get("type"), "must be object in a list of type map")
+            findings.invalid(&items.get("type"), "must be object in a list of type map");
         }
         _ => one_of(list_type, &["atomic", "map", "set"], findings),
     }

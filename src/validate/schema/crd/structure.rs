@@ -239,7 +239,7 @@ fn check_shape(place: &SchemaPlace, position: SchemaPosition, findings: &mut Fin
             .is_some_and(|field| field["type"].text() != expected)
         {
             place.follow(&["properties", name, "type"], |kind| {
-                findings.invalid(kind, format!("must be {expected}"))
+                findings.invalid(kind, format!("must be {expected}"));
             });
         }
     }

@@ -43,7 +43,7 @@ pub fn check(versions: &SchemaPlace, findings: &mut Findings) {
             check_column(&column, findings);
         }
         version.follow(&["subresources", "scale"], |scale| {
-            check_scale(scale, findings)
+            check_scale(scale, findings);
         });
         let holder = version.get("schema");
         let schema = holder.get("openAPIV3Schema");

@@ -59,7 +59,7 @@ pub fn check(object: &Object, root: &FieldChange, cluster: &ClusterFacts) {
         }
         ("batch", "Job") => job::job(&root.at("spec"), cluster.version),
         (API_EXTENSIONS, "CustomResourceDefinition") => {
-            immutable(root, &["spec.scope", "spec.names.kind"])
+            immutable(root, &["spec.scope", "spec.names.kind"]);
         }
         (RBAC, "RoleBinding" | "ClusterRoleBinding") => immutable(root, &["roleRef"]),
         ("certificates.k8s.io", "ClusterTrustBundle") => immutable(root, &["spec.signerName"]),
@@ -83,14 +83,14 @@ pub fn check(object: &Object, root: &FieldChange, cluster: &ClusterFacts) {
         }
         ("node.k8s.io", "RuntimeClass") => immutable(root, &["handler"]),
         ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => {
-            immutable(root, &["spec"])
+            immutable(root, &["spec"]);
         }
         ("resource.k8s.io", "ResourceSlice") => {
-            immutable(root, &["spec.driver", "spec.nodeName", "spec.pool.name"])
+            immutable(root, &["spec.driver", "spec.nodeName", "spec.pool.name"]);
         }
         ("scheduling.k8s.io", "PriorityClass") => immutable(root, &["value", "preemptionPolicy"]),
         ("storage.k8s.io", "CSIDriver") => {
-            immutable(root, &["spec.attachRequired", "spec.volumeLifecycleModes"])
+            immutable(root, &["spec.attachRequired", "spec.volumeLifecycleModes"]);
         }
         ("storage.k8s.io", "CSINode") => {
             for driver in root.at("spec.drivers").kept_items() {
@@ -98,7 +98,7 @@ pub fn check(object: &Object, root: &FieldChange, cluster: &ClusterFacts) {
             }
         }
         ("storage.k8s.io", "CSIStorageCapacity") => {
-            immutable(root, &["nodeTopology", "storageClassName"])
+            immutable(root, &["nodeTopology", "storageClassName"]);
         }
         ("storage.k8s.io", "StorageClass") => {
             immutable(
@@ -113,7 +113,7 @@ pub fn check(object: &Object, root: &FieldChange, cluster: &ClusterFacts) {
         }
         ("storage.k8s.io", "VolumeAttachment") => immutable(root, &["spec"]),
         ("storage.k8s.io", "VolumeAttributesClass") => {
-            immutable(root, &["driverName", "parameters"])
+            immutable(root, &["driverName", "parameters"]);
         }
         _ => {}
     }
