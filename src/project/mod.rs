@@ -8,6 +8,8 @@ mod check;
 pub mod coverage;
 mod edges;
 mod entry;
+#[cfg(test)]
+mod flux_conformance;
 mod follow;
 mod load;
 mod readers;

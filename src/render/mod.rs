@@ -3,8 +3,6 @@
 mod argocd;
 pub mod boundary;
 pub mod cache;
-#[cfg(test)]
-mod conformance;
 mod envsubst;
 pub mod flux;
 pub mod helm;

@@ -2,7 +2,7 @@
 #![cfg(unix)]
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -34,10 +34,7 @@ fn a_long_run_shows_its_progress_and_then_clears_it() {
         .stderr(device);
     let mut run = command.spawn().unwrap();
     drop(command);
-    let lines = BufReader::new(screen).split(b'\r').map_while(Result::ok);
-    let mut lines = lines
-        .map(|line| String::from_utf8(line).unwrap())
-        .filter(|line| !line.is_empty());
+    let mut screen = BufReader::new(screen);
 
     // The run lasts for as long as its input is open: until a line has shown, or it is clear that
     // none will.
@@ -46,12 +43,13 @@ fn a_long_run_shows_its_progress_and_then_clears_it() {
         let _ = is_shown.recv_timeout(Duration::from_mins(1));
         input.write_all(namespace("shop").as_bytes()).unwrap();
     });
-    let first = lines.next().unwrap();
-    assert!(first.starts_with("Reading: 0 files read, "), "{first}");
+    let mut written = Vec::new();
+    screen.read_until(b',', &mut written).unwrap();
+    assert!(written.ends_with(b"Reading: 0 files read,"), "{written:?}");
     drop(shown);
-    let last = lines.last().unwrap();
-    // The line is cleared with `\r\x1b[2K`, and nothing follows that.
-    assert_eq!(last, "\x1b[2K");
+    // A terminal whose program has ended gives an error in place of the end of the file.
+    let _ = screen.read_to_end(&mut written);
+    assert!(written.ends_with(b"\r\x1b[2K"), "{written:?}");
     let run: crate::common::Run = run.wait_with_output().unwrap().into();
     assert!(
         run.stdout.starts_with("No problems in 1 object"),

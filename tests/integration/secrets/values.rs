@@ -303,9 +303,10 @@ fn a_masked_finding_keeps_its_fingerprint() {
 fn only_the_front_ends_write_and_only_the_renderers_read_a_programs_message() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let allowed: [(&str, &[&str]); 6] = [
-        ("anstream::stdout()", &["cli/mod.rs"]),
+        // It is only asked whether to use colour.
+        ("anstream::stdout()", &["cli/args.rs"]),
         ("io::stdout()", &["cli/mod.rs", "lsp/transport.rs"]),
-        ("io::stderr()", &["cli/mod.rs", "cli/progress.rs"]),
+        ("io::stderr()", &["cli/mod.rs"]),
         ("println!", &[]),
         ("dbg!", &[]),
         // A fetch is given no manifest, and takes its address's credentials out of the message.
