@@ -269,8 +269,10 @@ impl<'a> ApplicationSource<'a> {
         }
         let file = self.files.absolute(&self.owner.object.source.path);
         // A chart that was synced lies outside the repository.
-        let root = git::repository_root(&file)
-            .or(git::repository_root(chart))
+        let root = self
+            .files
+            .repository_root(&file)
+            .or(self.files.repository_root(chart))
             .unwrap_or(chart);
         let (first, rest) = written.split_once('/').unwrap_or((written, ""));
         let path = match first

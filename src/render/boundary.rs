@@ -10,7 +10,6 @@ use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::system::Files;
 use crate::system::folder::Folder;
-use crate::system::git::repository_root;
 
 #[derive(Clone, Default)]
 pub struct Boundary {
@@ -78,11 +77,11 @@ impl Boundary {
 /// the repository that holds that too.
 fn repositories_around(path: &Path, files: &Files) -> Vec<PathBuf> {
     let mut roots = Vec::new();
-    let mut inner = repository_root(path);
+    let mut inner = files.repository_root(path);
     while let Some(root) = inner {
         roots.extend(files.real(root));
         let outer = if root.join(".git").is_file() {
-            root.parent().and_then(repository_root)
+            root.parent().and_then(|above| files.repository_root(above))
         } else {
             None
         };

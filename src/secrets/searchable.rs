@@ -32,13 +32,22 @@ impl Searchable {
 
     /// Every place at which `haystack` has one of the texts. The places may overlap.
     pub fn find(&self, haystack: &str) -> impl Iterator<Item = Range<usize>> {
-        let searcher = self.searcher.get_or_init(|| self.build(Case::Exact));
+        // Most sets have no secret, and even an empty automaton takes time to build.
+        let searcher = if self.is_empty() {
+            None
+        } else {
+            Some(self.searcher.get_or_init(|| self.build(Case::Exact)))
+        };
         searcher
-            .find_overlapping_iter(haystack)
+            .into_iter()
+            .flat_map(move |searcher| searcher.find_overlapping_iter(haystack))
             .map(|found| found.range())
     }
 
     pub fn remove_those_in(&mut self, haystack: &str, case: Case) {
+        if self.is_empty() {
+            return;
+        }
         let searcher = match case {
             Case::Exact => self.searcher.get_or_init(|| self.build(case)),
             Case::Any => &self.build(case),

@@ -42,6 +42,7 @@ pub struct Index {
 /// What one folder holds, apart from other folders.
 #[derive(Default)]
 pub struct Listing {
+    /// Sorted.
     pub files: Vec<PathBuf>,
     pub kustomization: Option<IndexedKustomization>,
     pub state: State,
@@ -57,7 +58,9 @@ pub enum State {
 
 impl Listing {
     pub fn has(&self, name: &str) -> bool {
-        self.files.iter().any(|file| file_name(file) == name)
+        self.files
+            .binary_search_by(|file| file.file_name().cmp(&Some(name.as_ref())))
+            .is_ok()
     }
 
     fn finish(&mut self, folder: &Path, spelling: &Spelling, files: &Files) {

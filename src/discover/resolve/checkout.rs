@@ -9,7 +9,6 @@ use crate::base::source::Source;
 use crate::kube::manifest::Object;
 use crate::owners::argocd::Checkout;
 use crate::render::boundary::Boundary;
-use crate::system::git;
 
 pub struct IndexedCheckout<'a> {
     resolver: &'a Resolver<'a>,
@@ -26,7 +25,10 @@ impl<'a> IndexedCheckout<'a> {
     }
 
     fn root(&self) -> &Path {
-        git::repository_root(&self.file).unwrap_or(&self.resolver.index.root)
+        self.resolver
+            .files
+            .repository_root(&self.file)
+            .unwrap_or(&self.resolver.index.root)
     }
 }
 

@@ -44,8 +44,9 @@ impl Evidence {
         let mut evidence = Self::default();
         for file in &index.gitops.files {
             let path = files.absolute(&file.source.path);
-            if let Some(checkout) =
-                git::repository_root(&path).filter(|root| !evidence.remotes.contains_key(*root))
+            if let Some(checkout) = files
+                .repository_root(&path)
+                .filter(|root| !evidence.remotes.contains_key(*root))
             {
                 evidence
                     .remotes
@@ -183,7 +184,7 @@ impl Evidence {
         files: &Files,
     ) -> Likeness {
         match (
-            git::repository_root(&files.absolute(&route.holder.source.path)),
+            files.repository_root(&files.absolute(&route.holder.source.path)),
             url.known(),
         ) {
             (Some(checkout), Some(url)) => self.compare(checkout, url),
@@ -220,7 +221,7 @@ impl Evidence {
 fn find(route: &Route, path: &Path, index: &Index, files: &Files) -> Option<Located> {
     let file = files.absolute(&route.holder.source.path);
     let mut roots: Vec<&Path> = file.ancestors().skip(1).collect();
-    match git::repository_root(&file) {
+    match files.repository_root(&file) {
         Some(checkout) if route.source_kind() == SourceKind::Git => roots = vec![checkout],
         Some(checkout) => roots.retain(|root| root.starts_with(checkout)),
         None => roots.retain(|root| root.join(path).starts_with(&index.root)),

@@ -19,7 +19,7 @@ use crate::owners::flux::{FLUX_SOURCES, FluxSource, SourceKind};
 use crate::owners::remote::ChartReference;
 use crate::owners::{FolderPath, IgnorePatterns, Owner, Pointer, Reference, SourceRef};
 use crate::render::flux::has_pattern;
-use crate::system::{Files, git};
+use crate::system::Files;
 use checkout::IndexedCheckout;
 use evidence::Likeness;
 
@@ -202,7 +202,9 @@ impl Resolver<'_> {
             (_, Some(root)) if balance > 0 || balance == 0 && likeness == Likeness::Likely => {
                 Some(root)
             }
-            _ if likeness == Likeness::Same => git::repository_root(&file).map(Path::to_owned),
+            _ if likeness == Likeness::Same => {
+                self.files.repository_root(&file).map(Path::to_owned)
+            }
             _ => None,
         };
         match root {
@@ -243,7 +245,10 @@ impl Resolver<'_> {
             _ => return Landing::OutOfReach(KNOWN_IN_CLUSTER),
         };
         let file = self.files.absolute(&route.holder.source.path);
-        let root = git::repository_root(&file).unwrap_or(&self.index.root);
+        let root = self
+            .files
+            .repository_root(&file)
+            .unwrap_or(&self.index.root);
         let mut folders = Vec::new();
         for (path, _) in self.index.below(root) {
             if path

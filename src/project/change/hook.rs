@@ -49,8 +49,20 @@ impl Project {
         }
 
         let base = git::hook_range().map_or_else(|| "HEAD".to_owned(), |(from, _)| from);
-        let files = earlier_files(Revision::before_change(root, &base, &changed), &self.files);
-        let previous = self.open_previous(folder, flags, &files).ok()??;
+        // Those that are reached already must be built anyway, and need not wait for git.
+        let ((), (files, previous)) = rayon::join(
+            || {
+                self.scheduler()
+                    .build(self.selected().filter(|id| reached.contains(id)))
+            },
+            || {
+                let revision = Revision::before_change(root, &base, &changed);
+                let files = earlier_files(revision, &self.files);
+                let previous = self.open_previous(folder, flags, &files);
+                (files, previous)
+            },
+        );
+        let previous = previous.ok()??;
         let comparison = Comparison::new(&previous, self, &changed);
         reached.extend(self.order.with_waiting(comparison.reached.iter().copied()));
         reached.extend(holders_of_removed(&comparison));

@@ -8,6 +8,7 @@ mod previous;
 mod schedule;
 mod selection;
 mod shared;
+mod survey;
 mod vendored;
 pub mod walk;
 
@@ -19,8 +20,9 @@ use rustc_hash::FxHashSet;
 
 pub use schedule::Scheduler;
 pub use shared::{ProgramResults, Shared};
+pub use survey::Survey;
 
-use super::{SetEntry, entry};
+use super::SetEntry;
 use crate::base::paths::absolute;
 use crate::base::wording;
 use crate::config::Programs;
@@ -34,7 +36,7 @@ use crate::set::existing::ExistingNames;
 use crate::set::source_map::Rendering;
 use crate::set::{Applier, Input, Set, any_input};
 use crate::system::folder::Folder;
-use crate::system::{Error, Files, Reads, STDIN};
+use crate::system::{Error, Files, STDIN};
 
 /// What loading draws on, apart from the set's own entry.
 #[derive(Clone, Copy)]
@@ -42,15 +44,6 @@ pub struct Loader<'a> {
     pub files: &'a Files,
     pub synced: &'a Synced,
     pub shared: &'a Shared,
-}
-
-/// A set that was loaded with no program run and no other set at hand, to learn what it reads.
-pub struct Survey {
-    /// Unless it is complete, it lacks all that a program would have made.
-    pub set: Result<Set, Error>,
-    pub reads: Reads,
-    /// Whether the set needs neither a program nor another set, and so is all there.
-    pub is_complete: bool,
 }
 
 pub struct BuiltSet {
@@ -67,38 +60,6 @@ struct Gathered {
 }
 
 impl Loader<'_> {
-    pub fn survey<'e>(&self, entry: &'e SetEntry) -> &'e Survey {
-        if let Some(known) = entry.survey.get() {
-            return known;
-        }
-        let files = &self.files.recording();
-        // What renders a folder depends on the files in it.
-        entry::renderers(&entry.settings, entry.owner.as_deref(), files);
-        let has_skipped_program = Cell::new(false);
-        let set =
-            Loader { files, ..*self }.load_with(entry, &[], Programs::Skip, &has_skipped_program);
-        for path in entry
-            .settings
-            .existing
-            .iter()
-            .chain(&entry.settings.schemas)
-        {
-            files.record_shared(path);
-        }
-        let mut reads = files.take_reads();
-        if let Ok(walked) = entry.plain_files(self.files) {
-            reads.add(&walked.reads);
-        }
-        let is_complete = !has_skipped_program.get() && !reads.include_earlier_sets();
-        // It is not made within the lock, since a thread that waits for parallel work may take up
-        // the same entry.
-        entry.survey.get_or_init(|| Survey {
-            set,
-            reads,
-            is_complete,
-        })
-    }
-
     /// A chart sees the CRDs of the `earlier` sets, and Flux takes values and variables from them.
     pub fn load(&self, entry: &SetEntry, earlier: &[&Set]) -> Result<Set, Error> {
         match entry.survey.get() {

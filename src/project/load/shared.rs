@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use super::survey::KnownSurveys;
 use super::{require_manifests, walk};
 use crate::config::Settings;
 use crate::diagnostic::Severity;
@@ -34,6 +35,7 @@ pub struct Shared {
 pub struct ProgramResults {
     pub versions: Versions,
     pub renderings: RenderCache,
+    pub surveys: KnownSurveys,
 }
 
 impl Shared {

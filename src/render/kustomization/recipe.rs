@@ -17,7 +17,6 @@ use crate::set::source_map::{Patch, Rendering};
 use crate::system::Files;
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
-use crate::system::git::repository_root;
 use crate::yaml::Node;
 
 pub fn add_recipe(
@@ -33,7 +32,7 @@ pub fn add_recipe(
         files,
         rendering,
     };
-    let root = repository_root(&folder.real);
+    let root = files.repository_root(&folder.real);
     for (path, listed_in) in &tree.resources {
         // Unless it is told otherwise, kustomize refuses a file outside the kustomization's folder.
         // If that is outside the repository too, no finding is to quote it.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::kube::kind;
 use crate::order::links::Model;
+use crate::owners::Cluster;
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
 use crate::set::previous::{Created, Fate, Previous, PreviousState};
@@ -30,6 +31,7 @@ pub enum RemovalCause<'a> {
 struct RemovalSearch<'m, 'a> {
     model: &'m Model<'a>,
     state: &'a PreviousState,
+    cluster: Option<&'a Cluster>,
     found: Vec<Removed<'a>>,
     /// The previous sets that have been gone through. Owners may hold each other.
     visited: FxHashSet<usize>,
@@ -43,6 +45,7 @@ pub fn find<'a>(model: &Model<'a>) -> Vec<Removed<'a>> {
     let mut search = RemovalSearch {
         model,
         state,
+        cluster: model.set.cluster(),
         found: Vec::new(),
         visited: FxHashSet::default(),
     };
@@ -138,7 +141,6 @@ impl<'a> RemovalSearch<'_, 'a> {
         let position = &self.model.set.position;
         let key = created.key();
         let old = state.set(created.set);
-        let cluster = self.model.set.cluster();
         let mut moved_to = None;
         for copy in position
             .other_copies(key)
@@ -154,7 +156,7 @@ impl<'a> RemovalSearch<'_, 'a> {
             }
             if !state.is_new_in(set, key) && state.successor(created.set) != Some(set) {
                 // Two sets of one cluster have had it all along, and one still does.
-                if owner.is_some_and(|owner| Some(&owner.cluster) == cluster) {
+                if owner.is_some_and(|owner| Some(&owner.cluster) == self.cluster) {
                     return;
                 }
                 continue;

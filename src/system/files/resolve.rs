@@ -27,6 +27,12 @@ enum Unfollowed {
 }
 
 impl Files {
+    /// As `git::repository_root`, but the disk is asked about each folder only once.
+    pub fn repository_root<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        path.ancestors()
+            .find(|folder| self.resolve(&folder.join(".git")).kind.is_some())
+    }
+
     /// `path` is absolute.
     pub(super) fn resolve(&self, path: &Path) -> Arc<Resolved> {
         let mut links_left = MAX_LINKS;

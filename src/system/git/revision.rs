@@ -115,6 +115,21 @@ impl Revision {
         self.differences.get(path)
     }
 
+    /// Whether anything differs at the path, above it or below it.
+    pub fn differs_around(&self, path: &Path) -> bool {
+        let mut from_path = self
+            .differences
+            .range::<Path, _>((Bound::Included(path), Bound::Unbounded));
+        from_path
+            .next()
+            .is_some_and(|(next, _)| next.starts_with(path))
+            || path.ancestors().any(|above| self.was(above).is_some())
+            || self
+                .absent_submodules
+                .iter()
+                .any(|top| path.starts_with(top))
+    }
+
     pub fn had_folder(&self, path: &Path) -> bool {
         matches!(self.was(path), Some(Was::Folder))
     }
