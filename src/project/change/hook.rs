@@ -53,7 +53,7 @@ impl Project {
         let ((), (files, previous)) = rayon::join(
             || {
                 self.scheduler()
-                    .build(self.selected().filter(|id| reached.contains(id)))
+                    .build(self.selected().filter(|id| reached.contains(id)));
             },
             || {
                 let revision = Revision::before_change(root, &base, &changed);
