@@ -34,6 +34,8 @@ pub struct Owners {
     /// The text of each template, and of each other object, that may have a Flux Kustomization
     /// within it.
     generators: Vec<String>,
+    /// The names of the Flux Kustomizations in the files that the user has excluded.
+    excluded: FxHashSet<String>,
     /// For each kind that the `patches` of a Kustomization target, the words of those patches.
     patched: FxHashMap<String, FxHashSet<String>>,
 }
@@ -81,8 +83,12 @@ impl Owners {
             .objects
             .iter()
             .filter(|object| is_flux_kustomization(object));
-        self.generators
+        self.excluded
             .extend(kustomizations.map(|object| object.name.to_string()));
+    }
+
+    pub fn is_excluded(&self, name: &str) -> bool {
+        self.excluded.contains(name)
     }
 
     pub fn all(&self) -> &[Arc<Deployed>] {

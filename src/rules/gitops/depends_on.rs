@@ -230,6 +230,7 @@ fn missing<'a>(
     if name == "flux-system"
         || model.is_in_broken_document(name)
         || model.set.owners.may_generate(name)
+        || model.set.owners.is_excluded(name)
         || is_in_cluster(
             model,
             Key::new(kind, item.namespace.known().unwrap_or_default(), name),

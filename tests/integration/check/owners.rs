@@ -346,6 +346,8 @@ fn an_excluded_kustomization_may_still_be_waited_for() {
         (super::CONFIG, "version: 1\nexclude: [cluster/vault.yaml]"),
     ]);
     assert_eq!(folder.findings(&[]), NONE);
+    folder.replace("cluster/vault.yaml", "name: vault", "name: vault-agent");
+    assert_eq!(folder.findings(&[]), ["error depends-on cluster/web.yaml"]);
 }
 
 #[test]
