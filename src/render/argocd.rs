@@ -317,14 +317,16 @@ impl<'a> ApplicationSource<'a> {
     }
 
     fn elsewhere(&self, written: &str) -> RenderFailure {
+        let help = "get a copy, and check the chart with --applier helm and --values";
+        self.not_in_repository(written, help)
+    }
+
+    fn not_in_repository(&self, written: &str, help: &str) -> RenderFailure {
         let cause = format!(
             "{} names the file {written}, which is not in this repository",
             *self.owner.object
         );
-        unrendered(
-            cause,
-            "get a copy, and check the chart with --applier helm and --values",
-        )
+        unrendered(cause, help)
     }
 
     fn missing(&self, written: &str, help: &str) -> RenderFailure {
@@ -332,14 +334,8 @@ impl<'a> ApplicationSource<'a> {
         if let Some(root) = &self.owner.built_in
             && self.files.is_file(&root.join(CHART))
         {
-            let cause = format!(
-                "{} names the file {written}, which is not in this repository",
-                *self.owner.object
-            );
-            return unrendered(
-                cause,
-                "correct the path, or give the chart that makes the Application its values",
-            );
+            let help = "correct the path, or give the chart that makes the Application its values";
+            return self.not_in_repository(written, help);
         }
         build_failed(
             self.at_text(written),

@@ -124,10 +124,7 @@ impl<'a> OwnerSearch<'_, 'a> {
     }
 
     /// The owners that this one waits for, each with the value that makes it so.
-    fn awaited_by(&self, from: &Object) -> Vec<(&'a Object, Span)> {
-        let Some(owner) = Owner::read(from) else {
-            return Vec::new();
-        };
+    fn awaited_by(&self, from: &Object, owner: &Owner) -> Vec<(&'a Object, Span)> {
         let mut awaited = Vec::new();
         for item in &owner.depends_on {
             // If the item names a namespace and the target has none yet, the target may be another
@@ -155,16 +152,25 @@ fn cycles<'a>(
     search: &OwnerSearch<'_, 'a>,
     own: &[(&'a Object, Owner)],
 ) -> Vec<Vec<OwnerWait<'a>>> {
-    let mut objects: IndexMap<_, &Object> = own
+    let mut owners: IndexMap<_, (&Object, Option<&Owner>)> = own
         .iter()
-        .map(|&(object, _)| (identity(object), object))
+        .map(|(object, owner)| (identity(object), (*object, Some(owner))))
         .collect();
-    let (own_count, mut edges, mut next) = (objects.len(), Vec::new(), 0);
-    while let Some((_, &from)) = objects.get_index(next) {
-        for (target, span) in search.awaited_by(from) {
-            let entry = objects.entry(identity(target));
+    let own_count = owners.len();
+    let mut edges = Vec::new();
+    let mut next = 0;
+    while let Some((_, &(from, owner))) = owners.get_index(next) {
+        // Those of other sets are read only once a wait leads to them.
+        let awaited = match owner {
+            Some(owner) => search.awaited_by(from, owner),
+            None => Owner::read(from)
+                .map(|owner| search.awaited_by(from, &owner))
+                .unwrap_or_default(),
+        };
+        for (target, span) in awaited {
+            let entry = owners.entry(identity(target));
             edges.push((next, entry.index(), (from, span)));
-            entry.or_insert(target);
+            entry.or_insert((target, None));
         }
         next += 1;
     }

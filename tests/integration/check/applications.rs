@@ -128,3 +128,24 @@ fn a_destination_that_only_the_cluster_knows_is_not_held_against_the_project() {
         ["error app-project cluster/all.yaml"]
     );
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn a_values_file_that_a_root_chart_names_by_its_defaults_is_no_proven_fault() {
+    let source = "charts/shop, helm: {valueFiles: ['values-{{ .Values.stage }}.yaml']}";
+    let template = namespace("argocd") + &application("shop", source, "", "");
+    let folder = repository(&[
+        ("owners/Chart.yaml", &chart("owners")),
+        ("owners/values.yaml", "stage: ''"),
+        ("owners/templates/shop.yaml", &template),
+        ("charts/shop/Chart.yaml", &chart("shop")),
+        ("charts/shop/values-live.yaml", "{}"),
+        ("charts/shop/templates/a.yaml", &settings("a")),
+    ]);
+    assert_eq!(
+        folder.findings(&[]),
+        ["error unchecked-set charts/shop/Chart.yaml"]
+    );
+    folder.write("owners/values.yaml", "stage: live");
+    assert_eq!(folder.findings(&[]), NONE);
+}
