@@ -3,6 +3,8 @@
 //! It never reports an error. At the first thing it is not sure of, it gives up and libyaml reads
 //! the document. Tests and the fuzzer hold it to the very tree, spans and all, that libyaml gives.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashSet;
 
 use super::{Children, Entry, Node, Value, scalar};
@@ -17,11 +19,8 @@ const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
 /// The tree of a document that is a block mapping, and the number of nodes in it.
 pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
-    let piece = &text.as_bytes()[span.range()];
-    let is_plain_ascii = piece.iter().fold(true, |plain, byte| {
-        plain & matches!(byte, b' '..=b'~' | b'\n')
-    });
-    if !is_plain_ascii || piece.len() > MAX_DOCUMENT_BYTES {
+    let piece = &text[span.range()];
+    if piece.len() > MAX_DOCUMENT_BYTES || !has_only_ordinary_characters(piece) {
         return None;
     }
     let text = &text[..span.end as usize];
@@ -40,6 +39,18 @@ pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
         return None;
     }
     Some((root, reader.nodes))
+}
+
+/// No tab, no control character, and none that YAML takes for a line break or a byte order mark.
+fn has_only_ordinary_characters(text: &str) -> bool {
+    // With no early exit, the compiler checks many bytes at once.
+    let is_plain_ascii = text.bytes().fold(true, |plain, byte| {
+        plain & matches!(byte, b' '..=b'~' | b'\n')
+    });
+    is_plain_ascii
+        || text.chars().all(|character| {
+            matches!(character, ' '..='~' | '\n' | '\u{a1}'..='\u{2027}' | '\u{2030}'..='\u{d7ff}')
+        })
 }
 
 struct PlainReader<'a> {
@@ -116,7 +127,7 @@ impl<'a> PlainReader<'a> {
         let rest = self.rest_bytes();
         let length = rest.iter().position(|&byte| matches!(byte, b':' | b' '))?;
         let is_key = rest[length] == b':' && matches!(rest.get(length + 1), None | Some(b' '));
-        if is_key && rest[0].is_ascii_alphabetic() && length <= MAX_KEY_BYTES {
+        if is_key && (rest[0].is_ascii_alphabetic() || rest[0] == b'$') && length <= MAX_KEY_BYTES {
             Some(length)
         } else {
             None
@@ -205,7 +216,8 @@ impl<'a> PlainReader<'a> {
                 self.node(start, self.at, Value::Mapping(Children::default()))
             }
             rest if rest.starts_with('[') => self.flow_sequence()?,
-            _ => self.scalar(false)?,
+            rest if rest.starts_with(['"', '\'']) => self.quoted(column)?,
+            _ => self.plain(column)?,
         };
         let end = self.at;
         self.skip_spaces();
@@ -213,31 +225,97 @@ impl<'a> PlainReader<'a> {
             return None;
         }
         self.go_to_content(self.line_end + 1);
-        // A more deeply indented line would continue the value, which is left to libyaml.
         if self.column > Some(column) {
             return None;
         }
         Some(node)
     }
 
-    fn scalar(&mut self, in_flow: bool) -> Option<Node> {
+    /// Goes to the next line, if that continues a scalar within a collection at `column`. kustomize
+    /// and most generators fold long texts in this way. A blank line is left to libyaml.
+    fn go_to_continuation(&mut self, column: usize) -> bool {
+        let line_start = self.line_end + 1;
+        let line = self.text.as_bytes().get(line_start..).unwrap_or_default();
+        let indent = line.iter().take_while(|&&byte| byte == b' ').count();
+        let continues = indent > column && !matches!(line.get(indent), None | Some(b'\n' | b'#'));
+        if continues {
+            self.go_to_line(line_start);
+        }
+        continues
+    }
+
+    /// Reads as much of a plain scalar as the current line has.
+    fn plain_line(&mut self, in_flow: bool) -> Option<&'a str> {
+        let rest = self.rest();
+        let text = rest[..plain_length(rest.as_bytes(), in_flow)?].trim_ascii_end();
+        self.at += text.len();
+        Some(text)
+    }
+
+    fn plain(&mut self, column: usize) -> Option<Node> {
+        let start = self.at;
+        if !starts_plain(self.rest_bytes()) {
+            return None;
+        }
+        let mut text = Cow::Borrowed(self.plain_line(false)?);
+        while self.at == self.line_end && self.go_to_continuation(column) {
+            let more = self.plain_line(false)?;
+            text.to_mut().extend([" ", more]);
+        }
+        let value = scalar::resolve(&text, None, true).ok()?;
+        Some(self.node(start, self.at, value))
+    }
+
+    fn quoted(&mut self, column: usize) -> Option<Node> {
+        let start = self.at;
+        let quote = self.rest_bytes()[0];
+        let escape = if quote == b'"' { b'\\' } else { quote };
+        self.at += 1;
+        let mut text = String::new();
+        loop {
+            let rest = self.rest();
+            let Some(length) = memchr::memchr2(quote, escape, rest.as_bytes()) else {
+                text.extend([rest.trim_ascii_end(), " "]);
+                if !self.go_to_continuation(column) {
+                    return None;
+                }
+                continue;
+            };
+            text += &rest[..length];
+            self.at += length;
+            let escaped = match *self.rest_bytes() {
+                [b'\'', b'\'', ..] => '\'',
+                [b'\\', b'n', ..] => '\n',
+                [b'\\', b't', ..] => '\t',
+                [b'\\', byte @ (b'"' | b'\\' | b' '), ..] => char::from(byte),
+                [b'\\'] if self.go_to_continuation(column) => continue,
+                [b'\\', ..] => return None,
+                _ => break,
+            };
+            text.push(escaped);
+            self.at += 2;
+        }
+        self.at += 1;
+        Some(self.node(start, self.at, Value::String(names::shared(&text))))
+    }
+
+    fn flow_item(&mut self) -> Option<Node> {
         let start = self.at;
         let rest = self.rest();
-        let (length, value) = match *rest.as_bytes() {
+        let value = match *rest.as_bytes() {
             [quote @ (b'"' | b'\''), ..] => {
                 let inner = &rest[1..][..memchr::memchr(quote, &rest.as_bytes()[1..])?];
                 if inner.contains('\\') {
                     return None;
                 }
-                (inner.len() + 2, Value::String(names::shared(inner)))
+                self.at += inner.len() + 2;
+                Value::String(names::shared(inner))
             }
             _ if starts_plain(rest.as_bytes()) => {
-                let text = rest[..plain_length(rest.as_bytes(), in_flow)?].trim_ascii_end();
-                (text.len(), scalar::resolve(text, None, true).ok()?)
+                scalar::resolve(self.plain_line(true)?, None, true).ok()?
             }
             _ => return None,
         };
-        self.at += length;
         Some(self.node(start, self.at, value))
     }
 
@@ -253,7 +331,7 @@ impl<'a> PlainReader<'a> {
                 self.at += 1;
             }
             self.skip_spaces();
-            items.push(self.scalar(true)?);
+            items.push(self.flow_item()?);
             self.skip_spaces();
         }
         self.at += 1;

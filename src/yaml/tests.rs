@@ -201,7 +201,7 @@ fn limits_are_refused_by_name() {
 
 #[test]
 fn the_fast_path_agrees_with_libyaml() {
-    const MANIFEST: &str = "# top\nkind: Pod\nspec:\n  empty:\n  a: {}\n  list:\n  - name: x # note\n    args: [--a=b, --listen=:80, a:b, 'c', \"\", 0x1F]\n  -  --flag\n  - \"on\"\n  deep:\n    - k:\n        url: http://a/b#c\n  text: |\n    one\n\n      two \n  cut: |-\n   x\nlast: 1.0";
+    const MANIFEST: &str = "# top\nkind: Pod\nspec:\n  empty:\n  a: {}\n  list:\n  - name: x # note\n    args: [--a=b, --listen=:80, a:b, 'c', \"\", 0x1F]\n  -  --flag\n  - \"on\"\n  deep:\n    - k:\n        url: http://a/b#c\n  text: |\n    one\n\n      two \n  cut: |-\n   x\n  $ref: one – two\n    - three\n    four\n  single: 'it''s  \n    so'\n  double:\n  - \"a\\n\\\"b\\\n    \\ c\n    d\"\nlast: 1.0";
     const SCRAPS: [&str; 24] = [
         " ", "  ", "\n", "\n\n", "#", " #", ":", ": ", "-", "- ", "'", "\"", "[", "]", ",", "|",
         "?", "&a ", "\\", "a", "y", "...", "~", "<<",
@@ -212,8 +212,8 @@ fn the_fast_path_agrees_with_libyaml() {
     for _ in 0..5000 {
         let mut text = MANIFEST.to_owned();
         for _ in 0..random.usize(1..3) {
-            let at = random.usize(..text.len());
-            let end = (at + random.usize(..4)).min(text.len());
+            let at = text.floor_char_boundary(random.usize(..text.len()));
+            let end = text.floor_char_boundary(at + random.usize(..4));
             text.replace_range(
                 at..end,
                 if random.bool() {
