@@ -108,7 +108,7 @@ impl<'a> SetDraft<'a> {
             name_faults: BTreeMap::new(),
             next_id: 0,
         };
-        for input in &original.inputs {
+        for input in original.inputs.iter() {
             let file = DraftFile {
                 home: input.path().to_owned(),
                 input: input.clone(),

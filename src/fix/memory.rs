@@ -32,7 +32,7 @@ pub fn set_of(files: &MemoryFiles, applier: Applier) -> Set {
         platform,
     };
     Set {
-        inputs,
+        inputs: inputs.into(),
         ..Set::new(vec![".".into()], applier, target)
     }
 }

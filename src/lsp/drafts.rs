@@ -78,7 +78,7 @@ pub fn as_set(rendered: &Set, buffer: &Buffer) -> Set {
         depth: 0,
     };
     Set {
-        inputs: vec![input],
+        inputs: [input].into(),
         ..Set::new(rendered.paths.clone(), rendered.applier, rendered.target)
     }
 }

@@ -94,9 +94,7 @@ impl LiveSet {
                     .existing_files()
                     .map(|file| (file.source.path.clone(), Arc::clone(file))),
             );
-            for file in new
-                .set
-                .inputs
+            for file in Arc::make_mut(&mut new.set.inputs)
                 .iter_mut()
                 .map(|input| &mut input.file)
                 .filter(|file| !file.source.is_rendered)
@@ -174,7 +172,7 @@ impl LiveSet {
             let Some(loaded) = self.files.get(&file.source.path) else {
                 continue;
             };
-            for input in &mut set.inputs {
+            for input in Arc::make_mut(&mut set.inputs) {
                 if Arc::ptr_eq(&input.file, loaded) {
                     input.file = Arc::clone(file);
                 }

@@ -1,36 +1,34 @@
 //! Keeps what kustomize and Helm printed, by the program's version, its arguments and the contents
 //! of all that it read.
 //!
-//! An entry holds no Secret's value. Whatever a finding would mask is left out of it, and is noted
-//! as a place in the inputs, which are available whenever the entry is found. An output with a
-//! value that is in no input is not kept.
+//! An output may hold a Secret's value, in any spelling. So an entry is encrypted, with a key that
+//! is made of those same inputs and is stored nowhere: whoever can read an entry has the files that
+//! it came from.
 //!
 //! An entry gets its name in one rename, so runs need no lock. Whatever goes wrong here is a miss.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::SystemTime;
 
-use regex::Regex;
-use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use chacha20poly1305::aead::Aead;
+use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
 
 use super::RenderFailure;
 use super::mirror::Mirror;
 use super::program::Output;
 use crate::base::wording::hex;
-use crate::secrets::{Secrets, masked_text};
 
 /// A part of every key. Raising it retires the entries of an earlier build that may have kept a
 /// wrong answer.
-const GENERATION: u32 = 2;
+const GENERATION: u32 = 3;
 const MAX_BYTES: u64 = 256 << 20;
-/// Each masked part of an output is searched for in all the inputs.
-const MAX_GAPS: usize = 2000;
+const NONCE_BYTES: usize = 24;
 
 /// The default keeps nothing on disk.
 #[derive(Default)]
@@ -38,25 +36,18 @@ pub struct RenderCache {
     folder: Option<PathBuf>,
     /// How much this run may still add. It is measured when the first entry is written.
     room: OnceLock<AtomicU64>,
-    /// What this run has rendered, by the digest of the arguments and the inputs. It lives in
-    /// memory, and so needs no mask.
-    this_run: Mutex<FxHashMap<String, Output>>,
+    /// What this run has rendered, by the digest of the arguments and the inputs.
+    this_run: Mutex<FxHashMap<CacheKey, Output>>,
+    /// How programs have failed to reach a host in this run, as in "Could not resolve host: a.test".
+    network_faults: Mutex<FxHashSet<String>>,
+    /// Whether a build that once found no network has been tried again. The first such build holds
+    /// the lock, so that the others wait for its answer.
+    has_tried_network: Mutex<bool>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct CacheEntry {
-    masked: String,
-    gaps: Vec<MaskedPart>,
-}
-
-/// A masked part of the output, and where the inputs have its text.
-#[derive(Serialize, Deserialize)]
-struct MaskedPart {
-    at: usize,
-    length: usize,
-    input: usize,
-    from: usize,
-}
+/// A digest of all that decides an output.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct CacheKey([u8; 32]);
 
 impl RenderCache {
     pub fn new(folder: Option<PathBuf>) -> Self {
@@ -73,109 +64,165 @@ impl RenderCache {
         arguments: &[String],
         version: impl FnOnce() -> Option<&'v String>,
         inputs: &Mirror,
-        secrets: &Secrets,
         run: impl FnOnce() -> Result<Output, RenderFailure>,
     ) -> Result<Output, RenderFailure> {
-        let digest = digest(arguments, inputs);
-        if let Some(output) = self.this_run().get(&digest) {
+        let key = CacheKey::of(arguments, inputs);
+        if let Some(output) = lock(&self.this_run).get(&key) {
             return Ok(output.clone());
         }
         let output = if let Some(folder) = &self.folder
             && !inputs.has_outside_inputs
             && let Some(version) = version()
         {
-            let name = Sha256::digest(format!(
-                "{} {GENERATION} {version} {digest}",
-                env!("CARGO_PKG_VERSION")
-            ));
-            self.output_at(&folder.join(hex(&name)), inputs, secrets, run)?
+            let own_version = env!("CARGO_PKG_VERSION");
+            let key = key.with(format!("{own_version} {GENERATION} {version}"));
+            self.output_in(folder, key, inputs, run)?
         } else {
             run()?
         };
-        // The message of a failure names the folder, which the digest leaves out.
-        if output.succeeded {
-            self.this_run().insert(digest, output.clone());
+        if output.succeeded() {
+            lock(&self.this_run).insert(key, output.clone());
         }
         Ok(output)
     }
 
-    fn this_run(&self) -> MutexGuard<'_, FxHashMap<String, Output>> {
-        self.this_run.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn output_at(
+    fn output_in(
         &self,
-        path: &Path,
+        folder: &Path,
+        key: CacheKey,
         inputs: &Mirror,
-        secrets: &Secrets,
         run: impl FnOnce() -> Result<Output, RenderFailure>,
     ) -> Result<Output, RenderFailure> {
-        let texts: Vec<&[u8]> = inputs
-            .entries()
-            .filter_map(|(_, contents)| contents)
-            .collect();
-        if let Some(stdout) = read(path).and_then(|entry| entry.filled(&texts)) {
-            return Ok(Output::of_success(stdout));
+        // The message of a failure names the set's folder, which the key leaves out.
+        let key_of_failure = key.with(inputs.folder().as_os_str().as_encoded_bytes());
+        let mut first_trial = None;
+        if let Some(output) = key.read(folder).or_else(|| key_of_failure.read(folder)) {
+            if !inputs.has_remotes {
+                return Ok(output);
+            }
+            let mut has_tried = lock(&self.has_tried_network);
+            if self.is_still_unreachable(&output) {
+                return Ok(output);
+            }
+            if !std::mem::replace(&mut *has_tried, true) {
+                first_trial = Some(has_tried);
+            }
         }
         let output = run()?;
-        // Two outputs are not cached. Helm's "unknown hook" warning becomes a finding, and the
-        // cache keeps no stderr. Output from an unsaved buffer is unlikely to be needed again.
-        if output.succeeded
-            && !output.logged("unknown hook")
-            && !inputs.has_buffers
-            && let Some(entry) = CacheEntry::new(&output.stdout, &texts, secrets)
-        {
-            let _ = self.write(path, &entry);
+        let is_repeatable = if inputs.has_remotes {
+            self.note_network_fault(&output)
+        } else {
+            output.succeeded() || output.is_refusal_of_input()
+        };
+        drop(first_trial);
+        // Output from an unsaved buffer is unlikely to be needed again.
+        if is_repeatable && !inputs.has_buffers {
+            let key = if output.succeeded() {
+                key
+            } else {
+                key_of_failure
+            };
+            let _ = self.write(folder, key, &output);
         }
         Ok(output)
     }
 
-    fn write(&self, path: &Path, entry: &CacheEntry) -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        let json = serde_json::to_string(entry)?;
-        let text = format!("{}\n{json}", hex(&Sha256::digest(&json)));
+    /// True if the build failed for a host that is out of reach.
+    fn note_network_fault(&self, output: &Output) -> bool {
+        let Some(fault) = output.network_fault() else {
+            return false;
+        };
+        lock(&self.network_faults).insert(fault);
+        true
+    }
+
+    /// A build that could not reach a host would fail again, if another has just failed in the same
+    /// way. So a run with no network asks for each host once, and not once for each set.
+    fn is_still_unreachable(&self, earlier: &Output) -> bool {
+        earlier
+            .network_fault()
+            .is_some_and(|fault| lock(&self.network_faults).contains(&fault))
+    }
+
+    fn write(&self, folder: &Path, key: CacheKey, output: &Output) -> io::Result<()> {
+        let sealed = key
+            .seal(&serde_json::to_vec(output)?)
+            .ok_or(io::ErrorKind::InvalidData)?;
         let room = self
             .room
             .get_or_init(|| make_room(folder, MAX_BYTES).into());
         if room
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
-                left.checked_sub(text.len() as u64)
+                left.checked_sub(sealed.len() as u64)
             })
             .is_ok()
         {
             fs::create_dir_all(folder)?;
             // Only its owner can read such a file.
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(text.as_bytes())?;
-            file.persist(path)?;
+            file.write_all(&sealed)?;
+            file.persist(key.path_in(folder))?;
         }
         Ok(())
     }
 }
 
-#[expect(
-    clippy::unnecessary_debug_formatting,
-    reason = "`Display` is lossy, and would give two paths one key"
-)]
-fn digest(arguments: &[String], inputs: &Mirror) -> String {
-    let mut hash = Sha256::new();
-    hash.update(format!("{arguments:?}"));
-    for (path, contents) in inputs.entries() {
-        hash.update(format!("{path:?} {:?}", contents.map(<[u8]>::len)));
-        hash.update(contents.unwrap_or_default());
-    }
-    hex(&hash.finalize())
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn read(path: &Path) -> Option<CacheEntry> {
-    let file = File::open(path).ok()?;
-    let text = io::read_to_string(&file).ok()?;
-    let (_, json) = text
-        .split_once('\n')
-        .filter(|(checksum, json)| *checksum == hex(&Sha256::digest(json)))?;
-    // The time tells which entries are in use.
-    let _ = file.set_modified(SystemTime::now());
-    serde_json::from_str(json).ok()
+impl CacheKey {
+    #[expect(
+        clippy::unnecessary_debug_formatting,
+        reason = "`Display` is lossy, and would give two paths one key"
+    )]
+    fn of(arguments: &[String], inputs: &Mirror) -> Self {
+        let mut hash = Sha256::new();
+        hash.update(format!("{arguments:?}"));
+        for (path, contents) in inputs.entries() {
+            hash.update(format!("{path:?} {:?}", contents.map(<[u8]>::len)));
+            hash.update(contents.unwrap_or_default());
+        }
+        Self(hash.finalize().into())
+    }
+
+    /// Another key, from which this one cannot be had.
+    fn with(self, more: impl AsRef<[u8]>) -> Self {
+        let hash = Sha256::new().chain_update(self.0).chain_update(more);
+        Self(hash.finalize().into())
+    }
+
+    fn path_in(self, folder: &Path) -> PathBuf {
+        folder.join(hex(&self.with("name").0))
+    }
+
+    fn cipher(self) -> XChaCha20Poly1305 {
+        XChaCha20Poly1305::new(&self.with("cipher").0.into())
+    }
+
+    /// The nonce, and then the encrypted text. The nonce is made of the text, since a chart with a
+    /// random value gives many texts for one key.
+    fn seal(self, text: &[u8]) -> Option<Vec<u8>> {
+        let nonce: [u8; NONCE_BYTES] = *self.with("nonce").with(text).0.first_chunk()?;
+        let encrypted = self.cipher().encrypt(&nonce.into(), text).ok()?;
+        Some([&nonce[..], &encrypted].concat())
+    }
+
+    /// None also for an entry that is damaged.
+    fn open(self, sealed: &[u8]) -> Option<Vec<u8>> {
+        let (nonce, encrypted) = sealed.split_first_chunk::<NONCE_BYTES>()?;
+        self.cipher().decrypt(nonce.into(), encrypted).ok()
+    }
+
+    fn read(self, folder: &Path) -> Option<Output> {
+        let mut file = File::open(self.path_in(folder)).ok()?;
+        let mut sealed = Vec::new();
+        file.read_to_end(&mut sealed).ok()?;
+        let text = self.open(&sealed)?;
+        // The time tells which entries are in use.
+        let _ = file.set_modified(SystemTime::now());
+        serde_json::from_slice(&text).ok()
+    }
 }
 
 /// Deletes the entries that were used longest ago, down to half of `bound`, and returns how much is
@@ -202,85 +249,6 @@ fn time_size_and_path(entry: &fs::DirEntry) -> Option<(SystemTime, u64, PathBuf)
     Some((metadata.modified().ok()?, metadata.len(), entry.path()))
 }
 
-/// The offsets of the bytes of `output` that a finding would mask. None if masking would move any
-/// byte.
-fn hidden_offsets(output: &str, secrets: &Secrets) -> Option<Vec<usize>> {
-    // The mask also covers the annotation that kustomize was asked to add, which holds only a
-    // file's name.
-    static ORIGIN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^    config\.kubernetes\.io/origin: \|\n      path: .*$")
-            .expect("the pattern is valid")
-    });
-    let by_shape = masked_text(output).unwrap_or_else(|| output.to_owned());
-    let by_value = secrets.scrub(output);
-    if by_shape.len() != output.len() || by_value.len() != output.len() {
-        return None;
-    }
-    let origins: Vec<_> = ORIGIN
-        .find_iter(output)
-        .map(|found| found.range())
-        .collect();
-    let mut hidden = Vec::new();
-    for (at, byte) in output.bytes().enumerate() {
-        if by_shape.as_bytes()[at] == byte && by_value.as_bytes()[at] == byte {
-            continue;
-        }
-        let next_origin = origins.get(origins.partition_point(|origin| origin.end <= at));
-        if next_origin.is_none_or(|origin| !origin.contains(&at)) {
-            hidden.push(at);
-        }
-    }
-    Some(hidden)
-}
-
-impl CacheEntry {
-    fn new(output: &str, inputs: &[&[u8]], secrets: &Secrets) -> Option<Self> {
-        let hidden = hidden_offsets(output, secrets)?;
-        let mut masked = output.as_bytes().to_vec();
-        let mut gaps = Vec::new();
-        for run in hidden.chunk_by(|a, b| a + 1 == *b) {
-            if gaps.len() >= MAX_GAPS {
-                return None;
-            }
-            let at = run[0];
-            let length = run.len();
-            let finder = memchr::memmem::Finder::new(&output.as_bytes()[at..at + length]);
-            let (input, from) = inputs
-                .iter()
-                .enumerate()
-                .find_map(|(input, text)| Some((input, finder.find(text)?)))?;
-            masked[at..at + length].fill(b'*');
-            gaps.push(MaskedPart {
-                at,
-                length,
-                input,
-                from,
-            });
-        }
-        Some(Self {
-            masked: String::from_utf8(masked).ok()?,
-            gaps,
-        })
-    }
-
-    fn filled(self, inputs: &[&[u8]]) -> Option<String> {
-        let mut output = self.masked.into_bytes();
-        for MaskedPart {
-            at,
-            length,
-            input,
-            from,
-        } in self.gaps
-        {
-            output
-                .get_mut(at..)?
-                .get_mut(..length)?
-                .copy_from_slice(inputs.get(input)?.get(from..)?.get(..length)?);
-        }
-        String::from_utf8(output).ok()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
@@ -304,13 +272,13 @@ mod tests {
     }
 
     #[test]
-    fn a_secrets_value_comes_back_from_the_inputs() {
-        let output =
-            "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\nstringData:\n  key: hüntér2\n";
-        let inputs: [&[u8]; 2] = [b"resources: []", "stringData: {key: hüntér2}".as_bytes()];
-        let entry = CacheEntry::new(output, &inputs, &Secrets::default()).unwrap();
-        assert!(!entry.masked.contains("nt"), "{}", entry.masked);
-        assert_eq!(entry.filled(&inputs).unwrap(), output);
-        assert!(CacheEntry::new(output, &inputs[..1], &Secrets::default()).is_none());
+    fn an_entry_opens_only_whole_and_with_the_key_of_its_inputs() {
+        let key = CacheKey([7; 32]);
+        let mut sealed = key.seal(b"password: hunter2").unwrap();
+        assert!(memchr::memmem::find(&sealed, b"hunter2").is_none());
+        assert_eq!(key.open(&sealed).unwrap(), b"password: hunter2");
+        assert_eq!(key.with("name").open(&sealed), None);
+        sealed[NONCE_BYTES] ^= 1;
+        assert_eq!(key.open(&sealed), None);
     }
 }

@@ -4,13 +4,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 use std::{fs, io};
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::Job;
 use super::boundary::Boundary;
 use super::kustomization::{FILE_NAMES, KustomizationTree, file_in};
+use super::program::Output;
 use crate::base::paths::{relative, tidy};
 use crate::system::cleanup::Scratch;
 use crate::system::folder::Folder;
@@ -23,9 +26,11 @@ pub(super) struct Mirror<'a> {
     folder: &'a Folder,
     /// By their real paths. A folder has no contents.
     entries: BTreeMap<PathBuf, Option<Vec<u8>>>,
-    /// Whether the output may depend on more than the mirror holds, such as a remote base, a file
-    /// named by its absolute path, or a random value in a chart. Such an output is not cached.
+    /// Whether the output may depend on more of this machine than the mirror holds, such as a file
+    /// named by its absolute path, or the clock. Such an output is not cached.
     pub has_outside_inputs: bool,
+    /// Whether the program will fetch something, which may have changed since the last time.
+    pub has_remotes: bool,
     /// Whether a link was followed, which the program might not have done.
     pub has_links: bool,
     pub has_buffers: bool,
@@ -58,9 +63,15 @@ impl<'a> Mirror<'a> {
             folder,
             entries: BTreeMap::new(),
             has_outside_inputs: false,
+            has_remotes: false,
             has_links: false,
             has_buffers: false,
         }
+    }
+
+    /// The real path of the set's folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder.real
     }
 
     pub fn write(&mut self, real: &Path, contents: impl Into<Vec<u8>>) {
@@ -83,10 +94,14 @@ impl<'a> Mirror<'a> {
 
     pub fn to_disk(&self) -> io::Result<Written> {
         let written = Written(Scratch::new()?);
+        let mut last_folder = None;
         for (real, contents) in &self.entries {
             let path = written.path(real);
             if let Some(contents) = contents {
-                fs::create_dir_all(path.parent().unwrap_or(&path))?;
+                if last_folder != real.parent() {
+                    fs::create_dir_all(path.parent().unwrap_or(&path))?;
+                    last_folder = real.parent();
+                }
                 fs::write(&path, contents)?;
             } else {
                 fs::create_dir_all(&path)?;
@@ -116,7 +131,8 @@ impl<'a> Mirror<'a> {
     /// missing.
     pub fn add_tree(&mut self, tree: &KustomizationTree, boundary: &Boundary) {
         let files = self.job.files;
-        self.has_outside_inputs |= tree.has_absolute_path || !tree.remotes.is_empty();
+        self.has_outside_inputs |= tree.has_absolute_path;
+        self.has_remotes |= !tree.remotes.is_empty();
         // kustomize refuses a folder with two kustomizations, so each name counts.
         let own = tree
             .kustomizations
@@ -149,6 +165,33 @@ impl<'a> Mirror<'a> {
                 self.has_links = true;
             }
         }
+    }
+
+    /// Whether kustomize failed for want of something that the disk has and the mirror lacks.
+    pub fn may_have_caused(&self, output: &Output) -> bool {
+        static MISSED: LazyLock<Regex> = LazyLock::new(|| {
+            // kustomize also tries a remote base as a path, which then holds a colon.
+            let pattern =
+                "(?:lstat|stat|open) (/(?:[^:]|:[^ ])*:?): no such file|in directory '(/[^']*)'";
+            Regex::new(pattern).expect("the pattern is valid")
+        });
+        let files = self.job.files;
+        let complaint = output.complaint();
+        // A missing file that the pattern does not find may be one that the disk has.
+        let mut is_explained = !complaint.unmasked().contains("no such file")
+            && !complaint.unmasked().contains("cannot find the");
+        for found in MISSED.captures_iter(complaint.unmasked()) {
+            let is_on_disk = match (found.get(1), found.get(2)) {
+                (Some(path), _) => files.exists(Path::new(path.as_str())),
+                (_, Some(folder)) => file_in(Path::new(folder.as_str()), files).is_some(),
+                (None, None) => false,
+            };
+            if is_on_disk {
+                return true;
+            }
+            is_explained = true;
+        }
+        !is_explained
     }
 
     pub fn replace_kustomizations(&mut self, edited: &Edited) {

@@ -120,7 +120,7 @@ fn build(objects: &str, settings: &Node) -> Result<String, RenderFailure> {
     )
     .map_err(no_scratch)?;
     let output = program::kustomize(scratch.path(), None, Network::Closed)?;
-    if !output.succeeded {
+    if !output.succeeded() {
         // The message is not shown, since it may quote any of the chart's objects.
         return Err(unrendered(
             "its post-renderer fails",

@@ -47,7 +47,7 @@ fn version(words: &[&str]) -> io::Result<Option<String>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(error),
         outcome => Ok(outcome
             .ok()
-            .filter(|output| output.succeeded)
+            .filter(Output::succeeded)
             .map(|output| output.stdout)),
     }
 }
@@ -93,6 +93,7 @@ pub(super) fn run(mut command: Command, network: Network) -> Result<Option<Outpu
     if network == Network::Closed {
         close_network(&mut command);
     }
+    collect_garbage_less_often(&mut command);
     let scratch = Scratch::new().map_err(no_scratch)?;
     match capture_in(&scratch, &mut command, Duration::from_secs(seconds)) {
         Ok(output) => Ok(Some(output)),
@@ -113,6 +114,19 @@ pub(super) fn run(mut command: Command, network: Network) -> Result<Option<Outpu
                 "run it by hand to see why",
             )),
         },
+    }
+}
+
+/// Both programs are written in Go, and end too soon for most of its garbage collection to pay. This
+/// saves about a quarter of their time. The limit brings it back before a large build takes much
+/// more memory.
+fn collect_garbage_less_often(command: &mut Command) {
+    let settings = [("GOGC", "400"), ("GOMEMLIMIT", "1GiB")];
+    if settings
+        .iter()
+        .all(|(name, _)| std::env::var_os(name).is_none())
+    {
+        command.envs(settings);
     }
 }
 

@@ -110,8 +110,9 @@ pub struct Set {
     /// The PATHs, as given.
     pub paths: Vec<PathBuf>,
     /// Every file that might be a manifest, in the order of kubectl's walk. The applier picks from
-    /// them. Where a program renders the files, these are its output.
-    pub inputs: Vec<Input>,
+    /// them. Where a program renders the files, these are its output. The clones of a set
+    /// share the list.
+    pub inputs: Arc<[Input]>,
     /// Present when a program, such as kustomize or Helm, made the inputs.
     pub rendering: Option<Arc<Rendering>>,
     /// The Argo CD Application, the Flux Kustomization or the HelmRelease that points at the set.
@@ -238,7 +239,7 @@ impl Set {
     pub fn new(paths: Vec<PathBuf>, applier: Applier, target: Target) -> Self {
         Self {
             paths,
-            inputs: Vec::new(),
+            inputs: Arc::default(),
             rendering: None,
             owner: None,
             owners: Arc::default(),

@@ -4,21 +4,41 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::cleanup::{Process, Scratch};
 use crate::base::limits;
 use crate::base::paths::path_text;
 use crate::secrets::Complaint;
 
-const POLL: Duration = Duration::from_millis(2);
+/// How often the limits are checked while a program runs.
+const POLL: Duration = Duration::from_millis(50);
+/// How often a program is asked whether it has ended, once it has closed its output.
+const LAST_POLL: Duration = Duration::from_micros(500);
 /// How long standard error is still read once the program has ended.
 const LOG_GRACE: Duration = Duration::from_secs(2);
 
-#[derive(Clone)]
+/// What the system tells a program for a cause that passes.
+const FAULTS_OF_THE_MACHINE: [&str; 9] = [
+    "no space left on device",
+    "disk quota exceeded",
+    "too many open files",
+    "cannot allocate memory",
+    "resource temporarily unavailable",
+    "input/output error",
+    "permission denied",
+    "read-only file system",
+    "interrupted system call",
+];
+
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Output {
-    pub succeeded: bool,
+    /// None if a signal ended the program.
+    exit_code: Option<i32>,
     pub stdout: String,
     /// Private, since it may quote a Secret's value.
     stderr: String,
@@ -27,10 +47,14 @@ pub struct Output {
 impl Output {
     pub fn of_success(stdout: String) -> Self {
         Self {
-            succeeded: true,
+            exit_code: Some(0),
             stdout,
             stderr: String::new(),
         }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.exit_code == Some(0)
     }
 
     /// Has the log call a temporary file by a name that the user knows.
@@ -45,6 +69,27 @@ impl Output {
     /// Whether the program wrote this on its standard error, as a warning or otherwise.
     pub fn logged(&self, text: &str) -> bool {
         self.stderr.contains(text)
+    }
+
+    /// Whether the program reported an error in what it was given, and so would report it again.
+    /// Go ends with 2 when it runs out of memory or of threads.
+    pub fn is_refusal_of_input(&self) -> bool {
+        self.exit_code == Some(1)
+            && ["Error: ", "error: ", "command failed"]
+                .iter()
+                .any(|lead| self.logged(lead))
+            && !FAULTS_OF_THE_MACHINE.iter().any(|fault| self.logged(fault))
+    }
+
+    /// The words with which git or Go tells that a host is out of reach, with the host's name.
+    pub fn network_fault(&self) -> Option<String> {
+        static FAULT: LazyLock<Regex> = LazyLock::new(|| {
+            let leads = "Could not resolve host(?:name)?:?|Failed to connect to|dial tcp: lookup";
+            Regex::new(&format!(r"(?:{leads}) [\w.-]+(?: port \d+)?"))
+                .expect("the pattern is valid")
+        });
+        let found = FAULT.find(&self.stderr).filter(|_| !self.succeeded())?;
+        Some(found.as_str().to_owned())
     }
 }
 
@@ -78,8 +123,8 @@ pub fn capture_in(
     let mut process = Process::spawn(command)?;
     let started = Instant::now();
     let (stdout, stderr) = process.take_pipes()?;
-    let stdout = Pipe::read(stdout)?;
-    let stderr = Pipe::read(stderr)?;
+    let mut stdout = Pipe::read(stdout)?;
+    let mut stderr = Pipe::read(stderr)?;
     let status = loop {
         let status = process.try_wait()?;
         stdout.require_within_limit()?;
@@ -87,10 +132,13 @@ pub fn capture_in(
         match status {
             Some(status) => break status,
             None if started.elapsed() > timeout => return Err(io::ErrorKind::TimedOut.into()),
-            None => std::thread::sleep(POLL),
+            None if stdout.has_ended => std::thread::sleep(LAST_POLL),
+            None => _ = stdout.wait_for_end(POLL)?,
         }
     };
-    stdout.wait_for_end(timeout.saturating_sub(started.elapsed()).max(LOG_GRACE))?;
+    if !stdout.wait_for_end(timeout.saturating_sub(started.elapsed()).max(LOG_GRACE))? {
+        return Err(io::ErrorKind::TimedOut.into());
+    }
     stdout.require_within_limit()?;
     // A child that lives on, such as a shared SSH connection, may keep standard error open for
     // good.
@@ -102,7 +150,7 @@ pub fn capture_in(
     ]
     .map(path_text);
     Ok(Output {
-        succeeded: status.success(),
+        exit_code: status.code(),
         stdout: stdout.text(),
         stderr: stderr.text().replace(&*own, &usual),
     })
@@ -112,6 +160,7 @@ pub fn capture_in(
 struct Pipe {
     bytes: SharedBytes,
     ended: Receiver<io::Result<u64>>,
+    has_ended: bool,
 }
 
 #[derive(Clone, Default)]
@@ -125,7 +174,11 @@ impl Pipe {
         let mut stream = stream.take(limits::FILE_BYTES + 1);
         std::thread::Builder::new()
             .spawn(move || sender.send(io::copy(&mut stream, &mut target)))?;
-        Ok(Self { bytes, ended })
+        Ok(Self {
+            bytes,
+            ended,
+            has_ended: false,
+        })
     }
 
     fn require_within_limit(&self) -> io::Result<()> {
@@ -138,10 +191,15 @@ impl Pipe {
         Ok(())
     }
 
-    fn wait_for_end(&self, timeout: Duration) -> io::Result<u64> {
-        self.ended
-            .recv_timeout(timeout)
-            .map_err(|_| io::ErrorKind::TimedOut)?
+    /// False if the stream is still open after that time.
+    fn wait_for_end(&mut self, timeout: Duration) -> io::Result<bool> {
+        if !self.has_ended
+            && let Ok(copied) = self.ended.recv_timeout(timeout)
+        {
+            copied?;
+            self.has_ended = true;
+        }
+        Ok(self.has_ended)
     }
 
     fn text(&self) -> String {

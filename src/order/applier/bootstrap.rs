@@ -99,7 +99,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
         members.push(plan.add(Member::new(object, input)));
     }
     escalate_needed_drops(&mut plan);
-    let title = Some("create every file, and retry until all exist".to_owned());
+    let title = Some("create every file, and retry until all exist".into());
     plan.schedule_in_line(vec![Step {
         title,
         members,
@@ -141,7 +141,7 @@ fn read_first_document<'a>(plan: &mut Plan<'a>, input: &'a Input) {
 fn merge_folders<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
     // A PATH is either the install folder, which holds the two, or a folder of manifests.
     let mut is_install_folder = vec![false; set.paths.len()];
-    for input in &set.inputs {
+    for input in set.inputs.iter() {
         if is_in_subfolder(input) {
             is_install_folder[input.argument] = true;
         }

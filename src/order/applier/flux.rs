@@ -67,7 +67,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
         plan.own_namespaces.push(&owner.object.namespace);
     }
     let mut members = Vec::new();
-    for input in skipped::by_extension(&mut plan, &set.inputs) {
+    for input in skipped::by_extension(&mut plan, set.inputs.iter()) {
         if input.depth == 0 || input.file.source.is_rendered || !input.name().ends_with(".json") {
             plan.read(input);
             members.extend(
@@ -110,7 +110,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
     });
     let mut steps = Vec::new();
     for members in members.chunk_by(|&a, &b| stage(plan.object(a)) == stage(plan.object(b))) {
-        let title = Some(STAGES[stage(plan.object(members[0]))].to_owned());
+        let title = Some(STAGES[stage(plan.object(members[0]))].into());
         steps.push(Step {
             title,
             members: members.to_vec(),

@@ -40,7 +40,7 @@ pub fn file_by_file(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(behaviour(set));
     plan.reserve_for(&set.inputs);
     let mut steps = Vec::with_capacity(set.inputs.len());
-    for input in skipped::by_extension(&mut plan, &set.inputs) {
+    for input in skipped::by_extension(&mut plan, set.inputs.iter()) {
         if input.file.is_empty() {
             let message = format!(
                 "{} holds no object, and `kubectl apply -f` on it alone exits with an error",
@@ -59,7 +59,7 @@ pub fn file_by_file(set: &Set) -> Plan<'_> {
         if !members.is_empty() {
             steps.push(Step {
                 members,
-                kinds_resolved_at: Some(steps.len()),
+                kinds_resolved_at: Some(steps.len() as u32),
                 ..Step::default()
             });
         }
@@ -74,12 +74,12 @@ pub fn at_once(set: &Set) -> Plan<'_> {
         ..behaviour(set)
     });
     plan.reserve_for(&set.inputs);
-    let inputs = skipped::by_extension(&mut plan, &set.inputs);
+    let inputs = skipped::by_extension(&mut plan, set.inputs.iter());
     let members = inputs
         .into_iter()
         .flat_map(|input| plan.add_file(input))
         .collect();
-    let title = Some("kubectl apply -R -f".to_owned());
+    let title = Some("kubectl apply -R -f".into());
     plan.schedule_in_line(vec![Step {
         title,
         members,

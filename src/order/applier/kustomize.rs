@@ -27,14 +27,12 @@ pub fn plan(set: &Set) -> Plan<'_> {
     for run in set.inputs.chunk_by(|a, b| a.argument == b.argument) {
         let inputs = run.iter().filter(|input| input.has_manifest_extension());
         let members = inputs.flat_map(|input| plan.add_file(input)).collect();
-        let title = Some(format!(
-            "kubectl apply -k {}",
-            set.paths[run[0].argument].display()
-        ));
+        let title =
+            Some(format!("kubectl apply -k {}", set.paths[run[0].argument].display()).into());
         steps.push(Step {
             title,
             members,
-            kinds_resolved_at: Some(steps.len()),
+            kinds_resolved_at: Some(steps.len() as u32),
             ..Step::default()
         });
     }

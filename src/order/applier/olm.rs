@@ -50,7 +50,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
         .map(|member| member.object.namespace.as_str())
         .collect();
     plan.schedule_in_line(vec![Step {
-        title: Some("the InstallPlan".to_owned()),
+        title: Some("the InstallPlan".into()),
         members,
         ..Step::default()
     }]);

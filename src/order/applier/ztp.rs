@@ -40,7 +40,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
     });
     plan.is_patched_later = true;
     let mut waves = BTreeMap::<DeployWave, Vec<_>>::new();
-    for input in skipped::by_extension(&mut plan, &set.inputs) {
+    for input in skipped::by_extension(&mut plan, set.inputs.iter()) {
         plan.read(input);
         for object in &input.file.objects {
             if is_only_compared(object) {
@@ -67,7 +67,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
             "no wave".to_owned()
         };
         steps.push(Step {
-            title: Some(title),
+            title: Some(title.into()),
             members,
             ..Step::default()
         });

@@ -179,16 +179,42 @@ impl<'a> Model<'a> {
     /// cluster.
     pub fn anywhere(&self, kind: GroupKind<'a>) -> impl Iterator<Item = AppliedObject<'a>> {
         let position = &self.set.position;
+        self.own_and_outside(
+            kind,
+            position.earlier_of_kind(kind),
+            position.others_of_kind(kind),
+        )
+    }
+
+    /// As [`Model::anywhere`], for one namespace. It takes no longer for all that the others hold.
+    pub fn anywhere_in(
+        &self,
+        kind: GroupKind<'a>,
+        namespace: &'a str,
+    ) -> impl Iterator<Item = AppliedObject<'a>> {
+        let position = &self.set.position;
+        self.own_and_outside(
+            kind,
+            position.earlier_in_namespace(kind, namespace),
+            position.others_in_namespace(kind, namespace),
+        )
+        .filter(move |found| found.namespace == namespace)
+    }
+
+    fn own_and_outside(
+        &self,
+        kind: GroupKind<'a>,
+        earlier: impl Iterator<Item = &'a Provision>,
+        others: impl Iterator<Item = &'a Provision>,
+    ) -> impl Iterator<Item = AppliedObject<'a>> {
         let own = self
             .providers
             .of_kind(kind, "")
             .flat_map(|key| self.members_named(key))
             .map(|id| self.applied(id));
-        let existing = position
-            .earlier_of_kind(kind)
-            .filter(|found| position.is_existing(found));
-        let outside = existing
-            .chain(position.others_of_kind(kind))
+        let outside = earlier
+            .filter(|found| self.set.position.is_existing(found))
+            .chain(others)
             .filter(|found| found.manner == Manner::Itself);
         own.chain(outside.map(|found| AppliedObject {
             object: &found.object,

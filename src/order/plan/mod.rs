@@ -319,7 +319,7 @@ impl<'a> Plan<'a> {
 
     pub fn step_title(&self, step: &Step) -> String {
         if let Some(title) = &step.title {
-            return title.clone();
+            return title.to_string();
         }
         let Some(&first) = step.members.first() else {
             return String::new();

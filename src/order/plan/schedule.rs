@@ -24,18 +24,19 @@ pub struct Lane {
     pub steps: Vec<Step>,
 }
 
+/// A large folder has one for each file, so it is kept small.
 #[derive(Default)]
 pub struct Step {
     /// Without one, a step is named after the file of its first member.
-    pub title: Option<String>,
+    pub title: Option<Box<str>>,
     pub members: Vec<MemberId>,
     /// The step of this lane at whose start the members' kinds are looked up. Without one, each
     /// kind is looked up as its object is sent.
-    pub kinds_resolved_at: Option<usize>,
+    pub kinds_resolved_at: Option<u32>,
     /// Whether all members must pass a dry run on the server before any is sent.
     pub dry_run: bool,
     /// The workloads that must be healthy before the step ends.
-    pub awaits: Vec<MemberId>,
+    pub awaits: Box<[MemberId]>,
     /// Whether the step fails on seeing that a workload's Pods were refused.
     pub stops_on_refused_pods: bool,
 }
@@ -181,7 +182,7 @@ impl Schedule {
             Some(step) => self.before_gate(
                 provider,
                 Place {
-                    step: step as u32,
+                    step,
                     index: 0,
                     ..place
                 },

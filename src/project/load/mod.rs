@@ -106,7 +106,7 @@ impl Loader<'_> {
             platform,
         };
         let mut set = Set {
-            inputs,
+            inputs: inputs.into(),
             rendering: rendering.map(Arc::new),
             owner: entry
                 .owner

@@ -19,12 +19,18 @@ use crate::set::{Input, has_manifest_extension};
 use crate::system::files::{EntryKind, parse};
 use crate::system::{Error, Files, Reads, reason};
 
-#[derive(Default)]
 pub struct Walked {
     pub inputs: Vec<Input>,
     /// One for each subfolder that could not be listed.
     pub unreadable: Vec<Diagnostic>,
     pub reads: Reads,
+}
+
+/// What one file or folder adds to a walk. A large folder has one for each entry, so it is small.
+#[derive(Default)]
+struct Found {
+    inputs: Vec<Input>,
+    unreadable: Vec<Diagnostic>,
 }
 
 /// Each PATH comes with its position on the command line. A file that two of them reach counts at
@@ -46,10 +52,14 @@ pub fn paths<'a>(
         }
         .path(path)
     });
-    let each: Vec<Walked> = each.collect::<Result<_, _>>()?;
+    let each: Vec<Found> = each.collect::<Result<_, _>>()?;
     let may_repeat = each.len() > 1;
-    let mut walked = concatenate(each);
-    walked.reads = files.take_reads();
+    let Found { inputs, unreadable } = concatenate(each);
+    let mut walked = Walked {
+        inputs,
+        unreadable,
+        reads: files.take_reads(),
+    };
     if may_repeat {
         let mut seen = FxHashSet::default();
         walked.inputs.retain(|input| {
@@ -82,7 +92,7 @@ struct Walker<'a> {
 }
 
 impl Walker<'_> {
-    fn path(&self, path: &Path) -> Result<Walked, Error> {
+    fn path(&self, path: &Path) -> Result<Found, Error> {
         let file = if let Some(stream) = Files::stream(path) {
             Arc::new(parse(stream?, self.settings.applier))
         } else if self.files.is_dir(path) {
@@ -97,7 +107,7 @@ impl Walker<'_> {
         Ok(self.found(file, 0))
     }
 
-    fn folder(&self, path: &Path, depth: usize) -> io::Result<Walked> {
+    fn folder(&self, path: &Path, depth: usize) -> io::Result<Found> {
         let entries = self
             .files
             .list(path)?
@@ -110,51 +120,46 @@ impl Walker<'_> {
         ))
     }
 
-    fn entry(&self, path: PathBuf, kind: EntryKind, depth: usize) -> Walked {
+    fn entry(&self, path: PathBuf, kind: EntryKind, depth: usize) -> Found {
         if kind == EntryKind::Folder {
             if self.is_for_flux && kustomization::file_in(&path, self.files).is_some() {
-                return Walked::default();
+                return Found::default();
             }
-            return self
-                .folder(&path, depth + 1)
-                .unwrap_or_else(|error| Walked {
-                    unreadable: vec![unreadable_folder(&path, &reason(&error))],
-                    ..Walked::default()
-                });
+            return self.folder(&path, depth + 1).unwrap_or_else(|error| Found {
+                unreadable: vec![unreadable_folder(&path, &reason(&error))],
+                ..Found::default()
+            });
         }
         let is_manifest = has_manifest_extension(&path);
         if !is_manifest && !may_be_misnamed(&path) {
-            return Walked::default();
+            return Found::default();
         }
         match self.files.manifest(&path, kind, self.settings.applier) {
             Ok(file) => self.found(file, depth),
             Err(Error::Unreadable { reason, .. }) if is_manifest => {
                 self.found(Arc::new(File::unreadable(path, &reason)), depth)
             }
-            Err(_) => Walked::default(),
+            Err(_) => Found::default(),
         }
     }
 
-    fn found(&self, file: Arc<File>, depth: usize) -> Walked {
-        Walked {
+    fn found(&self, file: Arc<File>, depth: usize) -> Found {
+        Found {
             inputs: vec![Input {
                 file,
                 argument: self.argument,
                 depth,
             }],
-            ..Walked::default()
+            ..Found::default()
         }
     }
 }
 
-fn concatenate(parts: Vec<Walked>) -> Walked {
-    let mut all = Walked::default();
+fn concatenate(parts: Vec<Found>) -> Found {
+    let mut all = Found::default();
     all.inputs
         .reserve_exact(parts.iter().map(|part| part.inputs.len()).sum());
-    for Walked {
-        inputs, unreadable, ..
-    } in parts
-    {
+    for Found { inputs, unreadable } in parts {
         all.inputs.extend(inputs);
         all.unreadable.extend(unreadable);
     }

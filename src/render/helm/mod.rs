@@ -100,7 +100,7 @@ pub(super) fn render(
         rendering.has_staged_dependencies = true;
     }
     let output = run(job, folder, mirror, release, &values, rendering)?;
-    if !output.succeeded {
+    if !output.succeeded() {
         return Err(RenderFailure::Broken(Box::new(failure(
             job, folder, &output, &files, rendering,
         )?)));
@@ -281,7 +281,6 @@ fn run(
         &described,
         || job.versions.helm(),
         &mirror,
-        &rendering.secrets,
         || run_uncached(folder, &mirror, release, values, &arguments),
     )
 }

@@ -1,4 +1,4 @@
-//! What a chart would have Helm take from beyond its files: the clock, chance, and schemas that lie
+//! What a chart would have Helm take from beyond its files: the clock, and schemas that lie
 //! elsewhere.
 
 use std::io::Read;
@@ -17,12 +17,10 @@ const VALUES_SCHEMA: &str = "values.schema.json";
 /// How far packed charts are followed into each other.
 const MAX_PACKING: usize = 4;
 
-/// What a template makes of these differs from run to run. `tpl` can make a template of any value
-/// or file.
-static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
-    let functions = r"rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|shuffle|htpasswd|bcrypt|encryptAES";
-    Regex::new(&format!(r"(?-u)\{{\{{[^}}]*\b({functions})\b")).expect("the pattern is valid")
-});
+/// What a template makes of the clock goes out of date. A random value does not: the last one is as
+/// good as the next. `tpl` can make a template of any value or file.
+static READS_CLOCK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\{\{[^}]*\b(now|ago)\b").expect("the pattern is valid"));
 
 #[derive(Default)]
 pub struct Reach {
@@ -37,10 +35,12 @@ pub struct Reach {
 pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -> Reach {
     let mut reach = Reach::default();
     let mut edited = Vec::new();
-    let mut is_unsteady = flags.iter().any(|flag| UNSTEADY.is_match(flag.as_bytes()));
+    let mut has_outside_inputs = flags
+        .iter()
+        .any(|flag| READS_CLOCK.is_match(flag.as_bytes()));
     for (path, contents) in mirror.files() {
         each_file(path, contents, 0, &mut |name, contents, is_packed| {
-            is_unsteady |= !name.ends_with(".md") && UNSTEADY.is_match(contents);
+            has_outside_inputs |= !name.ends_with(".md") && READS_CLOCK.is_match(contents);
             if name != VALUES_SCHEMA {
                 return;
             }
@@ -48,7 +48,7 @@ pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -
                 return;
             };
             let references = References::of(&schema);
-            is_unsteady |= references.reads_disk;
+            has_outside_inputs |= references.reads_disk;
             if references.is_remote || references.reads_disk && is_for_controller {
                 reach.partial_schemas.push(path.to_owned());
                 reach.needs_schemas_skipped |= is_packed;
@@ -62,7 +62,7 @@ pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -
     for (path, schema) in edited {
         mirror.write(&path, schema);
     }
-    mirror.has_outside_inputs |= is_unsteady;
+    mirror.has_outside_inputs |= has_outside_inputs;
     reach
 }
 

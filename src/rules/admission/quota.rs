@@ -30,13 +30,21 @@ const EARLIER_KINDS: [GroupKind; 7] = [
     kind::STATEFUL_SET,
 ];
 
+/// What counts towards the quotas of one namespace.
+#[derive(Default)]
+struct NamespaceContents<'a> {
+    earlier: Vec<&'a Object>,
+    /// In the order in which they are sent.
+    members: Vec<MemberId>,
+}
+
 /// What `earlier` refuses never gets as far as a quota.
 pub fn check(context: &Context, earlier: &[AdmissionRefusal]) -> Vec<AdmissionRefusal> {
     let model = context.model;
     let quotas = Present::nearby(model, kind::RESOURCE_QUOTA);
-    let mut contents: FxHashMap<&str, Vec<_>> = quotas
+    let mut contents: FxHashMap<&str, NamespaceContents> = quotas
         .iter()
-        .map(|quota| (quota.namespace, Vec::new()))
+        .map(|quota| (quota.namespace, NamespaceContents::default()))
         .collect();
     if contents.is_empty() {
         return Vec::new();
@@ -55,7 +63,7 @@ pub fn check(context: &Context, earlier: &[AdmissionRefusal]) -> Vec<AdmissionRe
             let key = found.key();
             if key.name != ROOT_CA && model.members_named(key).next().is_none() && seen.insert(key)
             {
-                objects.push((&*found.object, None));
+                objects.earlier.push(&found.object);
             }
         }
     }
@@ -70,7 +78,7 @@ pub fn check(context: &Context, earlier: &[AdmissionRefusal]) -> Vec<AdmissionRe
             && !refused.contains(&member)
             && model.earlier_copy(member).is_none()
         {
-            objects.push((model.object(member), Some(member)));
+            objects.members.push(member);
         }
     }
     let mut refusals: Vec<AdmissionRefusal> = quotas
@@ -166,12 +174,14 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
 
     fn charge_all(
         mut self,
-        objects: &[(&'a Object, Option<MemberId>)],
+        contents: &NamespaceContents<'a>,
         without_pods: &FxHashSet<MemberId>,
     ) -> Vec<AdmissionRefusal> {
         let model = self.context.model;
         let mut refusals = Vec::new();
-        for &(object, member) in objects {
+        let earlier = contents.earlier.iter().map(|&object| (object, None));
+        let members = contents.members.iter();
+        for (object, member) in earlier.chain(members.map(|&id| (model.object(id), Some(id)))) {
             // What the cluster has already is not asked for again, and variants for other clusters
             // must not add up.
             let judged = member

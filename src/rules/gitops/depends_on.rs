@@ -94,22 +94,15 @@ impl<'a> OwnerSearch<'_, 'a> {
         })
     }
 
-    fn all(&self, kind: GroupKind<'a>) -> Vec<&'a Object> {
-        let own = self
-            .own
-            .values()
-            .flatten()
-            .copied()
-            .filter(|object| object.is(kind));
-        let deployed = self
-            .model
-            .set
-            .owners
-            .of_kind(kind, self.cluster)
-            .map(|other| &*other.object);
-        own.chain(self.model.earlier(kind))
-            .chain(deployed)
-            .collect()
+    /// The owners of a kind in the set, and in the cluster by then.
+    fn all_applied(&self, kind: GroupKind<'a>) -> impl Iterator<Item = &'a Object> {
+        let own = self.own.values().flatten().copied();
+        own.filter(move |object| object.is(kind))
+            .chain(self.model.earlier(kind))
+    }
+
+    fn all_deployed(&self, kind: GroupKind<'a>) -> impl Iterator<Item = &'a Deployed> {
+        self.model.set.owners.of_kind(kind, self.cluster)
     }
 
     /// The owners that this one applies.
@@ -250,12 +243,13 @@ fn missing<'a>(
     if applied.is_none() && deployed.iter().any(|other| !other.is_built) {
         return None;
     }
-    let all = search.all(kind);
+    let all = search
+        .all_applied(kind)
+        .chain(search.all_deployed(kind).map(|other| &*other.object));
     let namesake = applied.or_else(|| Some(&*deployed.first()?.object));
     let typo = wording::nearest(
         name,
-        all.iter()
-            .map(|other| other.name.as_str())
+        all.map(|other| other.name.as_str())
             .filter(|other| *other != object.name),
     );
     let help = match (namesake, typo) {
@@ -269,9 +263,12 @@ fn missing<'a>(
         }
     };
     let may_be_elsewhere = item.gives_namespace && !item.namespace.is(&object.namespace)
-        || all
-            .iter()
-            .filter_map(|other| Owner::read(other))
+        || search
+            .all_deployed(kind)
+            .any(|other| source_name(&other.owner) != source_name(owner))
+        || search
+            .all_applied(kind)
+            .filter_map(Owner::read)
             .any(|other| source_name(&other) != source_name(owner));
     let severity = if may_be_elsewhere {
         Severity::Warning

@@ -8,6 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
 
+use crate::kube::kind::GroupKind;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Lookup {
     /// The namespace is empty where any will do.
@@ -26,6 +28,15 @@ pub enum Lookup {
     /// The charts and paths, with their objects unseen, that install into a namespace. Empty for
     /// any.
     Unseen { namespace: String },
+}
+
+impl Lookup {
+    pub(super) fn of_kind(kind: GroupKind) -> Self {
+        Self::Kind {
+            group: kind.group.into(),
+            kind: kind.kind.into(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -195,15 +195,27 @@ impl GraphPosition {
         &self,
         kind: GroupKind,
     ) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
-        let graph = self.beyond_earlier(|| Lookup::Kind {
-            group: kind.group.into(),
-            kind: kind.kind.into(),
-        });
+        let graph = self.beyond_earlier(|| Lookup::of_kind(kind));
         let [leading, others] = graph
             .indices()
             .map(|index| index.objects.starting_with(&[kind.group, kind.kind]));
         leading
             .iter()
+            .chain(others)
+            .filter(|found| self.is_in_other_set(found))
+    }
+
+    /// As [`GraphPosition::others_of_kind`], for one namespace.
+    pub fn others_in_namespace(
+        &self,
+        kind: GroupKind,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Provision> + use<'_> {
+        let graph = self.beyond_earlier(|| Lookup::of_kind(kind));
+        let [leading, others] = graph
+            .indices()
+            .map(|index| index.objects.in_namespace(kind, namespace));
+        leading
             .chain(others)
             .filter(|found| self.is_in_other_set(found))
     }

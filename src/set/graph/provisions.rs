@@ -148,7 +148,7 @@ impl Provision {
 #[derive(Debug, Default)]
 pub struct Table {
     by_key: Vec<Provision>,
-    /// Indices into `by_key`, by group, kind and namespace. Only quotas and limits need it.
+    /// Indices into `by_key`, by group, kind and namespace. Few runs need it.
     by_namespace: OnceLock<Vec<usize>>,
 }
 

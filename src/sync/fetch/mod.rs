@@ -240,7 +240,7 @@ fn run(command: &mut Command, address: &Address) -> Result<String, FetchError> {
         Err(_) => DEFAULT_TIMEOUT_SECONDS,
     };
     match program::capture(command, Duration::from_secs(seconds)) {
-        Ok(output) if output.succeeded => Ok(output.stdout),
+        Ok(output) if output.succeeded() => Ok(output.stdout),
         Ok(output) => Err(FetchError::Refused {
             program,
             said: address.scrub(output.complaint().unmasked()),

@@ -15,8 +15,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::git::{Revision, Uncommitted, Was};
 use super::{Error, Reads};
@@ -45,9 +44,7 @@ pub struct Files {
 struct FileStore {
     view: View,
     buffers: BTreeMap<PathBuf, Arc<Source>>,
-    /// An `IndexSet` keeps its hashes, so it grows without a visit to every path while other
-    /// threads wait.
-    contents: Mutex<IndexSet<ByPath, FxBuildHasher>>,
+    contents: Mutex<FxHashSet<ByPath>>,
     resolved: RwLock<FxHashMap<OsString, Arc<Resolved>>>,
     current_folder: OnceLock<PathBuf>,
 }
@@ -412,7 +409,7 @@ impl Files {
         }
     }
 
-    fn contents(&self) -> MutexGuard<'_, IndexSet<ByPath, FxBuildHasher>> {
+    fn contents(&self) -> MutexGuard<'_, FxHashSet<ByPath>> {
         self.store
             .contents
             .lock()

@@ -51,12 +51,10 @@ fn a_damaged_or_unwritable_cache_changes_nothing() {
     let folder = overlay();
     let expected = folder.run(&[]).stdout;
     let entry = &entries(&folder)[0];
-    let whole = std::fs::read_to_string(entry).unwrap();
-    for damaged in [
-        "",
-        &whole[..whole.len() / 2],
-        &whole.replace("shop", "shoe"),
-    ] {
+    let whole = std::fs::read(entry).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    for damaged in [&[], &whole[..whole.len() / 2], &flipped] {
         std::fs::write(entry, damaged).unwrap();
         assert_eq!(folder.run(&[]).stdout, expected);
     }
@@ -116,20 +114,79 @@ fn no_secrets_value_is_kept() {
         .flat_map(|(name, text)| in_chart(name, text))
         .for_each(|(path, text)| folder.write(path, text));
     assert_eq!(folder.run(&[]).stdout, folder.run(&[]).stdout);
-    assert_eq!(
-        entries(&folder).len(),
-        2,
-        "those whose values are in their inputs as they are"
-    );
-    for text in entries(&folder)
-        .iter()
-        .map(|path| std::fs::read_to_string(path).unwrap())
-    {
-        assert!(
-            !text.contains("hunter2") && !text.contains("aHVudGVyMg"),
-            "{text}"
-        );
+    assert_eq!(entries(&folder).len(), 4);
+    let text = folder.cached_text();
+    assert!(!text.contains("hunter2") && !text.contains("aHVudGVyMg"));
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_build_that_fails_is_kept_until_its_cause_is_gone() {
+    let folder = overlay();
+    folder.write("base/kustomization.yaml", "resources: [a.yaml, b.yaml]\n");
+    let cold = folder.run(&["--no-cache"]);
+    assert!(cold.stdout.contains("build-failed"), "{}", cold.stdout);
+    assert_eq!([(); 2].map(|()| folder.count_builds(&[])), [2, 0]);
+    assert_eq!(folder.run(&[]).stdout, cold.stdout);
+    folder.write("base/b.yaml", config_map("b"));
+    assert_eq!(folder.run(&[]).status, 0);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_failure_that_the_machine_caused_is_not_kept() {
+    for fault in [
+        "echo 'Error: open a.yaml: too many open files' >&2; exit 1",
+        "echo 'fatal error: out of memory' >&2; exit 2",
+        "kill -9 $$",
+    ] {
+        let folder = overlay();
+        let script = format!(r#"[ "$1" != build ] || {{ {fault}; }}"#);
+        assert_ne!(folder.run_wrapped("kustomize", &script, &[]).0.status, 0);
+        assert_eq!(folder.run(&[]).status, 0, "{fault}");
     }
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn the_failures_of_two_like_folders_each_name_their_own() {
+    let broken = "resources: [gone.yaml]\n";
+    let folder = Folder::new([
+        ("north/kustomization.yaml", broken),
+        ("south/kustomization.yaml", broken),
+    ]);
+    folder.run(&["north"]);
+    assert_eq!(
+        folder.run(&["south"]).stdout,
+        folder.run(&["south", "--no-cache"]).stdout
+    );
+}
+
+#[test]
+#[ignore = "needs kustomize and git"]
+fn a_host_that_is_out_of_reach_is_tried_once_in_each_run() {
+    let remote = overlay();
+    remote.commit_as_first();
+    let folder = Folder::new(["a", "b", "c"].map(|name| {
+        let base = format!("file://{}//base", remote.path().display());
+        (
+            format!("{name}/kustomization.yaml"),
+            format!("namePrefix: {name}\nresources: ['{base}']\n"),
+        )
+    }));
+    let offline = r#"[ "$1" != fetch ] || {
+        echo >> "$here/fetches"; echo 'fatal: Could not resolve host: git.example.test' >&2; exit 128
+    }"#;
+    let [first, second] = [(); 2].map(|()| folder.run_wrapped("git", offline, &[]));
+    for (run, _) in [&first, &second] {
+        let reported = run.stdout.matches("Could not resolve host").count();
+        assert_eq!((run.status, reported), (2, 3), "{}", run.stdout);
+    }
+    assert_eq!(
+        [first, second].map(|(_, programs)| programs.read("fetches").lines().count()),
+        [3, 1]
+    );
+    assert_eq!(folder.json(&[])["summary"]["objects"], 3);
 }
 
 #[test]
@@ -202,6 +259,13 @@ fn a_chart_that_reads_the_disk_or_the_clock_is_not_kept() {
         "{}",
         run.stdout
     );
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_chart_with_a_random_value_is_kept() {
+    let folder = chart("a{{ randNumeric 9 }}");
+    assert_eq!((folder.run(&[]).status, entries(&folder).len()), (0, 1));
 }
 
 /// Helm ignores a write that fails, so its output must not go to a file, which a full disk would
@@ -332,7 +396,7 @@ fn no_sequence_of_edits_makes_a_cached_run_differ_from_a_cold_one() {
             (cold.status, &cold.stdout),
             "step {step}: {name}"
         );
-        // A broken build is not cached, so most steps start from a sound one.
+        // One broken file would hide all later edits, so each step starts from a sound build.
         if cold.stdout.contains("build-failed") {
             before.map_or_else(|_| folder.remove(name), |text| folder.write(name, text));
         }

@@ -13,6 +13,7 @@ mod helm_releases;
 mod heuristics;
 mod ignores;
 mod kubectl_order;
+mod merge_keys;
 mod openshift;
 mod owners;
 mod references;

@@ -125,7 +125,8 @@ impl Folder {
             .standard_filters(false)
             .build()
         {
-            text += &std::fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
+            let bytes = std::fs::read(entry.unwrap().path()).unwrap_or_default();
+            text += &String::from_utf8_lossy(&bytes);
         }
         text
     }

@@ -403,7 +403,7 @@ fn step(plan: &Plan, tasks: &[(SyncWave, MemberId)]) -> Step {
         .filter(|&member| health::is_awaited(plan.object(member)))
         .collect();
     Step {
-        title: Some(format!("{}, wave {wave}", PHASES[phase])),
+        title: Some(format!("{}, wave {wave}", PHASES[phase]).into()),
         members,
         awaits,
         ..Step::default()

@@ -103,9 +103,9 @@ fn lane(plan: &Plan, all: &[TaskNode], node: &TaskNode, is_upgrade: bool) -> Lan
         steps.push(Step {
             members: vec![member],
             awaits: if object.is_cluster_operator() {
-                operators(plan, all, node, member)
+                operators(plan, all, node, member).into()
             } else {
-                Vec::new()
+                Box::default()
             },
             stops_on_refused_pods: is_upgrade && object.is(kind::DEPLOYMENT),
             ..Step::default()

@@ -146,12 +146,12 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
     });
     if !crds.is_empty() {
         steps.push(Step {
-            title: Some("crds/".to_owned()),
+            title: Some("crds/".into()),
             members: crds,
             ..Step::default()
         });
     }
-    let kinds_resolved_at = Some(steps.len());
+    let kinds_resolved_at = Some(steps.len() as u32);
     let (before, after) =
         hooked.split_at(hooked.partition_point(|(event, _)| *event == "pre-install"));
     steps.extend(
@@ -160,7 +160,7 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
             .map(|&(event, member)| hook_step(plan, event, member)),
     );
     if !ordinary.is_empty() {
-        let title = Some("templates, by kind".to_owned());
+        let title = Some("templates, by kind".into());
         steps.push(Step {
             title,
             members: ordinary,
@@ -180,9 +180,13 @@ fn hook_step(plan: &Plan, event: &str, member: MemberId) -> Step {
     let object = plan.object(member);
     let is_awaited = object.is(kind::JOB) || object.is(kind::POD);
     Step {
-        title: Some(format!("{event} hook, weight {}", hooks::weight(object))),
+        title: Some(format!("{event} hook, weight {}", hooks::weight(object)).into()),
         members: vec![member],
-        awaits: if is_awaited { vec![member] } else { Vec::new() },
+        awaits: if is_awaited {
+            Box::new([member])
+        } else {
+            Box::default()
+        },
         ..Step::default()
     }
 }

@@ -89,17 +89,16 @@ fn near_miss(
             meant_label(selector, term, labels, is_its_own)?,
         ))
     })?;
-    let mut elsewhere = kind::LONG_RUNNING
-        .into_iter()
-        .flat_map(|kind| model.anywhere(kind));
+    let mut elsewhere = kind::LONG_RUNNING.into_iter().flat_map(|kind| {
+        model
+            .anywhere_in(kind, namespace)
+            .chain(model.anywhere_in(kind, ""))
+    });
     if term.value.as_str().is_none()
         || service.spec()["type"].text() == "ExternalName"
         || model.is_unknown(service, term.value.span)
         || model.is_unknown(workload, label.value.span)
-        || elsewhere.any(|other| {
-            [namespace, ""].contains(&other.namespace)
-                && needs::selects_pods_of(selector, other.object)
-        })
+        || elsewhere.any(|other| needs::selects_pods_of(selector, other.object))
     {
         return None;
     }

@@ -2,11 +2,17 @@
 //! touched: the build runs in a mirror, where their kustomization is edited as its controller
 //! would, or else wrapped in one of ours.
 
+mod failure;
+mod merge_keys;
+mod origin;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use self::failure::failure;
+use self::origin::without_origin;
 use super::argocd::ApplicationSource;
 use super::boundary::{Boundary, leads_out};
 use super::helm_charts::{Inflater, Kustomizations, Origins};
@@ -21,12 +27,11 @@ use super::{
 use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::config::Settings;
-use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::File;
 use crate::owners::argocd::SourceType;
 use crate::owners::flux::is_flux_kustomization;
 use crate::set::Applier;
-use crate::set::source_map::{Recipe, RecipeLayer, Rendering, is_remote};
+use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::system::cleanup::Scratch;
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
@@ -34,7 +39,6 @@ use crate::yaml;
 
 /// The folder of the wrapping kustomization, beside the set's own in the mirror.
 const WRAPPER: &str = ".kubeorder-wrapper";
-const ORIGIN: &str = "    config.kubernetes.io/origin: |\n";
 
 /// Builds `resources`, which are canonical: the folder itself, or what Flux collects from it.
 pub(super) fn build(
@@ -115,7 +119,7 @@ pub(super) fn build(
     } else {
         build.wrapped(resources, rendering)?
     };
-    if !built.output.succeeded {
+    if !built.output.succeeded() {
         let mut finding = failure(folder, &built.output, &own.source, &tree, rendering)?;
         if is_edited && let Some(owner) = job.owner {
             finding = finding.related(
@@ -267,34 +271,50 @@ impl KustomizeBuild<'_> {
         let mut mirror = Mirror::new(self.job, self.folder);
         let beside = self.folder.real.with_file_name(WRAPPER);
         mirror.add_tree(self.tree, self.boundary);
-        mirror.write(
-            &beside.join(kustomization::FILE_NAMES[0]),
-            self.wrapper(resources, &beside),
-        );
         let is_as_on_disk =
             !mirror.has_buffers && self.job.files.revision().is_none() && !self.job.is_survey();
-        if !is_as_on_disk || !mirror.has_outside_inputs && !mirror.has_links {
-            let output = self.run_in(&mirror, &beside, rendering)?;
-            // A mirror that lacks a file fails to build, so one that builds has all that matters.
-            if output.succeeded || !is_as_on_disk {
-                return Ok(Built {
-                    output,
-                    folder: beside,
-                    inflated: Origins::default(),
-                });
+        if is_as_on_disk && (mirror.has_outside_inputs || mirror.has_links) {
+            return self.on_disk(resources);
+        }
+        let mut wrapper = self.wrapper(resources, &beside);
+        merge_keys::add(self.job, self.tree, &mut mirror, &beside, &mut wrapper);
+        mirror.write(
+            &beside.join(kustomization::FILE_NAMES[0]),
+            wrapper.to_string(),
+        );
+        let mut output = self.run_in(&mirror, &beside)?;
+        if !output.succeeded() && is_as_on_disk {
+            if self.is_retried_unwrapped() {
+                output = self.run_in(&mirror, &self.folder.real)?;
+            }
+            if mirror.may_have_caused(&output) {
+                return self.on_disk(resources);
             }
         }
+        Ok(Built {
+            output,
+            folder: beside,
+            inflated: Origins::default(),
+        })
+    }
+
+    /// Whether a failed build is run again without the wrapper, so that the error is the one that
+    /// `kustomize build` gives the user. A remote base is not fetched twice for that.
+    fn is_retried_unwrapped(&self) -> bool {
+        !self.is_collected && !self.tree.has_remote_base()
+    }
+
+    /// Builds the user's own files, where a copy cannot stand in for them. This is never cached.
+    fn on_disk(&self, resources: &[PathBuf]) -> Result<Built, RenderFailure> {
         let scratch = Scratch::new().map_err(no_scratch)?;
         let folder = scratch.path().to_owned();
         std::fs::write(
             folder.join(kustomization::FILE_NAMES[0]),
-            self.wrapper(resources, &folder),
+            self.wrapper(resources, &folder).to_string(),
         )
         .map_err(no_scratch)?;
         let mut output = self.run(&folder)?;
-        if !output.succeeded && !self.is_collected && !self.tree.has_remote_base() {
-            // Build again without the wrapper, so that the error is the one that `kustomize build`
-            // gives the user.
+        if !output.succeeded() && self.is_retried_unwrapped() {
             output = self.run(&self.folder.real)?;
         }
         Ok(Built {
@@ -306,7 +326,7 @@ impl KustomizeBuild<'_> {
 
     /// A kustomization for `folder` that builds the resources as they are, and asks for their
     /// origins.
-    fn wrapper(&self, resources: &[PathBuf], folder: &Path) -> String {
+    fn wrapper(&self, resources: &[PathBuf], folder: &Path) -> Value {
         let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
         let list = if self.own.root["kind"].text() == "Component" {
             "components"
@@ -322,7 +342,7 @@ impl KustomizeBuild<'_> {
         if let Some(options) = self.own.root.get("sortOptions") {
             wrapper["sortOptions"] = options.to_json();
         }
-        wrapper.to_string()
+        wrapper
     }
 
     fn in_mirror(
@@ -361,10 +381,13 @@ impl KustomizeBuild<'_> {
         remotes::redirect(job, self.tree, &mut mirror, &mut edited)?;
         self.require_within_reach(rendering)?;
         mirror.add_tree(self.tree, boundary);
+        if let Some(own) = edited.get_mut(&folder.real) {
+            merge_keys::add(job, self.tree, &mut mirror, &folder.real, own);
+        }
         mirror.replace_kustomizations(&edited);
-        let mut output = self.run_in(&mirror, &folder.real, rendering)?;
+        let mut output = self.run_in(&mirror, &folder.real)?;
         for leniency in [Leniency::PatchesMayMiss, Leniency::NothingNeedsATarget] {
-            if output.succeeded || rendering.unrendered_charts.is_empty() {
+            if output.succeeded() || rendering.unrendered_charts.is_empty() {
                 break;
             }
             for (base, layer) in all.iter().filter(|(_, layer)| layer.root.is_mapping()) {
@@ -376,7 +399,7 @@ impl KustomizeBuild<'_> {
                 });
             }
             mirror.replace_kustomizations(&edited);
-            output = self.run_in(&mirror, &folder.real, rendering)?;
+            output = self.run_in(&mirror, &folder.real)?;
         }
         Ok(Built {
             output,
@@ -431,21 +454,19 @@ impl KustomizeBuild<'_> {
     }
 
     /// Builds the mirror's copy of the folder `target`, unless the cache has the output.
-    fn run_in(
-        &self,
-        mirror: &Mirror,
-        target: &Path,
-        rendering: &Rendering,
-    ) -> Result<program::Output, RenderFailure> {
+    fn run_in(&self, mirror: &Mirror, target: &Path) -> Result<program::Output, RenderFailure> {
         if !self.job.may_run_program() {
             return Ok(program::Output::of_success(String::new()));
         }
-        let arguments = ["kustomize", self.restrictor().unwrap_or_default()].map(str::to_owned);
+        let arguments = [
+            "kustomize".to_owned(),
+            paths::path_text(&paths::relative(target, &self.folder.real)).into_owned(),
+            self.restrictor().unwrap_or_default().to_owned(),
+        ];
         self.job.cache.output(
             &arguments,
             || self.job.versions.kustomize(),
             mirror,
-            &rendering.secrets,
             || {
                 let written = mirror.to_disk().map_err(no_scratch)?;
                 let mut output = self.run(&written.path(target))?;
@@ -475,154 +496,4 @@ impl KustomizeBuild<'_> {
         };
         program::kustomize(target, self.restrictor(), network)
     }
-}
-
-/// A document of the output without the annotation that was asked for, and the local file that it
-/// names.
-fn without_origin(text: &str) -> (String, Option<String>) {
-    let metadata = text.find("\nmetadata:\n").unwrap_or(0);
-    let Some(at) = text[metadata..]
-        .find(&format!("\n{ORIGIN}"))
-        .map(|at| metadata + at + 1)
-    else {
-        return (text.to_owned(), None);
-    };
-    let above = &text[..at];
-    let rest = &text[at + ORIGIN.len()..];
-    let length = rest
-        .split_inclusive('\n')
-        .take_while(|line| line.starts_with("      "))
-        .map(str::len)
-        .sum();
-    let (origin, below) = rest.split_at(length);
-    let has_other_annotation = below.starts_with("    ");
-    let above = if has_other_annotation {
-        above
-    } else {
-        above.strip_suffix("  annotations:\n").unwrap_or(above)
-    };
-    let origin = yaml::roots(origin)
-        .next()
-        .filter(|root| root.get("repo").is_none());
-    let path = origin.and_then(|root| {
-        Some(
-            root.get("path")
-                .or(root.get("configuredIn"))?
-                .text()
-                .to_owned(),
-        )
-    });
-    (format!("{above}{below}"), path)
-}
-
-/// A fault of the files is a finding. What this machine cannot build leaves the set unchecked.
-fn failure(
-    folder: &Folder,
-    output: &program::Output,
-    top: &Arc<Source>,
-    tree: &KustomizationTree,
-    rendering: &Rendering,
-) -> Result<Diagnostic, RenderFailure> {
-    let said = output.complaint();
-    let complaint = said.unmasked();
-    let input = rendering.input([]);
-    let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
-    // The message may give a relative path in full.
-    let culprit = tree
-        .absent
-        .iter()
-        .find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
-    let is_local_fault = culprit.is_some_and(|(name, _)| !is_remote(name));
-    if let Some(address) = tree
-        .remotes
-        .iter()
-        .find(|address| complaint.contains(*address) && !is_local_fault)
-    {
-        let location = rendering
-            .recipe
-            .place_of(address)
-            .unwrap_or_else(|| top.whole());
-        let file = location.path().display();
-        let line = location.start().line;
-        let help = format!(
-            "check the address at {file}:{line} and your network, or keep a copy in the repository"
-        );
-        return Err(unrendered(
-            UNFETCHABLE,
-            format!("{help}\nkustomize says: {}", said.shown(&input)),
-        ));
-    }
-    if [
-        "--enable-helm",
-        "external plugins disabled",
-        "unable to find plugin root",
-    ]
-    .iter()
-    .any(|sign| complaint.contains(sign))
-    {
-        let cause =
-            "it needs a plugin, or `helmCharts` in a remote base, which kubeorder does not run";
-        let accept = "or add `rules: {unchecked-set: note}` to .kubeorder.yaml";
-        return Err(unrendered(
-            cause,
-            format!(
-                "{by_hand}; {accept}\nkustomize says: {}",
-                said.shown(&input)
-            ),
-        ));
-    }
-    let lead = "the build fails; kustomize says: ";
-    if let Some((_, location)) = culprit {
-        let help = format!(
-            "correct the path, or drop it from the list; if a script makes it, add `exclude: [{}]` to .kubeorder.yaml",
-            folder.name().display()
-        );
-        return Ok(said
-            .finding(lead, location.clone(), &input)
-            .label("not found")
-            .help(help));
-    }
-    let diagnostic = match blamed_place(complaint, &rendering.recipe) {
-        Some(location) => said
-            .finding(lead, location, &input)
-            .related(top.whole(), "built from here"),
-        None => said.finding(lead, top.whole(), &input),
-    };
-    Ok(diagnostic.help(format!(
-        "fix that, until `kustomize build {}` succeeds",
-        folder.name().display()
-    )))
-}
-
-/// The place in a resource or a patch that kustomize's message is most likely about.
-fn blamed_place(complaint: &str, recipe: &Recipe) -> Option<Location> {
-    // The message for a repeated key names no file.
-    let mut problems = recipe.resources.iter().flat_map(|file| &file.problems);
-    if complaint.contains("already defined")
-        && let Some(repeat) = problems.find(|problem| problem.rule == Rule::DuplicateKey)
-    {
-        return Some(repeat.location.clone());
-    }
-    let mut named = recipe
-        .resources
-        .iter()
-        .filter(|file| names_file(complaint, &file.source));
-    if let Some(problem) = named.clone().find_map(|file| file.problems.first()) {
-        return Some(problem.location.clone());
-    }
-    if let Some(file) = named.next_back() {
-        return Some(file.source.whole());
-    }
-    let patch = recipe
-        .patches
-        .iter()
-        .find(|patch| names_file(complaint, &patch.source))?;
-    Some(patch.source.whole())
-}
-
-fn names_file(complaint: &str, source: &Source) -> bool {
-    let name = source.file_name();
-    ["'", "/", " ", "\""]
-        .iter()
-        .any(|before| complaint.contains(&format!("{before}{name}")))
 }
