@@ -17,8 +17,10 @@ use crate::kube::kind::{self, GroupKind};
 use crate::owners::flux::FluxKustomization;
 use crate::owners::is_owner;
 use crate::project::Project;
+use crate::set::Set;
 use crate::set::graph::SetId;
 use crate::set::installations::{self, ChartSources};
+use crate::set::source_map::Recipe;
 
 /// Another set looks an object of these kinds up by its name. Any other kind it may also list as a
 /// whole.
@@ -90,6 +92,9 @@ struct Signs {
     all_namespaces: Words,
     /// The namespaces in which something differs that may be a controller's settings.
     settings_namespaces: FxHashSet<String>,
+    /// The namespaces that the change stays within. None if one is not known, or if a custom kind
+    /// differs, which may be seen from anywhere.
+    confined_to: Option<Words>,
 }
 
 struct Words(Option<AhoCorasick>);
@@ -101,6 +106,17 @@ impl Words {
 
     fn are_in(&self, text: &str) -> bool {
         self.0.as_ref().is_none_or(|words| words.is_match(text))
+    }
+
+    /// Unlike [`Words::are_in`], this does not find `shop` in `shop-2`.
+    fn are_whole_in(&self, text: &str) -> bool {
+        let is_of_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
+        self.0.as_ref().is_none_or(|words| {
+            words.find_overlapping_iter(text).any(|found| {
+                !text[..found.start()].ends_with(is_of_name)
+                    && !text[found.end()..].starts_with(is_of_name)
+            })
+        })
     }
 }
 
@@ -140,6 +156,7 @@ impl Signs {
             listed_namespaces: Words::new(listed_namespaces),
             all_namespaces: Words::new(all_namespaces),
             settings_namespaces,
+            confined_to: confinement(differences),
         }
     }
 
@@ -176,6 +193,47 @@ impl Signs {
         let mut sources = set
             .own_files()
             .filter_map(|path| project.files.source(path).ok());
+        // The overlays of one base share all their names, and differ in their namespace.
+        if let Some(changed) = &self.confined_to
+            && !is_templated
+            && spells_out_namespaces(set)
+        {
+            return sources.any(|source| changed.are_whole_in(&source.text));
+        }
         sources.any(|source| self.names.are_in(&source.text) || namespaces.are_in(&source.text))
     }
+}
+
+fn confinement(differences: &[SetDifference]) -> Option<Words> {
+    let mut namespaces = FxHashSet::default();
+    for difference in differences {
+        let object = difference.object;
+        let namespace = if object.is_namespace() {
+            object.name.as_str()
+        } else {
+            difference.namespace
+        };
+        if namespace.is_empty() || object.built_in_versions.is_empty() {
+            return None;
+        }
+        namespaces.insert(namespace);
+    }
+    Some(Words::new(namespaces))
+}
+
+/// Whether the set's files name each namespace that it can reach: its kustomization gives the
+/// objects theirs, and a built-in kind refers to no other without naming it.
+fn spells_out_namespaces(set: &Set) -> bool {
+    let (Some(rendering), [folder]) = (&set.rendering, &set.paths[..]) else {
+        return false;
+    };
+    let Recipe {
+        layers, resources, ..
+    } = &rendering.recipe;
+    let mut objects = resources.iter().flat_map(|file| &file.objects);
+    layers
+        .iter()
+        .any(|layer| layer.source.path.parent() == Some(folder) && layer.namespace().is_some())
+        && layers.iter().all(|it| it.root.get("helmCharts").is_none())
+        && objects.all(|object| !object.built_in_versions.is_empty())
 }

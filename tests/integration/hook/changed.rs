@@ -22,6 +22,38 @@ fn a_deleted_folder_stops_the_hook() {
 #[cfg(unix)]
 #[test]
 #[ignore = "needs kustomize"]
+fn of_the_overlays_of_one_base_only_those_of_the_changed_namespace_are_built() {
+    let folder = repository(&[
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("base/a.yaml", &settings("a")),
+    ]);
+    let overlay = |namespace: &str, rest: &str| {
+        format!("resources: [../../base]\nnamespace: {namespace}\n{rest}")
+    };
+    for namespace in ["shop", "shop-2", "depot"] {
+        folder.write(
+            format!("overlays/{namespace}/kustomization.yaml"),
+            overlay(namespace, ""),
+        );
+    }
+    folder.git("add --all");
+    let hook = [
+        "--no-cache",
+        "--changed",
+        "overlays/shop/kustomization.yaml",
+    ];
+    assert_eq!(folder.count_builds(&hook), 1);
+    folder.write(
+        "overlays/more/kustomization.yaml",
+        overlay("shop", "namePrefix: more-"),
+    );
+    folder.git("add --all");
+    assert_eq!(folder.count_builds(&hook), 2);
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs kustomize"]
 fn only_the_sets_that_a_change_reaches_are_built() {
     let folder = repository(&[
         ("base/kustomization.yaml", "resources: [a.yaml]"),
