@@ -6,7 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from trees import app, manifest
+from trees import app, deployment, manifest
+
+SIDECAR = "  template: {spec: {containers: [{name: proxy, image: 'depot/proxy:1.0'}]}}\n"
+PATCH_AND_GENERATORS = """patches: [{path: sidecar.yaml}]
+configMapGenerator: [{name: settings, files: [settings.ini]}]
+secretGenerator: [{name: login, literals: [user=depot]}]
+"""
 
 
 def write(path: Path, text: str) -> None:
@@ -37,7 +43,8 @@ def applications(folder: Path, count: int) -> None:
 
 
 def home_cluster(folder: Path, count: int) -> None:
-    """A Flux repository as people keep it: a kustomization for each app, which all share a component."""
+    """A Flux repository as people keep it: a kustomization for each app, with a patch and two
+    generators, and a component that they all share."""
     api = "kustomize.toolkit.fluxcd.io/v1"
     source = (
         "  interval: 10m\n  prune: true\n  sourceRef: {kind: GitRepository, name: flux-system}\n"
@@ -64,8 +71,23 @@ def home_cluster(folder: Path, count: int) -> None:
         for index, text in enumerate(parts):
             write(folder / f"apps/{name}/app/{index}.yaml", text)
         files = ", ".join(f"{index}.yaml" for index in range(len(parts)))
-        write(folder / f"apps/{name}/app/kustomization.yaml", f"resources: [{files}]\n")
+        patch = manifest("apps/v1", "Deployment", name, name, f"spec:\n{SIDECAR}")
+        write(folder / f"apps/{name}/app/sidecar.yaml", patch)
+        write(folder / f"apps/{name}/app/settings.ini", f"[server]\nname = {name}\n")
+        kustomization = f"resources: [{files}]\n{PATCH_AND_GENERATORS}"
+        write(folder / f"apps/{name}/app/kustomization.yaml", kustomization)
     subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+
+
+def sets_with_warnings(folder: Path, count: int) -> None:
+    """Applications, each with a Deployment whose ConfigMap and Secret nothing creates, and a
+    Service that narrowly misses its Pods."""
+    applications(folder, count)
+    for n in range(count):
+        name = f"app{n}"
+        spec = "spec: {selector: {run: wrker}, ports: [{port: 80}]}\n"
+        faulty = deployment("worker", name) + manifest("v1", "Service", "worker", name, spec)
+        write(folder / f"apps/{name}/all.yaml", "".join(app(name)) + faulty)
 
 
 def sets_to_fix(folder: Path, count: int) -> None:
@@ -113,6 +135,7 @@ class Shape:
 SHAPES = {
     "Flux Kustomizations in a chain": Shape(flux_chain, 60),
     "Argo CD Applications": Shape(applications, 300),
+    "sets with warnings in each": Shape(sets_with_warnings, 300),
     "sets for fix --diff": Shape(sets_to_fix, 150, ("fix", "--diff")),
     "sets that share a dump": Shape(shared_dump, 30),
     "objects that a change edits or removes": Shape(large_change, 200, ("--since", "HEAD")),

@@ -2,6 +2,7 @@
 """Measures kubeorder's speed and memory on trees that it writes itself. See docs/measurements.md."""
 
 import argparse
+import json
 import os
 import shlex
 import shutil
@@ -149,7 +150,27 @@ class Benchmark:
         cold, second, changed = measure([[*run, *command] for command in commands], 7)
         print(f"100 Flux Kustomizations, cold: {cold}")
         for title, cost in [("a second run", second), ("one changed file", changed)]:
-            print(f"  {title}: {cost}; {cost.seconds / cold.seconds:.2f} of a cold run")
+            share = cost.cpu_seconds / cold.cpu_seconds
+            print(f"  {title}: {cost}; {share:.2f} of a cold run's CPU time")
+
+    def cold(self) -> None:
+        """A run with no cache, against the least that its builds could cost, and against a peer."""
+        tree = self.options.repository or self.tree(repositories.home_cluster, 100)
+        run = ["env", "-C", str(tree)]
+        own = [*run, self.options.bin, "--no-cache", "--format", "json"]
+        report = subprocess.run(own, capture_output=True, check=False)
+        sets = len(json.loads(report.stdout)["sets"])
+        repositories.write(self.scratch / "empty/kustomization.yaml", "resources: []\n")
+        builds = f'for _ in $(seq {sets}); do kustomize build "$0"; done'
+        others = {"an empty build for each set": ["sh", "-c", builds, str(self.scratch / "empty")]}
+        if shutil.which("flux-local"):
+            peer = ["flux-local", "build", "all", "--no-enable-helm", self.options.flux_root]
+            others["flux-local"] = [*run, *peer]
+        cold, *costs = measure([own, *others.values()], 3)
+        print(f"{sets} sets, cold: {cold.cpu_seconds:.2f} s of CPU time")
+        for name, cost in zip(others, costs, strict=True):
+            ratio = cold.cpu_seconds / cost.cpu_seconds
+            print(f"  {name}: {cost.cpu_seconds:.2f} s; kubeorder takes {ratio:.2f} times that")
 
     def editor(self) -> None:
         tree = self.tree(trees.apps, 500)
@@ -160,12 +181,14 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = ["speed", "scale", "shapes", "policies", "sets", "cache", "editor"]
+    parts = ["speed", "scale", "shapes", "policies", "sets", "cache", "cold", "editor"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="default: all")
     parser.add_argument("--bin", type=os.path.abspath, default="target/release/kubeorder")
     parser.add_argument("--peer", action="append", default=[], help="a command; {} is the tree")
     parser.add_argument("--keep", type=Path, help="a folder to keep the trees in, for the next run")
+    parser.add_argument("--repository", type=Path, help="a Flux repository of your own, for cold")
+    parser.add_argument("--flux-root", default="cluster", help="where flux-local starts in it")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
