@@ -2,6 +2,7 @@
 
 pub mod limits;
 pub mod memo;
+pub mod mutex;
 pub mod names;
 pub mod panics;
 pub mod paths;

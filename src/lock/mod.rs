@@ -10,13 +10,14 @@ pub mod remote;
 mod tests;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 pub use cache::VENDORED as VENDORED_CACHE;
 pub use cache::renderings_folder;
 
+use crate::base::mutex::lock;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::target::OpenShiftVersion;
@@ -228,7 +229,7 @@ impl Synced {
     }
 
     fn verified(&self) -> MutexGuard<'_, FxHashMap<PathBuf, bool>> {
-        self.verified.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.verified)
     }
 
     /// The one way for a rendering to reach the cache, so that `sync` hears of all that it looks

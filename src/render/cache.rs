@@ -11,7 +11,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::SystemTime;
 
 use chacha20poly1305::aead::Aead;
@@ -22,6 +22,7 @@ use sha2::{Digest, Sha256};
 use super::RenderFailure;
 use super::mirror::Mirror;
 use super::program::Output;
+use crate::base::mutex::lock;
 use crate::base::wording::hex;
 
 /// A part of every key. Raising it retires the entries of an earlier build that may have kept a
@@ -165,10 +166,6 @@ impl RenderCache {
         }
         Ok(())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl CacheKey {

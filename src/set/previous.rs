@@ -4,12 +4,13 @@
 //! another.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Set;
 use super::graph::SetId;
+use crate::base::mutex::lock;
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::Hindrance;
 use crate::kube::kind;
@@ -248,7 +249,7 @@ impl PreviousState {
             Some(rendering) if place.source.is_rendered => rendering,
             _ => return place.into_previous(),
         };
-        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shown = lock(&self.shown);
         let scrubbed = shown
             .entry(Arc::as_ptr(&place.source).addr())
             .or_insert_with(|| {

@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use regex::Regex;
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cleanup::{Process, Scratch};
 use crate::base::limits;
+use crate::base::mutex::lock;
 use crate::base::paths::path_text;
 use crate::secrets::Complaint;
 
@@ -209,7 +210,7 @@ impl Pipe {
 
 impl SharedBytes {
     fn lock(&self) -> MutexGuard<'_, Vec<u8>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

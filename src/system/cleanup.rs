@@ -4,9 +4,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use tempfile::TempDir;
+
+use crate::base::mutex::lock;
 
 /// What a signal must not leave behind. It is static because a signal is sent to the whole process.
 struct Live {
@@ -23,7 +25,7 @@ static LIVE: Mutex<Live> = Mutex::new(Live {
 fn live() -> MutexGuard<'static, Live> {
     #[cfg(unix)]
     unix::watch_signals();
-    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&LIVE)
 }
 
 /// A temporary folder that is removed when it is dropped, and also on a signal.
@@ -117,7 +119,7 @@ impl Drop for Process {
 
 /// For a process that ends while renderers may still run on other threads.
 pub fn stop_renderers() {
-    stop(&LIVE.lock().unwrap_or_else(PoisonError::into_inner));
+    stop(&lock(&LIVE));
 }
 
 fn stop(live: &Live) {

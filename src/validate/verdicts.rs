@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use crate::base::mutex::lock;
 use crate::base::source::{Location, Span};
 use crate::diagnostic::Severity;
 use crate::kube::manifest::Object;
@@ -66,10 +67,7 @@ impl Verdicts {
             verdict: verdict.clone(),
             is_used: AtomicBool::new(false),
         };
-        self.fresh
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(known);
+        lock(&self.fresh).push(known);
         verdict
     }
 

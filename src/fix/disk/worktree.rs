@@ -3,7 +3,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use super::git::{self, GitRules};
 use super::pins::Pins;
 use super::sops::CreationRules;
 use super::{real, real_folder};
+use crate::base::mutex::lock;
 use crate::fix::{Difference, Obstacle};
 use crate::system;
 use crate::system::git::repository_root;
@@ -156,8 +157,4 @@ fn git_failed(error: &io::Error) -> Obstacle {
 /// no `HEAD`.
 fn is_repository(folder: &Path) -> bool {
     folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,12 +2,13 @@
 //! renderers' versions.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
 use super::survey::KnownSurveys;
 use super::{require_manifests, walk};
+use crate::base::mutex::lock;
 use crate::config::Settings;
 use crate::diagnostic::Severity;
 use crate::kube::target::{Platform, Target, Version};
@@ -95,7 +96,7 @@ impl Shared {
     }
 
     fn catalogs(&self) -> MutexGuard<'_, Catalogs> {
-        self.catalogs.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.catalogs)
     }
 
     pub fn catalog(

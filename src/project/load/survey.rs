@@ -5,11 +5,12 @@
 
 use std::cell::Cell;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
 use super::Loader;
+use crate::base::mutex::lock;
 use crate::config::{Programs, Settings};
 use crate::owners::Deployed;
 use crate::project::{SetEntry, entry};
@@ -126,6 +127,6 @@ impl KnownSurveys {
     }
 
     fn lock(&self) -> MutexGuard<'_, FxHashMap<Vec<PathBuf>, Vec<KnownSurvey>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }

@@ -4,10 +4,11 @@
 //! question as it answers it, so the run can render the sets that may know better, and ask again.
 //! No rule has to declare what it looks up.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashSet;
 
+use crate::base::mutex::lock;
 use crate::kube::kind::GroupKind;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,13 +45,10 @@ pub struct Lookups(Arc<Mutex<FxHashSet<Lookup>>>);
 
 impl Lookups {
     pub(super) fn add(&self, lookup: Lookup) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(lookup);
+        lock(&self.0).insert(lookup);
     }
 
     pub fn take(&self) -> FxHashSet<Lookup> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut lock(&self.0))
     }
 }

@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use serde::Deserialize;
 
 use super::registry::Registry;
 use super::{FetchError, Fetched, run};
+use crate::base::mutex::lock;
 use crate::lock::NO_CHART;
 use crate::owners::remote::{Address, is_exact};
 use crate::owners::version_text;
@@ -182,10 +183,7 @@ impl AddedRepository {
     }
 
     fn update_once(&self, address: &Address) -> Result<(), FetchError> {
-        let mut is_updated = self
-            .is_updated
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut is_updated = lock(&self.is_updated);
         if !*is_updated {
             run(
                 Command::new("helm").args(["repo", "update", "--", &self.name]),

@@ -13,13 +13,14 @@ use std::fs;
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::git::{Revision, Uncommitted, Was};
 use super::{Error, Reads};
 use crate::base::limits;
+use crate::base::mutex::lock;
 use crate::base::paths::{absolute, tidy};
 use crate::base::source::Source;
 use crate::kube::manifest::File;
@@ -131,7 +132,7 @@ impl Files {
     /// Notes what was read from somewhere else than a file, if this handle records.
     pub fn record(&self, note: impl FnOnce(&mut Reads)) {
         if let Some(reads) = &self.reads {
-            note(&mut reads.lock().unwrap_or_else(PoisonError::into_inner));
+            note(&mut lock(reads));
         }
     }
 
@@ -410,10 +411,7 @@ impl Files {
     }
 
     fn contents(&self) -> MutexGuard<'_, FxHashSet<ByPath>> {
-        self.store
-            .contents
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        lock(&self.store.contents)
     }
 }
 
