@@ -68,7 +68,7 @@ pub fn of_owner(project: &Project, buffer: &Buffer, offset: u32) -> Vec<Location
             }
             let target = project
                 .owners
-                .dependency(&own.object, Some(&own.cluster), &item);
+                .dependency(&own.object, Some(&own.tree), &item);
             places.extend(target.map(|target| written::shown(&target.object.at_name())));
         }
     } else if let Some(pointer) = written

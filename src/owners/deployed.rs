@@ -4,7 +4,7 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use super::{Cluster, Owner, OwnerKind, Pointer};
+use super::{Owner, OwnerKind, OwnerTree, Pointer};
 use crate::base::source::Location;
 use crate::kube::manifest::SharedObject;
 
@@ -16,7 +16,7 @@ pub struct Deployed {
     pub id: OwnerId,
     /// The owner of the set that holds it. None for a root.
     pub parent: Option<OwnerId>,
-    pub cluster: Cluster,
+    pub tree: OwnerTree,
     /// With the values that its parent's build gives it, and the places of the file that it is
     /// written in.
     pub object: SharedObject,
@@ -69,7 +69,7 @@ impl Deployed {
     /// between Flux Kustomizations, and sync waves between the Applications of one parent.
     pub fn should_wait_for(&self, provider: &Self) -> bool {
         match (&self.kind, &provider.kind) {
-            _ if self.cluster.is_switched_off => false,
+            _ if self.tree.is_switched_off => false,
             (OwnerKind::Kustomization(_), OwnerKind::Kustomization(_)) => {
                 self.title != provider.title
             }

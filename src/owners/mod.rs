@@ -4,19 +4,21 @@
 //! owner's `spec`.
 
 pub mod argocd;
-mod cluster;
 mod deployed;
+mod destination;
 pub mod flux;
 mod pointer;
 mod registry;
 pub mod remote;
 mod setting;
+mod tree;
 
-pub use cluster::{Cluster, Clusters, Destination};
 pub use deployed::{Deployed, IgnorePatterns, OwnerId, Part};
+pub use destination::Destination;
 pub use pointer::{FolderPath, Pointer, Reference, SourceRef, version_text};
 pub use registry::{Owners, Patchable, identity};
 pub use setting::{STAND_IN, Setting, has_unknown_part};
+pub use tree::{OwnerTree, OwnerTrees};
 
 use crate::base::source::Span;
 use crate::kube::kind::{APPLICATION, APPLICATION_SET, HELM_RELEASE};

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flux::{FLUX_GROUP, FLUX_KUSTOMIZATION, is_flux_kustomization};
 use super::{
-    Cluster, Clusters, Deployed, Owner, OwnerId, OwnerKind, Reference, Setting, takes_inputs,
+    Deployed, Owner, OwnerId, OwnerKind, OwnerTree, OwnerTrees, Reference, Setting, takes_inputs,
 };
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{File, Object};
@@ -30,7 +30,7 @@ pub struct Owners {
     all: Vec<Arc<Deployed>>,
     by_name: FxHashMap<String, Vec<OwnerId>>,
     children: FxHashMap<OwnerId, Vec<OwnerId>>,
-    pub clusters: Clusters,
+    pub trees: OwnerTrees,
     /// The text of each template, and of each other object, that may have a Flux Kustomization
     /// within it.
     generators: Vec<String>,
@@ -44,7 +44,7 @@ impl Owners {
     /// `files` are those that may hold or patch an owner.
     pub fn new(files: &[Arc<File>], all: Vec<Arc<Deployed>>) -> Self {
         let mut owners = Self {
-            clusters: Clusters::new(&all),
+            trees: OwnerTrees::new(&all),
             ..Self::default()
         };
         for owner in &all {
@@ -107,12 +107,12 @@ impl Owners {
     pub fn of_kind<'a>(
         &'a self,
         kind: GroupKind<'a>,
-        cluster: Option<&'a Cluster>,
+        tree: Option<&'a OwnerTree>,
     ) -> impl Iterator<Item = &'a Deployed> {
         self.all
             .iter()
             .map(Arc::as_ref)
-            .filter(move |other| other.object.is(kind) && self.may_be_in(cluster, other))
+            .filter(move |other| other.object.is(kind) && self.may_be_in(tree, other))
     }
 
     /// As [`Owners::of_kind`], for one name.
@@ -120,7 +120,7 @@ impl Owners {
         &'a self,
         kind: GroupKind,
         name: &str,
-        cluster: Option<&Cluster>,
+        tree: Option<&OwnerTree>,
     ) -> Vec<&'a Deployed> {
         let namesakes = self
             .by_name
@@ -129,7 +129,7 @@ impl Owners {
             .flatten()
             .map(|&id| &*self.all[id]);
         namesakes
-            .filter(|other| other.object.is(kind) && self.may_be_in(cluster, other))
+            .filter(|other| other.object.is(kind) && self.may_be_in(tree, other))
             .collect()
     }
 
@@ -138,10 +138,10 @@ impl Owners {
     pub fn dependency(
         &self,
         from: &Object,
-        cluster: Option<&Cluster>,
+        tree: Option<&OwnerTree>,
         item: &Reference,
     ) -> Option<&Deployed> {
-        let namesakes = self.named(from.group_kind(), item.name.known()?, cluster);
+        let namesakes = self.named(from.group_kind(), item.name.known()?, tree);
         namesakes
             .into_iter()
             .filter(|target| item.may_name(&target.object))
@@ -153,12 +153,12 @@ impl Owners {
                     .zip(&target.object.source.path)
                     .take_while(|(a, b)| a == b)
                     .count();
-                (Some(&target.cluster) != cluster, Reverse(shared))
+                (Some(&target.tree) != tree, Reverse(shared))
             })
     }
 
-    fn may_be_in(&self, cluster: Option<&Cluster>, other: &Deployed) -> bool {
-        cluster.is_none_or(|cluster| self.clusters.may_see(cluster, &other.cluster))
+    fn may_be_in(&self, tree: Option<&OwnerTree>, other: &Deployed) -> bool {
+        tree.is_none_or(|tree| self.trees.may_see(tree, &other.tree))
     }
 
     /// Whether some Kustomization's patches may set a field of this name, in the objects of a kind

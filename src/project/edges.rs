@@ -71,7 +71,7 @@ impl<'a> OrderBuilder<'a> {
         for item in &owner.depends_on {
             if let Some(target) = self
                 .owners
-                .dependency(&owner.object, Some(&owner.cluster), item)
+                .dependency(&owner.object, Some(&owner.tree), item)
             {
                 let ready = self.ready_node(target);
                 self.edges.push((ready, node, Edge::Awaits));

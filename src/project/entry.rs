@@ -45,7 +45,7 @@ pub struct SetIdentity {
     /// makes it.
     pub(super) owner: Option<String>,
     /// The folder of the root owners that it is deployed from.
-    pub(super) cluster: Option<Arc<Path>>,
+    pub(super) tree: Option<Arc<Path>>,
     pub(super) paths: Vec<PathBuf>,
 }
 
@@ -89,7 +89,7 @@ impl SetEntry {
     pub(super) fn is_deployed(&self) -> bool {
         self.owner
             .as_ref()
-            .is_none_or(|owner| !owner.cluster.is_switched_off)
+            .is_none_or(|owner| !owner.tree.is_switched_off)
     }
 
     /// Discovery can pick a folder that turns out to have no objects. That is not an error.
@@ -111,7 +111,7 @@ impl SetEntry {
                 ),
                 None => owner.title.clone(),
             }),
-            cluster: owner.map(|owner| Arc::clone(&owner.cluster.folder)),
+            tree: owner.map(|owner| Arc::clone(&owner.tree.folder)),
             paths: self
                 .settings
                 .paths

@@ -31,7 +31,7 @@ use crate::discover::index::Index;
 use crate::discover::resolve::{BuiltSources, Evidence, Resolver};
 use crate::discover::{PassedOver, helmfile};
 use crate::lock::{self, Synced};
-use crate::owners::{Cluster, Deployed, Owners};
+use crate::owners::{Deployed, OwnerTree, Owners};
 use crate::render::cache::RenderCache;
 use crate::set::graph::{Bootstrap, SetId, SetOrder};
 use crate::set::{Input, Set};
@@ -69,7 +69,7 @@ pub struct Project {
     change: Option<change::ProjectChange>,
     index: Index,
     evidence: Evidence,
-    built_sources: FxHashMap<Cluster, BuiltSources>,
+    built_sources: FxHashMap<OwnerTree, BuiltSources>,
     /// What discovery found and took for no set.
     passed_over: Vec<PassedOver>,
     /// The owners whose chart waits for `sync`, by their titles.

@@ -21,7 +21,7 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs::Declaration;
 use crate::kube::target::Target;
-use crate::owners::{Cluster, Deployed, Owner, OwnerKind, Owners, Part};
+use crate::owners::{Deployed, Owner, OwnerKind, OwnerTree, Owners, Part};
 use crate::secrets::Gate;
 use crate::set::source_map::Rendering;
 use existing::{ExistingManifests, ExistingNames};
@@ -338,9 +338,9 @@ impl Set {
 
     /// The cluster that the set's owner is in. For a set with none, that of the root owners which
     /// it holds.
-    pub fn cluster(&self) -> Option<&Cluster> {
+    pub fn tree(&self) -> Option<&OwnerTree> {
         if let Some(owner) = &self.owner {
-            return Some(&owner.cluster);
+            return Some(&owner.tree);
         }
         let mut files_of_roots = self
             .objects()
@@ -349,7 +349,7 @@ impl Set {
             .next()
             .and_then(|root| root.source.path.parent());
         let mut folders = self.paths.iter().map(PathBuf::as_path).chain(beside_roots);
-        folders.find_map(|folder| self.owners.clusters.of_folder(&absolute(folder)))
+        folders.find_map(|folder| self.owners.trees.of_folder(&absolute(folder)))
     }
 
     /// The source of the owner that an input comes from.

@@ -21,7 +21,7 @@ pub fn successors(previous: &Project, present: &Project) -> Vec<Option<SetId>> {
         new: &new,
     };
     pairs.join(Some);
-    pairs.join(|it| Some((it.owner.as_ref()?, it.cluster.as_ref())));
+    pairs.join(|it| Some((it.owner.as_ref()?, it.tree.as_ref())));
     // The roots of a cluster have moved to another folder.
     pairs.join(|it| Some((it.owner.as_ref()?, &it.paths)));
     pairs.successors

@@ -126,7 +126,7 @@ impl Project {
                 .gitops
                 .objects()
                 .any(|it| it.is(generator.group_kind()) && it.name == generator.name)
-            && !namesakes.any(|other| other.cluster.is_switched_off)
+            && !namesakes.any(|other| other.tree.is_switched_off)
     }
 }
 

@@ -23,7 +23,7 @@ use crate::kube::manifest::{File, SharedObject};
 use crate::lock::Unsynced;
 use crate::order::applier;
 use crate::owners::flux::FLUX_SOURCES;
-use crate::owners::{Cluster, Deployed, OwnerId, Owners, Patchable, is_owner};
+use crate::owners::{Deployed, OwnerId, OwnerTree, Owners, Patchable, is_owner};
 use crate::set::Set;
 use crate::set::graph::SetId;
 
@@ -40,7 +40,7 @@ pub struct Deployment {
     pub owners: Vec<Arc<Deployed>>,
     /// The deployed owners whose chart waits for `sync`, by their titles.
     pub not_fetched: FxHashMap<String, NotFetched>,
-    pub built_sources: FxHashMap<Cluster, BuiltSources>,
+    pub built_sources: FxHashMap<OwnerTree, BuiltSources>,
 }
 
 pub struct NotFetched {
@@ -76,7 +76,7 @@ pub fn follow(following: Following) -> Deployment {
 #[derive(Clone)]
 struct Placement {
     parent: Option<OwnerId>,
-    cluster: Cluster,
+    tree: OwnerTree,
     is_built: bool,
     built_in: Option<PathBuf>,
 }
@@ -87,9 +87,9 @@ struct Follower<'a> {
     /// The files that may hold an owner, or a source that one names.
     candidates: Vec<&'a Arc<File>>,
     /// Root owners that come from one folder are taken to belong to one cluster.
-    clusters: FxHashMap<(PathBuf, bool), Cluster>,
+    trees: FxHashMap<(PathBuf, bool), OwnerTree>,
     /// What is applied with the root owners of a cluster. No set stands for it yet.
-    beside_roots: FxHashMap<Cluster, Set>,
+    beside_roots: FxHashMap<OwnerTree, Set>,
     /// The files and folders whose owners nothing deploys.
     switched_off: FxHashSet<&'a Path>,
     /// So that an owner which holds itself, as the one of `flux bootstrap` does, is followed once.
@@ -114,7 +114,7 @@ impl<'a> Follower<'a> {
             with,
             deployment: Deployment::default(),
             candidates,
-            clusters: FxHashMap::default(),
+            trees: FxHashMap::default(),
             beside_roots: FxHashMap::default(),
             switched_off,
             known: FxHashSet::default(),
@@ -146,7 +146,7 @@ impl<'a> Follower<'a> {
             for (placement, objects) in found.iter().filter(|(placement, _)| placement.is_built) {
                 self.deployment
                     .built_sources
-                    .entry(placement.cluster.clone())
+                    .entry(placement.tree.clone())
                     .or_default()
                     .add(objects.iter().cloned());
             }
@@ -208,9 +208,7 @@ impl<'a> Follower<'a> {
             entries: &deployment.sets,
             order: &order,
         };
-        scheduler.build_with(ids, &|entry| {
-            beside_roots.get(&entry.owner.as_ref()?.cluster)
-        });
+        scheduler.build_with(ids, &|entry| beside_roots.get(&entry.owner.as_ref()?.tree));
     }
 
     /// The owners and sources that a set applies. Where it is not built, they are those of `files`
@@ -232,11 +230,11 @@ impl<'a> Follower<'a> {
             None if entry.built.get().is_some_and(|built| built.set.is_err()) => Vec::new(),
             None => self.written_objects(files),
         };
-        let cluster = parent.cluster.clone();
+        let tree = parent.tree.clone();
         Some((
             Placement {
                 parent: Some(parent.id),
-                cluster,
+                tree,
                 is_built: built.is_some(),
                 built_in: None,
             },
@@ -270,7 +268,7 @@ impl<'a> Follower<'a> {
         }
         for object in objects.iter().filter(|object| is_owner(object)) {
             if !self.known.insert((
-                placement.cluster.number,
+                placement.tree.number,
                 object.source.path.clone(),
                 object.to_string(),
             )) {

@@ -44,7 +44,7 @@ impl Follower<'_> {
         let deployed = Deployed {
             id: 0,
             parent: placement.parent,
-            cluster: placement.cluster.clone(),
+            tree: placement.tree.clone(),
             object: object.clone(),
             owner,
             is_built: placement.is_built,
@@ -88,7 +88,7 @@ impl Follower<'_> {
         let mut landed = Landed::default();
         for pointer in &owner.pointers {
             let mut built = vec![beside];
-            built.extend(self.deployment.built_sources.get(&placement.cluster));
+            built.extend(self.deployment.built_sources.get(&placement.tree));
             let route = Route::new(resolver.index, object, pointer, &built);
             match resolver.resolve(&route) {
                 Landing::Folders(folders) => {
@@ -121,7 +121,7 @@ impl Follower<'_> {
                     ));
                 }
                 Landing::Chart(_, Err(why))
-                    if why != Unsynced::NoChart && !placement.cluster.is_switched_off =>
+                    if why != Unsynced::NoChart && !placement.tree.is_switched_off =>
                 {
                     landed.unseen_pointers += 1;
                     let not_fetched = NotFetched {

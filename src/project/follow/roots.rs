@@ -17,7 +17,7 @@ use super::{Follower, Following, Placement, applied_objects, may_hold_owner};
 use crate::base::source::file_name;
 use crate::config::{Programs, Settings};
 use crate::kube::manifest::{File, SharedObject};
-use crate::owners::{Cluster, is_owner};
+use crate::owners::{OwnerTree, is_owner};
 use crate::project::SetEntry;
 use crate::render::CHART;
 use crate::render::kustomization::FILE_NAMES;
@@ -71,17 +71,17 @@ impl<'a> Follower<'a> {
                     .iter()
                     .any(|file| file.source.path == object.source.path)
         });
-        let cluster = self.cluster(&folder, false);
+        let tree = self.tree(&folder, false);
         self.deployment
             .built_sources
-            .entry(cluster.clone())
+            .entry(tree.clone())
             .or_default()
             .add(objects.iter().cloned());
-        self.beside_roots.insert(cluster.clone(), set);
+        self.beside_roots.insert(tree.clone(), set);
         self.add_owners(
             &Placement {
                 parent: None,
-                cluster,
+                tree,
                 is_built: true,
                 built_in: Some(folder),
             },
@@ -93,10 +93,10 @@ impl<'a> Follower<'a> {
     fn add_written_roots(&mut self, objects: &[SharedObject]) {
         let Some(first) = objects.first() else { return };
         let file = self.with.loader.files.absolute(&first.source.path);
-        let cluster = self.cluster(file.parent().unwrap_or(&file), self.is_switched_off(&file));
+        let tree = self.tree(file.parent().unwrap_or(&file), self.is_switched_off(&file));
         if self.with.programs == Programs::Run
-            && !self.beside_roots.contains_key(&cluster)
-            && let Some(listing) = self.with.resolver.index.folder(&cluster.folder)
+            && !self.beside_roots.contains_key(&tree)
+            && let Some(listing) = self.with.resolver.index.folder(&tree.folder)
         {
             let manifests = listing.files.iter().filter(|file| has_yaml_extension(file));
             let manifests = manifests
@@ -106,13 +106,13 @@ impl<'a> Follower<'a> {
                 .loader
                 .load(&self.unowned_entry(&manifests.collect::<Vec<_>>()), &[])
             {
-                self.beside_roots.insert(cluster.clone(), set);
+                self.beside_roots.insert(tree.clone(), set);
             }
         }
         self.add_owners(
             &Placement {
                 parent: None,
-                cluster,
+                tree,
                 is_built: false,
                 built_in: None,
             },
@@ -136,13 +136,13 @@ impl<'a> Follower<'a> {
         )
     }
 
-    fn cluster(&mut self, folder: &Path, is_switched_off: bool) -> Cluster {
-        let next = Cluster {
-            number: self.clusters.len(),
+    fn tree(&mut self, folder: &Path, is_switched_off: bool) -> OwnerTree {
+        let next = OwnerTree {
+            number: self.trees.len(),
             folder: folder.into(),
             is_switched_off,
         };
-        self.clusters
+        self.trees
             .entry((folder.to_owned(), is_switched_off))
             .or_insert(next)
             .clone()

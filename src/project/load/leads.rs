@@ -36,7 +36,7 @@ impl Project {
         built.extend(
             set.owner
                 .as_ref()
-                .and_then(|owner| self.built_sources.get(&owner.cluster)),
+                .and_then(|owner| self.built_sources.get(&owner.tree)),
         );
         let resolver = self.resolver();
         for object in objects.iter().filter(|object| is_owner(object)) {

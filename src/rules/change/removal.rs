@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::kube::kind;
 use crate::order::links::Model;
-use crate::owners::Cluster;
+use crate::owners::OwnerTree;
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
 use crate::set::previous::{Created, Fate, Previous, PreviousState};
@@ -31,7 +31,7 @@ pub enum RemovalCause<'a> {
 struct RemovalSearch<'m, 'a> {
     model: &'m Model<'a>,
     state: &'a PreviousState,
-    cluster: Option<&'a Cluster>,
+    tree: Option<&'a OwnerTree>,
     found: Vec<Removed<'a>>,
     /// The previous sets that have been gone through. Owners may hold each other.
     visited: FxHashSet<usize>,
@@ -45,7 +45,7 @@ pub fn find<'a>(model: &Model<'a>) -> Vec<Removed<'a>> {
     let mut search = RemovalSearch {
         model,
         state,
-        cluster: model.set.cluster(),
+        tree: model.set.tree(),
         found: Vec::new(),
         visited: FxHashSet::default(),
     };
@@ -147,16 +147,16 @@ impl<'a> RemovalSearch<'_, 'a> {
             .filter(|copy| copy.manner == Manner::Itself)
         {
             let (set, owner) = position.set_of(copy);
-            let is_deployed = owner.is_some_and(|owner| !owner.cluster.is_switched_off);
+            let is_deployed = owner.is_some_and(|owner| !owner.tree.is_switched_off);
             let is_same_owner = owner
                 .zip(self.model.set.owner.as_deref())
-                .is_some_and(|(a, b)| a.cluster == b.cluster && a.title == b.title);
+                .is_some_and(|(a, b)| a.tree == b.tree && a.title == b.title);
             if old.owner.is_some() && !is_deployed {
                 continue;
             }
             if !state.is_new_in(set, key) && state.successor(created.set) != Some(set) {
                 // Two sets of one cluster have had it all along, and one still does.
-                if owner.is_some_and(|owner| Some(&owner.cluster) == self.cluster) {
+                if owner.is_some_and(|owner| Some(&owner.tree) == self.tree) {
                     return;
                 }
                 continue;

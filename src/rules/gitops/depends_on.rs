@@ -14,7 +14,7 @@ use crate::kube::manifest::Object;
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 use crate::owners::flux::FLUX_KUSTOMIZATION;
-use crate::owners::{Cluster, Deployed, Owner, Reference, identity};
+use crate::owners::{Deployed, Owner, OwnerTree, Reference, identity};
 
 /// An owner, and the value that makes it wait for the next: in its `dependsOn`, `wait` or
 /// `healthChecks`.
@@ -24,7 +24,7 @@ type OwnerWait<'a> = (&'a Object, Span);
 struct OwnerSearch<'m, 'a> {
     model: &'m Model<'a>,
     own: FxHashMap<(GroupKind<'a>, &'a str), Vec<&'a Object>>,
-    cluster: Option<&'a Cluster>,
+    tree: Option<&'a OwnerTree>,
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
@@ -38,7 +38,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let mut search = OwnerSearch {
         model,
         own: FxHashMap::default(),
-        cluster: model.set.cluster(),
+        tree: model.set.tree(),
     };
     for &(object, _) in &own {
         search
@@ -88,7 +88,7 @@ impl<'a> OwnerSearch<'_, 'a> {
                     .model
                     .set
                     .owners
-                    .dependency(from, self.cluster, item)?
+                    .dependency(from, self.tree, item)?
                     .object,
             )
         })
@@ -102,13 +102,13 @@ impl<'a> OwnerSearch<'_, 'a> {
     }
 
     fn all_deployed(&self, kind: GroupKind<'a>) -> impl Iterator<Item = &'a Deployed> {
-        self.model.set.owners.of_kind(kind, self.cluster)
+        self.model.set.owners.of_kind(kind, self.tree)
     }
 
     /// The owners that this one applies.
     fn children(&self, parent: &Object) -> Vec<&'a Deployed> {
         let owners = &self.model.set.owners;
-        let mut deployed = owners.named(parent.group_kind(), &parent.name, self.cluster);
+        let mut deployed = owners.named(parent.group_kind(), &parent.name, self.tree);
         deployed.retain(|twin| identity(&twin.object) == identity(parent));
         deployed
             .into_iter()
@@ -238,7 +238,7 @@ fn missing<'a>(
         return None;
     }
     let applied = search.applied(kind, name).first().copied();
-    let deployed = model.set.owners.named(kind, name, search.cluster);
+    let deployed = model.set.owners.named(kind, name, search.tree);
     // One that is known only as it is written may get its namespace from a build.
     if applied.is_none() && deployed.iter().any(|other| !other.is_built) {
         return None;

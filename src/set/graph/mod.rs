@@ -400,10 +400,7 @@ impl GraphPosition {
     pub fn shares_cluster(&self, other: SetId) -> bool {
         let [own, other] = [self.set, other].map(|set| self.graph.sets[set].owner.as_deref());
         own.zip(other).is_none_or(|(own, other)| {
-            self.graph
-                .owners
-                .clusters
-                .may_see(&own.cluster, &other.cluster)
+            self.graph.owners.trees.may_see(&own.tree, &other.tree)
                 && !own.destination.differs_from(&other.destination)
         })
     }
@@ -420,7 +417,7 @@ impl GraphPosition {
         // An owner that stands outside the repository's tree of owners is applied by hand if at
         // all, and so comes after it.
         let is_stray =
-            own.cluster != owner.cluster && (owner.parent.is_some() || order.holds_owners(other));
+            own.tree != owner.tree && (owner.parent.is_some() || order.holds_owners(other));
         if node.is_unbuilt || is_own_child || is_stray || !own.should_wait_for(owner) {
             None
         } else {
