@@ -43,6 +43,8 @@ rules! {
     DependsOn = "depends-on",
     NeverHealthy = "never-healthy",
     AppProject = "app-project",
+    InvalidApplication = "invalid-application",
+    MissingPermission = "missing-permission",
     MissingNamespace = "missing-namespace",
     UnknownKind = "unknown-kind",
     MissingReference = "missing-reference",
