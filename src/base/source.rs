@@ -124,6 +124,14 @@ impl Source {
         }
     }
 
+    /// A copy of this source under another name.
+    pub fn with_path(&self, path: PathBuf) -> Self {
+        Self {
+            path,
+            ..self.with_text(self.text.clone())
+        }
+    }
+
     pub fn template(&self) -> Option<&Arc<Source>> {
         self.template.as_ref()
     }

@@ -194,6 +194,9 @@ pub struct SetArgs {
         conflicts_with = "changed"
     )]
     pub previous: Vec<PathBuf>,
+    /// Only the sets of this cluster; --list-sets shows the names (repeatable)
+    #[arg(long = "cluster", value_name = "NAME")]
+    pub clusters: Vec<String>,
     /// The config file [default: the nearest .kubeorder.yaml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -215,9 +218,9 @@ impl SetArgs {
             namespace: self.namespace.clone(),
             release_name: self.release_name.clone(),
             existing: self.existing.clone(),
-            existing_names: Vec::new(),
             schemas: self.schemas.clone(),
             values: self.values.clone(),
+            ..SettingsLayer::default()
         };
         Flags {
             paths: self.paths.clone(),
@@ -226,6 +229,7 @@ impl SetArgs {
             previous: self.previous.clone(),
             since: self.since.clone(),
             switched_off: Vec::new(),
+            clusters: self.clusters.clone(),
             config: self.config.clone(),
             no_baseline: self.no_baseline,
             caches_renderings: !self.no_cache,

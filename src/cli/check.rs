@@ -17,7 +17,7 @@ use crate::order::applier;
 use crate::output::findings::{Format, Report, coverage, printable, printable_path};
 use crate::project::coverage::{CoverageItem, CoverageStatus, CoveredSet};
 use crate::project::{Project, ReadySet, Verdict};
-use crate::set::Set;
+use crate::set::{Set, owner_title, shown_paths};
 use crate::system;
 
 pub fn run(args: &CheckArgs) -> Result<RunStatus, CommandError> {
@@ -154,21 +154,32 @@ fn coverage(project: &Project) -> Vec<CoverageItem> {
     let loaded: Vec<CoveredSet> = sets
         .iter()
         .zip(&skipped)
-        .map(|(set, skipped)| CoveredSet { set, skipped })
+        .map(|(set, skipped)| CoveredSet {
+            set,
+            skipped,
+            guessed: None,
+        })
         .collect();
     project.coverage(&loaded)
 }
 
 fn list_sets(project: &Project, items: &[CoverageItem], out: &mut dyn Write) -> io::Result<()> {
-    let mut sets: Vec<_> = project
-        .selected()
-        .map(|id| &project.sets[id].settings.paths)
-        .collect();
-    // A folder is a set for each owner that points at it.
-    sets.dedup();
-    for paths in sets {
+    for entry in project.selected().map(|id| &project.sets[id]) {
+        let owner = entry.owner.as_deref();
+        let paths = shown_paths(&entry.settings.paths, owner);
         let paths: Vec<_> = paths.iter().map(|path| printable_path(path)).collect();
-        writeln!(out, "set          {}", paths.join(" "))?;
+        let title = owner.map(|owner| owner_title(&owner.object, &owner.title));
+        let cluster = entry
+            .cluster
+            .as_ref()
+            .map(|it| format!("cluster {}", it.name));
+        let about: Vec<String> = title.into_iter().chain(cluster).collect();
+        let about = if about.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", printable(&about.join(", ")))
+        };
+        writeln!(out, "set          {}{about}", paths.join(" "))?;
     }
     let mut lines = BTreeSet::new();
     for item in items {

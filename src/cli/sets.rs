@@ -182,10 +182,13 @@ pub fn report<'s>(
         .map(|(set, outcome)| CoveredSet {
             set,
             skipped: &outcome.skipped,
+            guessed: outcome.guessed,
         })
         .collect();
     let mut report = Report {
         coverage: project.coverage(&loaded),
+        has_several_clusters: project.has_several_clusters(),
+        left_out_sets: project.left_out_sets,
         ..Report::default()
     };
     let mut findings: Vec<_> = checked

@@ -35,7 +35,11 @@ pub struct WrittenConfig {
     #[serde(default)]
     pub schemas: Vec<String>,
     #[serde(default)]
+    pub discover: bool,
+    #[serde(default)]
     pub sets: Vec<SetSection>,
+    #[serde(default)]
+    pub clusters: Vec<ClusterSection>,
     #[serde(default)]
     pub exclude: Vec<String>,
     #[serde(default)]
@@ -77,6 +81,30 @@ pub struct SetSection {
 }
 
 #[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    rename_all = "kebab-case",
+    expecting = "a mapping with `name`"
+)]
+pub struct ClusterSection {
+    pub name: String,
+    #[serde(default)]
+    pub roots: Vec<String>,
+    #[serde(default)]
+    pub values: Vec<String>,
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    #[serde(default)]
+    pub variables: BTreeMap<String, String>,
+    pub applier: Option<Word<Option<Applier>>>,
+    pub platform: Option<Word<Option<Platform>>>,
+    pub kubernetes_version: Option<Word<Version>>,
+    pub openshift_version: Option<Word<OpenShiftVersion>>,
+    #[serde(default)]
+    pub existing: Vec<Existing>,
+}
+
+#[derive(Clone, Deserialize)]
 #[serde(
     deny_unknown_fields,
     expecting = "a mapping with `path`, or with `kind` and `name`"

@@ -1,8 +1,11 @@
 //! Reads `.kubeorder.yaml`, and resolves its paths, globs and names.
 
 pub mod baseline;
+mod clusters;
 mod format;
+mod paths;
 pub mod policy;
+mod sets;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -10,14 +13,12 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::{Glob, GlobBuilder, GlobSet};
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
+use globset::{Glob, GlobSet};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use crate::base::paths::{absolute, path_text};
-use crate::base::source::{Source, Span, file_name};
+use crate::base::paths::absolute;
+use crate::base::source::{Source, Span};
 use crate::base::wording;
 use crate::config::policy::{Level, Levels};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -29,8 +30,11 @@ use crate::system::folder::Spelling;
 use crate::system::{Error, Files};
 use crate::yaml::{self, Node};
 pub use baseline::Baseline;
+pub use clusters::ConfiguredCluster;
 use format::Word;
+pub use format::choose;
 pub use policy::Policy;
+pub use sets::ConfiguredSet;
 pub use settings::{Flags, Programs, Settings, SettingsLayer};
 
 pub const CONFIG_FILE: &str = ".kubeorder.yaml";
@@ -38,7 +42,10 @@ pub const CONFIG_FILE: &str = ".kubeorder.yaml";
 #[derive(Default)]
 pub struct Config {
     pub defaults: SettingsLayer,
+    /// Whether `sets` adds to what discovery finds.
+    discover: bool,
     pub sets: Vec<ConfiguredSet>,
+    pub clusters: Vec<ConfiguredCluster>,
     pub exclude: Arc<GlobSet>,
     pub levels: Vec<Levels>,
     pub fail_on: Option<Severity>,
@@ -50,29 +57,36 @@ pub struct Config {
 
 impl Config {
     pub fn existing(&self) -> impl Iterator<Item = &PathBuf> {
-        self.sets
-            .iter()
-            .map(|set| &set.layer)
-            .chain([&self.defaults])
-            .flat_map(|layer| &layer.existing)
+        self.layers().flat_map(|layer| &layer.existing)
     }
 
     /// Every file and folder that the config names.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        let layers = self
-            .sets
+        let of_layers = self
+            .layers()
+            .flat_map(|layer| [&layer.existing, &layer.schemas, &layer.values]);
+        let of_clusters = self
+            .clusters
             .iter()
-            .map(|set| &set.layer)
-            .chain([&self.defaults]);
-        let read = layers.flat_map(|layer| [&layer.existing, &layer.schemas, &layer.values]);
-        self.sets.iter().map(|set| &set.paths).chain(read).flatten()
+            .flat_map(|cluster| [&cluster.roots, &cluster.values]);
+        let of_sets = self.sets.iter().map(|set| &set.paths);
+        of_sets.chain(of_layers).chain(of_clusters).flatten()
     }
-}
 
-pub struct ConfiguredSet {
-    pub paths: Vec<PathBuf>,
-    pub after: Vec<usize>,
-    pub layer: SettingsLayer,
+    /// Whether the sets are to be found, rather than only taken from `sets`.
+    pub fn discovers(&self) -> bool {
+        self.discover || self.sets.is_empty()
+    }
+
+    pub fn cluster(&self, name: &str) -> Option<&ConfiguredCluster> {
+        self.clusters.iter().find(|cluster| *cluster.name == *name)
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &SettingsLayer> {
+        let of_sets = self.sets.iter().map(|set| &set.layer);
+        let of_clusters = self.clusters.iter().map(|cluster| &cluster.layer);
+        of_sets.chain(of_clusters).chain([&self.defaults])
+    }
 }
 
 /// `path` is absolute.
@@ -162,7 +176,9 @@ impl ConfigReader<'_> {
         }
         Ok(Config {
             defaults: self.layer(&top, &root)?,
+            discover: file.discover,
             sets: self.sets(&file.sets, &root["sets"])?,
+            clusters: self.clusters(&file.clusters, &root["clusters"])?,
             exclude: Arc::new(self.globs(&file.exclude, &root["exclude"])?),
             levels,
             fail_on: file.fail_on.map(|Word(severity)| severity),
@@ -171,62 +187,6 @@ impl ConfigReader<'_> {
             declarations: self.declarations(&file.kinds, &root["kinds"])?,
             placeholders: self.placeholders(&file.placeholders, &root["placeholders"])?,
         })
-    }
-
-    fn sets(&self, sets: &[format::SetSection], list: &Node) -> Result<Vec<ConfiguredSet>, Error> {
-        let named = sets
-            .iter()
-            .enumerate()
-            .rev()
-            .filter_map(|(index, set)| Some((set.name.as_deref()?, index)));
-        let first_by_name: FxHashMap<&str, usize> = named.collect();
-        let mut resolved = Vec::new();
-        for (index, (set, node)) in with_nodes(sets, list).enumerate() {
-            if let Some(name) = set.name.as_deref()
-                && first_by_name[name] != index
-            {
-                return Err(self.invalid(
-                    node["name"].span,
-                    format!("two sets are named `{name}`"),
-                    None,
-                ));
-            }
-            if set.paths.is_empty() {
-                return Err(self.invalid(
-                    node["paths"].span,
-                    "a set needs at least one path",
-                    None,
-                ));
-            }
-            let mut after = Vec::new();
-            for (name, node) in with_nodes(&set.after, &node["after"]) {
-                let Some(&earlier) = first_by_name.get(name.as_str()) else {
-                    return Err(self.unknown_set(name, node, sets));
-                };
-                after.push(earlier);
-            }
-            let paths = self.paths(&set.paths, &node["paths"])?;
-            resolved.push(ConfiguredSet {
-                paths,
-                after,
-                layer: self.layer(set, node)?,
-            });
-        }
-        if let Some(index) = first_in_cycle(&resolved) {
-            let span = list.items().get(index).unwrap_or(list)["after"].span;
-            return Err(self.invalid(span, "by way of `after`, this set comes after itself", None));
-        }
-        Ok(resolved)
-    }
-
-    fn unknown_set(&self, name: &str, node: &Node, sets: &[format::SetSection]) -> Error {
-        let names: Vec<&str> = sets.iter().filter_map(|set| set.name.as_deref()).collect();
-        let help = if names.is_empty() {
-            "give that set a `name`".to_owned()
-        } else {
-            format::choose(name, &names)
-        };
-        self.invalid(node.span, format!("no set is named `{name}`"), Some(help))
     }
 
     fn layer(&self, set: &format::SetSection, node: &Node) -> Result<SettingsLayer, Error> {
@@ -370,70 +330,6 @@ impl ConfigReader<'_> {
         }
         Ok(())
     }
-
-    fn paths(&self, paths: &[String], list: &Node) -> Result<Vec<PathBuf>, Error> {
-        with_nodes(paths, list)
-            .map(|(path, node)| self.path(path, node))
-            .collect()
-    }
-
-    fn path(&self, written: &str, node: &Node) -> Result<PathBuf, Error> {
-        let path = self.folder.join(written);
-        if self.files.exists(&path) {
-            return Ok(self.spelling.show(&absolute(&path)));
-        }
-        let names = names_beside(&path);
-        let help = match wording::nearest(file_name(&path), names.iter().map(String::as_str)) {
-            Some(meant) => {
-                wording::did_you_mean(path_text(&Path::new(written).with_file_name(meant)))
-            }
-            None => "a path starts at the folder of this file, and is no glob".to_owned(),
-        };
-        Err(self.invalid(
-            node.span,
-            format!("there is no file or folder `{written}`"),
-            Some(help),
-        ))
-    }
-
-    /// As in `.gitignore`, a pattern with no slash inside it matches at any depth, and a folder
-    /// stands for all in it.
-    fn globs(&self, patterns: &[String], list: &Node) -> Result<GlobSet, Error> {
-        let mut globs = GlobSet::builder();
-        let folder = globset::escape(path_text(&self.folder).trim_end_matches('/'));
-        for (pattern, node) in with_nodes(patterns, list) {
-            let pattern = pattern.trim_end_matches('/');
-            if pattern.is_empty()
-                || pattern.starts_with('!')
-                || pattern.split('/').any(|part| part == "..")
-            {
-                return Err(self.invalid(
-                    node.span,
-                    "a pattern cannot be empty, start with `!` or hold `..`",
-                    None,
-                ));
-            }
-            let depth = if pattern.contains('/') { "" } else { "**/" };
-            let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
-            for inside in ["", "/**"] {
-                let whole = format!("{folder}/{depth}{pattern}{inside}");
-                let glob = GlobBuilder::new(&whole)
-                    .literal_separator(true)
-                    .backslash_escape(false)
-                    .build();
-                globs.add(glob.map_err(|error| self.bad_glob(node, &error))?);
-            }
-        }
-        globs.build().map_err(|error| self.bad_glob(list, &error))
-    }
-
-    fn bad_glob(&self, node: &Node, error: &globset::Error) -> Error {
-        self.invalid(
-            node.span,
-            format!("this is no glob: {}", error.kind()),
-            None,
-        )
-    }
 }
 
 fn levels_by_rule(rules: &format::Rules) -> FxHashMap<Rule, Level> {
@@ -448,17 +344,6 @@ fn with_nodes<'a, T>(values: &'a [T], list: &'a Node) -> impl Iterator<Item = (&
     values
         .iter()
         .zip(list.items().iter().chain(std::iter::repeat(list)))
-}
-
-/// The names in the folder that holds `path`.
-fn names_beside(path: &Path) -> Vec<String> {
-    let Some(Ok(entries)) = path.parent().map(Path::read_dir) else {
-        return Vec::new();
-    };
-    entries
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect()
 }
 
 /// The innermost key or value that starts at `offset`.
@@ -476,16 +361,4 @@ fn token_at(root: &Node, offset: usize) -> Span {
         .into_iter()
         .filter(|span| span.start as usize == offset);
     starting.min().unwrap_or(Span::new(offset, offset))
-}
-
-fn first_in_cycle(sets: &[ConfiguredSet]) -> Option<usize> {
-    let edges = sets
-        .iter()
-        .enumerate()
-        .flat_map(|(index, set)| set.after.iter().map(move |&earlier| (index, earlier)));
-    let graph = DiGraph::<(), (), usize>::from_edges(edges);
-    let cycles = kosaraju_scc(&graph)
-        .into_iter()
-        .filter(|part| part.len() > 1 || graph.contains_edge(part[0], part[0]));
-    cycles.flatten().map(NodeIndex::index).min()
 }

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Baseline;
 use crate::base::paths::absolute;
 use crate::base::source::Span;
-use crate::diagnostic::{self, Diagnostic, Rule, Severity};
+use crate::diagnostic::{self, Diagnostic, Role, Rule, Severity};
 use crate::engine::{self, Outcome, suppress};
 use crate::rules;
 use crate::set::Set;
@@ -48,13 +48,13 @@ impl Policy {
     /// it, and a finding that several have is kept once.
     pub fn apply(&self, checked: &mut [(&Set, Outcome)]) -> usize {
         suppress::apply(checked);
-        let mut earlier = FxHashSet::default();
-        let is_shared = checked.len() > 1;
         for (set, Outcome { diagnostics, .. }) in checked.iter_mut() {
             // A PATH is checked even if it is excluded, and a set that was not built must not pass
             // for a sound one.
             let heeds_exclude = !set.paths.iter().any(|path| self.excludes(path));
+            let label = Arc::new(set.label());
             diagnostic::retain(diagnostics, |found| {
+                found.sets = vec![Arc::clone(&label)];
                 let is_excluded = heeds_exclude
                     && !matches!(found.rule, Rule::BuildFailed | Rule::UncheckedSet)
                     && self.excludes(found.location.path());
@@ -68,12 +68,9 @@ impl Policy {
                 true
             });
             rules::drop_explained_prefixes(diagnostics);
-            if is_shared {
-                diagnostics.retain(|found| !earlier.contains(&identity_across_sets(found)));
-                earlier.extend(diagnostics.iter().map(identity_across_sets));
-            }
             engine::sort(diagnostics);
         }
+        drop_repeats(checked);
         let lists = checked
             .iter_mut()
             .map(|(_, outcome)| &mut outcome.diagnostics);
@@ -126,7 +123,9 @@ impl Policy {
     /// Whether the finding ends the run with status 2. If the config sets a level for
     /// `unchecked-set`, it counts as an ordinary finding instead.
     pub fn is_fatal(&self, found: &Diagnostic) -> bool {
-        found.rule == Rule::UncheckedSet && self.level(found).is_none()
+        found.rule == Rule::UncheckedSet
+            && found.severity == Severity::Error
+            && self.level(found).is_none()
     }
 
     fn level(&self, found: &Diagnostic) -> Option<&Level> {
@@ -150,6 +149,25 @@ impl Policy {
             Some(Level::Fixed(severity)) => Some(*severity),
             None if found.rule.is_on_by_default() => Some(found.severity),
             None => None,
+        }
+    }
+}
+
+/// Keeps a finding that several sets have in the first of them, which takes the labels of the others.
+fn drop_repeats(checked: &mut [(&Set, Outcome)]) {
+    if checked.len() < 2 {
+        return;
+    }
+    let mut firsts = FxHashMap::default();
+    for set in 0..checked.len() {
+        for found in std::mem::take(&mut checked[set].1.diagnostics) {
+            let here = (set, checked[set].1.diagnostics.len());
+            match *firsts.entry(identity_across_sets(&found)).or_insert(here) {
+                (first, at) if first != set => {
+                    checked[first].1.diagnostics[at].sets.extend(found.sets);
+                }
+                _ => checked[set].1.diagnostics.push(found),
+            }
         }
     }
 }
@@ -181,7 +199,7 @@ fn place_of(found: &Diagnostic) -> (PathBuf, Span) {
     (found.location.path().to_owned(), found.location.span)
 }
 
-/// One line of a base or a component that many sets build on is one finding, in the first of those
+/// One line of a base, a component or a chart that many sets build on is one finding, in the first of those
 /// sets.
 fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
     if checked.len() < 2 {
@@ -190,33 +208,61 @@ fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
     let mut firsts = FxHashMap::default();
     for set in 0..checked.len() {
         for found in std::mem::take(&mut checked[set].1.diagnostics) {
-            let Diagnostic {
-                rule,
-                severity,
-                location,
-                field,
-                ..
-            } = &found;
-            // A line of rendered text, or a file as a whole, does not stand for one cause.
-            let is_written = !location.source.is_rendered
-                && (!location.is_whole_file() || *rule == Rule::BuildFailed);
-            let cause = (
-                *rule,
-                *severity,
-                location.path().to_owned(),
-                location.span,
-                field.clone(),
-                found.complaint(),
-            );
+            let Some(cause) = cause_across_sets(&found) else {
+                checked[set].1.diagnostics.push(found);
+                continue;
+            };
             match *firsts
                 .entry(cause)
                 .or_insert((set, checked[set].1.diagnostics.len()))
             {
-                (first, at) if first != set && is_written => {
+                (first, at) if first != set => {
                     checked[first].1.diagnostics[at].absorb(found);
                 }
                 _ => checked[set].1.diagnostics.push(found),
             }
         }
     }
+}
+
+/// What the findings of several sets have in common if one edit fixes them all.
+#[derive(PartialEq, Eq, Hash)]
+struct SharedLine {
+    rule: Rule,
+    severity: Severity,
+    path: PathBuf,
+    span: Span,
+    field: Option<String>,
+    complaint: String,
+    /// For a template, the place of the value that it was given, if that is at fault.
+    value: Option<(PathBuf, Span)>,
+}
+
+fn cause_across_sets(found: &Diagnostic) -> Option<SharedLine> {
+    let location = &found.location;
+    let (mut span, mut value) = (location.span, None);
+    if location.source.is_rendered {
+        // The output's lines differ with the values, so the field stands for the template's line.
+        // Any other rendered text has nothing that stands for one cause.
+        location.source.template()?;
+        span = Span::default();
+        let mut involved = found
+            .related
+            .iter()
+            .filter(|it| matches!(it.role, Role::Involved));
+        value = involved
+            .next()
+            .map(|it| (it.location.path().to_owned(), it.location.span));
+    } else if location.is_whole_file() && found.rule != Rule::BuildFailed {
+        return None;
+    }
+    Some(SharedLine {
+        rule: found.rule,
+        severity: found.severity,
+        path: location.path().to_owned(),
+        span,
+        field: found.field.clone(),
+        complaint: found.complaint(),
+        value,
+    })
 }

@@ -1,6 +1,7 @@
-//! What to check, and against what. Settings come in layers: the top of the config, the set's own
-//! entry, the flags.
+//! What to check, and against what. Settings come in layers: the top of the config, the set's
+//! cluster, its own entry, the flags.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -31,6 +32,8 @@ pub struct Flags {
     /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files
     /// says so.
     pub switched_off: Vec<PathBuf>,
+    /// The names of the clusters to keep to. Empty for all.
+    pub clusters: Vec<String>,
     pub config: Option<PathBuf>,
     pub no_baseline: bool,
     pub caches_renderings: bool,
@@ -66,6 +69,8 @@ pub struct Settings {
     pub release_name: Option<String>,
     /// Helm values files.
     pub values: Vec<PathBuf>,
+    /// The variables of Flux whose values only the cluster has.
+    pub variables: BTreeMap<String, String>,
 }
 
 impl Settings {
@@ -76,6 +81,9 @@ impl Settings {
             && self.namespace == other.namespace
             && self.release_name == other.release_name
             && self.values == other.values
+            && self.variables == other.variables
+            && self.platform == other.platform
+            && self.version == other.version
     }
 
     /// Whether a walk from `top` never gets to this file or folder.
@@ -117,9 +125,21 @@ pub struct SettingsLayer {
     pub existing_names: Vec<NamePattern>,
     pub schemas: Vec<PathBuf>,
     pub values: Vec<PathBuf>,
+    pub variables: BTreeMap<String, String>,
 }
 
 impl SettingsLayer {
+    /// The single values that a cluster may set too. They can be laid over again, as a list cannot.
+    pub fn choices(&self) -> Self {
+        Self {
+            applier: self.applier,
+            platform: self.platform,
+            version: self.version,
+            openshift_version: self.openshift_version,
+            ..Self::default()
+        }
+    }
+
     /// A single value replaces the one below it, and a list is added to.
     pub fn over(&self, mut below: Settings) -> Settings {
         below.applier = self.applier.unwrap_or(below.applier);
@@ -142,6 +162,7 @@ impl SettingsLayer {
         below.existing_names.extend_from_slice(&self.existing_names);
         below.schemas.extend_from_slice(&self.schemas);
         below.values.extend_from_slice(&self.values);
+        below.variables.extend(self.variables.clone());
         below
     }
 }

@@ -126,6 +126,7 @@ pub fn merge_shared_causes(lists: &mut [&mut Vec<Diagnostic>]) {
                 lists[list].push(found);
                 continue;
             }
+            lists[first.0][first.1].sets.extend(found.sets);
             let object = found.object.map_or_else(
                 || "this".into(),
                 |object| format!("{} {}", object.kind, object.name),

@@ -4,7 +4,9 @@ mod fingerprint;
 mod group;
 mod rule;
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +63,16 @@ pub struct Diagnostic {
     pub shared_cause: Option<Box<str>>,
     /// For `unchecked-set`, what stands in the way, if that is not the files themselves.
     pub hindrance: Option<Hindrance>,
+    /// The sets that it was found in, without those of its peers.
+    pub sets: Vec<Arc<SetLabel>>,
+}
+
+/// Who applies a set, and to which cluster.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct SetLabel {
+    /// Such as "HelmRelease shop/till".
+    pub owner: Option<String>,
+    pub cluster: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -168,6 +180,7 @@ impl Diagnostic {
             precedences: Vec::new(),
             shared_cause: None,
             hindrance: None,
+            sets: Vec::new(),
         }
     }
 
@@ -271,6 +284,18 @@ impl Diagnostic {
             .chain(&mut self.help)
             .chain(&mut self.field);
         own.chain(self.related.iter_mut().map(|related| &mut related.message))
+    }
+
+    /// The names of the clusters that it, or any of its peers, was found in.
+    pub fn clusters(&self) -> BTreeSet<&str> {
+        let sets = self.with_peers().flat_map(|found| &found.sets);
+        sets.filter_map(|set| set.cluster.as_deref()).collect()
+    }
+
+    /// The owners of the sets that it, or any of its peers, was found in.
+    pub fn owners(&self) -> BTreeSet<&str> {
+        let sets = self.with_peers().flat_map(|found| &found.sets);
+        sets.filter_map(|set| set.owner.as_deref()).collect()
     }
 
     /// The main location, then the related ones.

@@ -1,5 +1,6 @@
 //! Checks a set. The command, the hook and the editor all come through here.
 
+mod guesses;
 mod scripts;
 pub mod suppress;
 mod values;
@@ -25,6 +26,8 @@ pub struct Outcome {
     pub skipped: Vec<PathBuf>,
     /// The objects that no schema was found for.
     pub unchecked: Unchecked,
+    /// Why the set counts as not checked, where an error would rest on a guess.
+    pub guessed: Option<&'static str>,
     /// What the change does to the cluster, where a change is checked.
     pub changes: Option<effects::Counts>,
 }
@@ -58,6 +61,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         rendering.map_to_sources(model.set.files(), &mut diagnostics);
     }
     values::blame(model.set, &mut diagnostics);
+    let guessed = guesses::allow_for(model.set, &mut diagnostics);
     scripts::allow_for(model.set, &mut diagnostics);
     sort(&mut diagnostics);
     Outcome {
@@ -66,6 +70,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         objects: model.plan.members.len(),
         skipped: model.plan.skipped_files(model.set),
         unchecked: validity.unchecked,
+        guessed,
         changes: effects::of(model)
             .map(|all| effects::Counts::of(all.iter().map(|effect| effect.action))),
     }

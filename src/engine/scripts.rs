@@ -19,7 +19,7 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
             Rule::InvalidValue | Rule::Schema | Rule::OlmSubscription => {
                 explain_placeholder(set, found);
             }
-            Rule::NamespaceOrder | Rule::CrdOrder if set.is_guessed => explain_order(found),
+            Rule::NamespaceOrder | Rule::CrdOrder if set.may_be_scripted() => explain_order(found),
             _ => {}
         }
         true
@@ -45,7 +45,7 @@ fn explain_placeholder(set: &Set, found: &mut Diagnostic) {
         found,
         &format!("if a script fills this in, add `placeholders: ['{pattern}']` to .kubeorder.yaml"),
     );
-    if set.is_guessed {
+    if set.may_be_scripted() {
         found.severity = Severity::Warning;
         found.shared_cause = Some(pattern.into());
     }

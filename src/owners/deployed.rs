@@ -1,4 +1,4 @@
-//! An owner in its place in the repository: below which parent, in which cluster, and with which
+//! An owner in its place in the repository: below which parent, in which tree, and with which
 //! folders.
 
 use std::ops::Deref;
@@ -41,7 +41,11 @@ pub struct Part {
     pub source_root: PathBuf,
     /// Whether the folder is a chart that `kubeorder sync` fetched.
     pub is_synced: bool,
+    /// What to call such a chart in place of its folder: `NAME@VERSION`.
+    pub synced_name: Option<String>,
     pub ignore: IgnorePatterns,
+    /// Absolute: the folders that its source includes from other repositories.
+    pub included: Vec<PathBuf>,
     /// The subfolders that another owner applies, as the user sees them.
     pub delegated: Vec<PathBuf>,
 }
@@ -103,6 +107,7 @@ impl Deployed {
 impl Part {
     fn reads_like(&self, other: &Self) -> bool {
         self.folder == other.folder
+            && self.included == other.included
             && self.pointer.values_files == other.pointer.values_files
             && self.ignore.of_source == other.ignore.of_source
             && self.ignore.first_pattern.is_some() == other.ignore.first_pattern.is_some()

@@ -1,6 +1,8 @@
 //! The cluster that an owner names for its objects.
 
-use super::Setting;
+use url::Url;
+
+use super::{Cluster, ClusterNaming, Setting};
 
 /// Where a controller sends an owner's objects. A cluster has both a name and an address, and only
 /// the controller knows which goes with which.
@@ -20,6 +22,21 @@ impl Destination {
         match Setting::of_name(text) {
             Setting::Known(text) => known(text),
             Setting::Unknown => Self::Unknown,
+        }
+    }
+
+    /// The cluster that it names. `home` is the one that the controller runs in.
+    pub fn cluster(&self, home: Option<&Cluster>) -> Option<Cluster> {
+        match self {
+            _ if self.is_own() => home.cloned(),
+            Self::Name(name) => Some(Cluster::new(name.as_str(), ClusterNaming::Destination)),
+            // Cluster API names the Secret of a cluster so.
+            Self::KubeConfig(_, name) => Some(Cluster::new(
+                name.trim_end_matches("-kubeconfig"),
+                ClusterNaming::Destination,
+            )),
+            Self::Server(server) => Some(Cluster::new(address(server)?, ClusterNaming::Address)),
+            Self::Own | Self::Unknown => None,
         }
     }
 
@@ -51,4 +68,16 @@ impl Destination {
             _ => false,
         }
     }
+}
+
+/// A server without its scheme, and without any password. The port and the path stay, since one
+/// host may serve several clusters.
+fn address(server: &str) -> Option<String> {
+    let url = Url::parse(server).ok()?;
+    let port = url
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    let path = url.path().trim_end_matches('/');
+    Some(format!("{}{port}{path}", url.host_str()?))
 }

@@ -4,6 +4,7 @@
 //! owner's `spec`.
 
 pub mod argocd;
+mod cluster;
 mod deployed;
 mod destination;
 pub mod flux;
@@ -13,6 +14,7 @@ pub mod remote;
 mod setting;
 mod tree;
 
+pub use cluster::{Cluster, ClusterNaming, SetPlace};
 pub use deployed::{Deployed, IgnorePatterns, OwnerId, Part};
 pub use destination::Destination;
 pub use pointer::{FolderPath, Pointer, Reference, SourceRef, version_text};

@@ -10,8 +10,12 @@ use super::flux::{FLUX_GROUP, FLUX_KUSTOMIZATION, is_flux_kustomization};
 use super::{
     Deployed, Owner, OwnerId, OwnerKind, OwnerTree, OwnerTrees, Reference, Setting, takes_inputs,
 };
+use crate::base::wording;
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{File, Object};
+
+/// Where Argo CD is mostly installed.
+const USUAL_NAMESPACES: [&str; 3] = ["argocd", "argo-cd", "openshift-gitops"];
 
 /// What tells an owner from the others of its cluster, both in a build's output and as it is
 /// written.
@@ -93,6 +97,28 @@ impl Owners {
 
     pub fn all(&self) -> &[Arc<Deployed>] {
         &self.all
+    }
+
+    /// The namespaces of the root Applications. Argo CD heeds only those in a namespace that it runs
+    /// in or watches, so each must exist already, unless it is a slip for another.
+    pub fn namespaces_of_argocd(&self) -> Vec<String> {
+        let mut counts = FxHashMap::<&str, usize>::default();
+        for root in self
+            .all
+            .iter()
+            .filter(|it| it.parent.is_none() && it.application().is_some())
+        {
+            *counts.entry(&root.object.namespace).or_default() += 1;
+        }
+        let mut namespaces = Vec::new();
+        for (&name, &count) in &counts {
+            let commoner = counts.iter().filter(|(_, other)| **other > count);
+            let likelier = commoner.map(|(other, _)| *other).chain(USUAL_NAMESPACES);
+            if USUAL_NAMESPACES.contains(&name) || wording::nearest(name, likelier).is_none() {
+                namespaces.push(name.to_owned());
+            }
+        }
+        namespaces
     }
 
     pub fn children(&self, parent: OwnerId) -> impl Iterator<Item = &Deployed> {

@@ -1,8 +1,7 @@
-//! Tells the clusters of one repository apart.
+//! The trees of owners in a repository, and which of them are sure to be in different clusters.
 //!
-//! Nothing in a repository names its clusters. But each has its root owners in a folder of its own,
-//! and no cluster can have two owners of one name. So two such folders are different clusters if a
-//! name turns up below both.
+//! A cluster has its root owners in a folder of its own, and cannot have two owners of one name. So
+//! two such folders are for different clusters if a name turns up below both.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,16 +10,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Deployed;
 
-/// The cluster in which a controller runs: one folder of root owners, and all that they deploy.
+/// One folder of root owners, and all that they deploy.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OwnerTree {
-    /// Tells it from the repository's other clusters, more quickly than its folder does.
+    /// Tells it from the repository's other trees, more quickly than its folder does.
     pub number: usize,
     /// Absolute.
     pub folder: Arc<Path>,
+    /// The name of the roots' cluster, where the config or a values file gives it. One folder makes
+    /// a tree for each.
+    pub cluster_name: Option<Arc<str>>,
+    /// Whether the roots come out of a chart that the config says nothing of. Whoever installs it
+    /// may give it more values.
+    pub has_guessed_values: bool,
     /// Whether the root owners have been taken out of a kustomization, and so are not deployed.
-    /// Their needs may be met by the sets of any cluster, but they provide nothing to other
-    /// clusters.
+    /// Their needs may be met by the sets of any tree, but they provide nothing to other trees.
     pub is_switched_off: bool,
 }
 
@@ -71,11 +75,18 @@ impl OwnerTrees {
 
     /// Whether what `other` deploys may be there for `own`.
     pub fn may_see(&self, own: &OwnerTree, other: &OwnerTree) -> bool {
-        own.is_switched_off
-            || !other.is_switched_off && !self.apart.contains(&(own.number, other.number))
+        own.is_switched_off || !other.is_switched_off && !self.are_apart(own, other)
     }
 
-    /// The cluster whose root owners come from this absolute folder.
+    /// Whether the roots of the two are sure to be in different clusters.
+    pub fn are_apart(&self, own: &OwnerTree, other: &OwnerTree) -> bool {
+        match (&own.cluster_name, &other.cluster_name) {
+            (Some(own), Some(other)) if own != other => true,
+            _ => self.apart.contains(&(own.number, other.number)),
+        }
+    }
+
+    /// The tree whose root owners come from this absolute folder.
     pub fn of_folder(&self, folder: &Path) -> Option<&OwnerTree> {
         self.by_folder.get(folder)
     }

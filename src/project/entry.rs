@@ -6,19 +6,30 @@ use std::sync::{Arc, OnceLock};
 use super::load::walk::{self, Walked};
 use super::load::{BuiltSet, Survey};
 use crate::config::Settings;
-use crate::owners::Deployed;
+use crate::kube::target::Platform;
+use crate::owners::{Cluster, ClusterNaming, Deployed, OwnerTree, SetPlace};
 use crate::render::Renderer;
-use crate::set::Applier;
 use crate::set::graph::SetId;
+use crate::set::{Applier, Set};
 use crate::system::{Error, Files};
 
 pub struct SetEntry {
     pub settings: Settings,
     pub owner: Option<Arc<Deployed>>,
+    /// None where nothing tells which cluster the set goes to.
+    pub cluster: Option<Cluster>,
+    /// Whether `settings` has those that the config gives its cluster.
+    pub(super) has_cluster_settings: bool,
+    /// For a set with no owner, the tree whose roots it renders.
+    pub(super) tree_of_roots: Option<OwnerTree>,
+    /// Its position among the config's sets.
+    pub(super) configured: Option<usize>,
     /// False for a set that is read only for what it provides to the others.
     pub is_selected: bool,
     /// Whether it was found, rather than named by the user.
     pub(super) is_discovered: bool,
+    /// Whether it is one of the matches of a glob in the config.
+    pub(super) is_match: bool,
     /// The applier and the evidence for it, where discovery saw that in files which are not in the
     /// set.
     pub(super) found_as: Option<(Applier, String)>,
@@ -45,7 +56,10 @@ pub struct SetIdentity {
     /// makes it.
     pub(super) owner: Option<String>,
     /// The folder of the root owners that it is deployed from.
-    pub(super) tree: Option<Arc<Path>>,
+    pub(super) roots: Option<Arc<Path>>,
+    /// What tells it from the other sets of the same roots, or of the same folder: the name that the
+    /// config or a values file gives their cluster.
+    pub(super) variant: Option<Arc<str>>,
     pub(super) paths: Vec<PathBuf>,
 }
 
@@ -66,8 +80,13 @@ impl SetEntry {
             renderers: renderers(&settings, owner.as_deref(), files),
             settings,
             owner,
+            cluster: None,
+            has_cluster_settings: false,
+            tree_of_roots: None,
+            configured: None,
             is_selected: true,
             is_discovered: true,
+            is_match: false,
             found_as: None,
             is_merged: false,
             is_doubtful: false,
@@ -75,6 +94,54 @@ impl SetEntry {
             survey: OnceLock::new(),
             built: OnceLock::new(),
             plain_files: OnceLock::new(),
+        }
+    }
+
+    /// The same set under other settings, with nothing of it loaded yet.
+    pub(super) fn with_settings(&self, settings: Settings, files: &Files) -> Self {
+        Self {
+            cluster: self.cluster.clone(),
+            has_cluster_settings: self.has_cluster_settings,
+            tree_of_roots: self.tree_of_roots.clone(),
+            configured: self.configured,
+            is_selected: self.is_selected,
+            is_discovered: self.is_discovered,
+            is_match: self.is_match,
+            found_as: self.found_as.clone(),
+            is_merged: self.is_merged,
+            is_doubtful: self.is_doubtful,
+            after: self.after.clone(),
+            ..Self::discovered(settings, self.owner.clone(), files)
+        }
+    }
+
+    /// Sets the platform, and forgets what was loaded for another.
+    pub(super) fn set_platform(&mut self, platform: Platform) {
+        self.settings.platform = Some(platform);
+        self.built.take();
+        // No other survey is ever taken for the set itself.
+        if self.survey.get().is_some_and(|survey| survey.is_complete) {
+            self.survey.take();
+        }
+    }
+
+    /// The set, if it has been built and gave its objects.
+    pub(super) fn built_set(&self) -> Option<&Set> {
+        let set = self.built.get()?.set.as_ref().ok()?;
+        if set.is_unbuilt() { None } else { Some(set) }
+    }
+
+    pub(super) fn place(&self) -> SetPlace<'_> {
+        SetPlace {
+            cluster: self.cluster.as_ref(),
+            tree: self.tree(),
+        }
+    }
+
+    pub(super) fn tree(&self) -> Option<&OwnerTree> {
+        match &self.owner {
+            Some(owner) => Some(&owner.tree),
+            None => self.tree_of_roots.as_ref(),
         }
     }
 
@@ -92,9 +159,10 @@ impl SetEntry {
             .is_none_or(|owner| !owner.tree.is_switched_off)
     }
 
-    /// Discovery can pick a folder that turns out to have no objects. That is not an error.
+    /// Discovery or a glob can pick a folder that turns out to have no objects. That is not an error.
     pub fn may_be_empty(&self, error: &Error) -> bool {
-        self.is_discovered && matches!(error, Error::RendersNothing { .. } | Error::NoManifests(..))
+        (self.is_discovered || self.is_match)
+            && matches!(error, Error::RendersNothing { .. } | Error::NoManifests(..))
     }
 
     pub fn has_chart(&self) -> bool {
@@ -111,7 +179,14 @@ impl SetEntry {
                 ),
                 None => owner.title.clone(),
             }),
-            tree: owner.map(|owner| Arc::clone(&owner.tree.folder)),
+            roots: owner.map(|owner| Arc::clone(&owner.tree.folder)),
+            variant: match (self.tree(), &self.cluster) {
+                (Some(tree), _) => tree.cluster_name.clone(),
+                (None, Some(cluster)) if cluster.naming == ClusterNaming::Roots => {
+                    Some(Arc::clone(&cluster.name))
+                }
+                (None, _) => None,
+            },
             paths: self
                 .settings
                 .paths
@@ -128,7 +203,9 @@ impl SetEntry {
             (Some(own), Some(other)) => own.renders_like(other),
             (own, other) => own.is_none() && other.is_none(),
         };
-        has_same_owner && self.settings.render_like(&other.settings)
+        has_same_owner
+            && self.cluster == other.cluster
+            && self.settings.render_like(&other.settings)
     }
 
     /// The PATHs that no program renders, each with its position among all.

@@ -5,6 +5,7 @@
 
 mod change;
 mod check;
+mod clusters;
 pub mod coverage;
 mod edges;
 mod entry;
@@ -31,12 +32,13 @@ use crate::discover::index::Index;
 use crate::discover::resolve::{BuiltSources, Evidence, Resolver};
 use crate::discover::{PassedOver, helmfile};
 use crate::lock::{self, Synced};
-use crate::owners::{Deployed, OwnerTree, Owners};
+use crate::owners::{OwnerTree, Owners};
 use crate::render::cache::RenderCache;
 use crate::set::graph::{Bootstrap, SetId, SetOrder};
 use crate::set::{Input, Set};
 use crate::system::folder::Spelling;
 use crate::system::{Error, Files, Reads, git};
+use clusters::{ClusterFinder, Layers};
 use coverage::Extent;
 use load::{Loader, ProgramResults, Scheduler, Shared};
 use readers::{Holders, Readers};
@@ -49,6 +51,8 @@ pub struct Project {
     pub owners: Arc<Owners>,
     /// Whether only the sets that a change reaches are selected, which may be none.
     pub is_narrowed: bool,
+    /// How many sets the config leaves out, for want of `discover: true`.
+    pub left_out_sets: usize,
     pub policy: Policy,
     /// The least severity that fails a run.
     pub fail_on: Severity,
@@ -157,8 +161,26 @@ impl Project {
             }
         }
         let mut sets = found.entries;
+        let cluster_finder = ClusterFinder {
+            layers: Layers {
+                config: &config,
+                flags,
+            },
+            owners: &owners,
+            root_sources: &found.deployment.root_sources,
+            index: &found.index,
+            loader,
+        };
+        cluster_finder.assign(&mut sets);
+        // An earlier commit need not have the cluster yet.
+        if files.revision().is_none() {
+            clusters::require_known(&flags.clusters, &sets)?;
+        }
+        clusters::narrow(&flags.clusters, &mut sets);
+        let mut bootstrap = helmfile::bootstrap(&found.index, &files);
+        bootstrap.namespaces.extend(owners.namespaces_of_argocd());
         let order = put_in_order(&mut sets, &owners, &found.index, loader);
-        let config_with_sets = if config.sets.is_empty() {
+        let config_with_sets = if config.discovers() {
             None
         } else {
             config_path.as_deref()
@@ -181,7 +203,8 @@ impl Project {
             config_path,
             previous_paths: flags.previous.clone(),
             change: None,
-            bootstrap: helmfile::bootstrap(&found.index, &files),
+            bootstrap,
+            left_out_sets: found.left_out,
             index: found.index,
             evidence: found.evidence,
             built_sources: found.deployment.built_sources,
@@ -198,6 +221,11 @@ impl Project {
     /// The sets to check. The others are read only for what they provide.
     pub fn selected(&self) -> impl Iterator<Item = SetId> {
         (0..self.sets.len()).filter(|&id| self.sets[id].is_selected)
+    }
+
+    /// Whether the sets go to more than one cluster, whichever of them are selected.
+    pub fn has_several_clusters(&self) -> bool {
+        clusters::names(&self.sets).len() > 1
     }
 
     /// All that went into a set, or will once it is rendered.
@@ -306,7 +334,7 @@ fn put_in_order(sets: &mut [SetEntry], owners: &Owners, index: &Index, loader: L
     let order = edges::order(
         sets,
         owners,
-        &|root| holders_of_root(root, &holders, sets, loader.files),
+        &|root| holders.of_root(root, sets, loader.files),
         has_waiting_waves,
     );
 
@@ -331,24 +359,4 @@ fn put_in_order(sets: &mut [SetEntry], owners: &Owners, index: &Index, loader: L
         sets[id].built.take();
     }
     order
-}
-
-/// Several overlays may hold the file of a root, and only the one that it was built by creates it.
-fn holders_of_root(
-    root: &Deployed,
-    holders: &Holders,
-    sets: &[SetEntry],
-    files: &Files,
-) -> Vec<SetId> {
-    let mut found = holders.of(&files.absolute(&root.object.source.path));
-    if let Some(folder) = &root.built_in {
-        found.retain(|&id| {
-            sets[id]
-                .settings
-                .paths
-                .iter()
-                .any(|path| folder.starts_with(files.absolute(path)))
-        });
-    }
-    found
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::SetEntry;
 use super::load::Loader;
+use crate::owners::Deployed;
 use crate::render::kustomization;
 use crate::set::graph::SetId;
 use crate::system::Files;
@@ -106,6 +107,25 @@ impl Holders {
         sets.sort_unstable();
         sets.dedup();
         sets
+    }
+
+    /// The sets that create a root. Several overlays may hold its file, and only the one that it was
+    /// built by does so. `entries` are those that this was made from.
+    pub fn of_root(&self, root: &Deployed, entries: &[SetEntry], files: &Files) -> Vec<SetId> {
+        let mut found = self.of(&files.absolute(&root.object.source.path));
+        found.retain(|&id| {
+            let entry = &entries[id];
+            let mut paths = entry.settings.paths.iter().map(|path| files.absolute(path));
+            let is_of_other_cluster = entry.tree_of_roots.as_ref().is_some_and(|tree| {
+                tree.folder == root.tree.folder && tree.cluster_name != root.tree.cluster_name
+            });
+            !is_of_other_cluster
+                && root
+                    .built_in
+                    .as_ref()
+                    .is_none_or(|folder| paths.any(|it| folder.starts_with(it)))
+        });
+        found
     }
 }
 

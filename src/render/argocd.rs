@@ -13,12 +13,13 @@ use serde_json::Value;
 use super::boundary::{Boundary, leads_out};
 use super::helm::ReleaseOptions;
 use super::overrides::list;
-use super::{CHART, Job, RenderFailure, build_failed, unrendered};
+use super::{Job, RenderFailure, build_failed, unrendered};
 use crate::base::paths::{path_text, tidy};
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::owners::argocd::{SourceRepository, SourceType};
 use crate::owners::{Deployed, Part, Pointer, Setting, has_unknown_part};
+use crate::set::AvoidableFailure;
 use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
@@ -189,7 +190,13 @@ impl<'a> ApplicationSource<'a> {
             }
         }
 
-        for path in self.values_files(&folder.real)? {
+        // A chart that makes the Application often makes the file's name of one of its own values.
+        let values_files = self.values_files(&folder.real).inspect_err(|failure| {
+            if matches!(failure, RenderFailure::Broken(_)) {
+                rendering.avoidable_failure = Some(AvoidableFailure::WantsValues);
+            }
+        })?;
+        for path in values_files {
             release.add_values_file(folder.show(&path));
         }
         match (&helm["valuesObject"], helm["values"].as_str()) {
@@ -318,10 +325,6 @@ impl<'a> ApplicationSource<'a> {
 
     fn elsewhere(&self, written: &str) -> RenderFailure {
         let help = "get a copy, and check the chart with --applier helm and --values";
-        self.not_in_repository(written, help)
-    }
-
-    fn not_in_repository(&self, written: &str, help: &str) -> RenderFailure {
         let cause = format!(
             "{} names the file {written}, which is not in this repository",
             *self.owner.object
@@ -330,13 +333,6 @@ impl<'a> ApplicationSource<'a> {
     }
 
     fn missing(&self, written: &str, help: &str) -> RenderFailure {
-        // A chart of root Applications is often installed with values that no file here gives it.
-        if let Some(root) = &self.owner.built_in
-            && self.files.is_file(&root.join(CHART))
-        {
-            let help = "correct the path, or give the chart that makes the Application its values";
-            return self.not_in_repository(written, help);
-        }
         build_failed(
             self.at_text(written),
             format!("the chart does not render: there is no file {written}"),

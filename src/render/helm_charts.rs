@@ -12,10 +12,11 @@ use serde_json::Value;
 
 use super::boundary::{Boundary, leads_out};
 use super::helm::{self, ReleaseOptions};
-use super::kustomization::RESOURCE_LISTS;
+use super::kustomization::{InflatedChart, RESOURCE_LISTS, inflated_charts};
 use super::mirror::{Edited, Mirror};
 use super::overrides::{list, list_mut, remove};
 use super::{Job, RenderFailure, build_failed, not_fetched, unchecked, unrendered};
+use crate::base::paths::{absolute, tidy};
 use crate::base::source::Source;
 use crate::kube::manifest::{File, Object};
 use crate::owners::remote::ChartReference;
@@ -50,20 +51,20 @@ impl Inflater<'_, '_> {
     ) -> Result<Origins, RenderFailure> {
         let mut origins = Origins::default();
         for (index, (base, layer)) in kustomizations.iter().enumerate() {
-            let charts = layer.root["helmCharts"].items();
+            let charts = inflated_charts(layer, self.job.files);
             if charts.is_empty() {
                 continue;
             }
             let namespace = self.namespace(&kustomizations[index..]);
             let mut resources = Vec::new();
-            for chart in charts {
-                match self.render(base, layer, chart, namespace.as_deref(), rendering) {
+            for chart in &charts {
+                match self.render(base, chart, namespace.as_deref(), rendering) {
                     Ok(files) => {
                         for file in files {
                             let name = format!(".inflated-{}.yaml", origins.len());
                             let text: String = file.objects.iter().map(marked).collect();
                             self.mirror.write(&base.join(&name), text);
-                            origins.insert(base.join(&name), self.origin(&file, layer));
+                            origins.insert(base.join(&name), self.origin(&file, &chart.source));
                             resources.push(name.into());
                         }
                     }
@@ -72,13 +73,14 @@ impl Inflater<'_, '_> {
                         help,
                         hindrance,
                     }) => {
-                        let name = chart["name"].text().to_owned();
-                        let place = layer.source.at(chart.get("name").unwrap_or(chart).span);
+                        let InflatedChart { item, source, .. } = chart;
+                        let name = item["name"].text().to_owned();
+                        let place = source.at(item.get("name").unwrap_or(item).span);
                         let message = format!("the chart {name} is not checked: {cause}");
                         let finding = unchecked(place, message, help, hindrance);
                         rendering.unrendered_charts.push(UnrenderedChart {
                             name,
-                            settings: chart.clone(),
+                            settings: item.clone(),
                             cause,
                             finding,
                         });
@@ -92,6 +94,9 @@ impl Inflater<'_, '_> {
                 .or_insert_with(|| layer.root.to_json());
             list_mut(kustomization, "resources").extend(resources);
             remove(kustomization, &["helmCharts", "helmGlobals"]);
+            for listed in charts.iter().filter_map(|chart| chart.listed_as.as_deref()) {
+                list_mut(kustomization, "generators").retain(|item| item != listed);
+            }
         }
         Ok(origins)
     }
@@ -121,11 +126,11 @@ impl Inflater<'_, '_> {
     fn render(
         &self,
         base: &Path,
-        layer: &RecipeLayer,
-        chart: &Node,
+        inflated: &InflatedChart,
         namespace: Option<&str>,
         rendering: &mut Rendering,
     ) -> Result<Vec<File>, RenderFailure> {
+        let (chart, source) = (&inflated.item, &inflated.source);
         let name = chart["releaseName"].as_str().unwrap_or("release-name");
         let mut release = ReleaseOptions::new(
             name,
@@ -157,14 +162,14 @@ impl Inflater<'_, '_> {
         // holds.
         let own_file = chart
             .get("valuesFile")
-            .map(|name| self.values_file(base, layer, name))
+            .map(|name| self.values_file(base, source, name))
             .transpose()?;
         let more = chart["additionalValuesFiles"]
             .items()
             .iter()
-            .map(|name| self.values_file(base, layer, name));
+            .map(|name| self.values_file(base, source, name));
         let more = more.collect::<Result<Vec<_>, _>>()?;
-        let folder = self.locate(base, layer, chart)?;
+        let folder = self.locate(base, inflated)?;
 
         let inline = chart
             .get("valuesInline")
@@ -211,7 +216,7 @@ impl Inflater<'_, '_> {
     fn values_file(
         &self,
         base: &Path,
-        layer: &RecipeLayer,
+        source: &Arc<Source>,
         name: &Node,
     ) -> Result<PathBuf, RenderFailure> {
         if name.text().contains("://") {
@@ -221,7 +226,7 @@ impl Inflater<'_, '_> {
             ));
         }
         if self.boundary.excludes(&base.join(name.text())) {
-            return Err(leads_out(layer.source.at(name.span), name.text()).into());
+            return Err(leads_out(source.at(name.span), name.text()).into());
         }
         self.job
             .files
@@ -229,49 +234,37 @@ impl Inflater<'_, '_> {
             .map(|path| self.folder.show(&path))
             .ok_or_else(|| {
                 let message = format!("the build fails: there is no values file {}", name.text());
-                build_failed(layer.source.at(name.span), message, "correct the path")
+                build_failed(source.at(name.span), message, "correct the path")
             })
     }
 
     /// Where kustomize looks for the chart, or else where it was synced to.
-    fn locate(
-        &self,
-        base: &Path,
-        layer: &RecipeLayer,
-        chart: &Node,
-    ) -> Result<Folder, RenderFailure> {
+    fn locate(&self, base: &Path, inflated: &InflatedChart) -> Result<Folder, RenderFailure> {
+        let (chart, source) = (&inflated.item, &inflated.source);
         let name = chart["name"].text();
-        let version = chart["version"].text();
         let files = self.job.files;
-        let mut home = base.join(
-            layer.root["helmGlobals"]["chartHome"]
-                .as_str()
-                .unwrap_or("charts"),
-        );
-        if !version.is_empty() && chart.get("repo").is_some() {
-            home.push(format!("{name}-{version}"));
-        }
+        let local = inflated.local_folder(base);
         if let Some(local) = files
-            .real(&home.join(name))
+            .real(&local)
             .and_then(|path| Folder::new(&self.folder.show(&path), files))
         {
             return Ok(local);
         }
         if chart.get("repo").is_none() {
-            let place = self.folder.show(&crate::base::paths::tidy(&home));
+            let place = self.folder.show(&tidy(local.parent().unwrap_or(&local)));
             let message = format!(
                 "the build fails: there is no chart `{name}` in {}",
                 place.display()
             );
             return Err(build_failed(
-                layer.source.at(chart.span),
+                source.at(chart.span),
                 message,
                 "correct the name, or give the chart's `repo`",
             ));
         }
 
         let reference = ChartReference::of_helm_charts_item(chart).ok_or_else(unnamed)?;
-        let synced = self.job.synced.chart(&reference, &layer.source.path, files);
+        let synced = self.job.synced.chart(&reference, &source.path, files);
         let synced =
             synced.map_err(|why| not_fetched("it is not fetched", format!("{reference} {why}")))?;
         Folder::new(&synced, files).ok_or_else(unnamed)
@@ -279,13 +272,13 @@ impl Inflater<'_, '_> {
 
     /// A finding is to point at a file of the repository, which the template of a synced chart is
     /// not.
-    fn origin(&self, file: &File, layer: &RecipeLayer) -> Arc<Source> {
-        let path = crate::base::paths::absolute(&file.source.path);
+    fn origin(&self, file: &File, listing: &Arc<Source>) -> Arc<Source> {
+        let path = absolute(&file.source.path);
         let is_ours =
             path.starts_with(self.folder.root()) && self.job.synced.folder_holding(&path).is_none();
         match self.job.files.source(&file.source.path) {
             Ok(template) if is_ours => template,
-            _ => Arc::clone(&layer.source),
+            _ => Arc::clone(listing),
         }
     }
 }

@@ -55,6 +55,13 @@ impl<'a> Variables<'a> {
                 needs_unseen_source |= !reference.is_optional;
             }
         }
+        for (name, value) in &job.settings.variables {
+            // The config stands in for what cannot be read, and so yields to what can.
+            if !variables.is_complete || variables.values.contains_key(name) {
+                let known = variables.values.entry(name.clone()).or_default();
+                known.get_or_insert_with(|| value.replace('\n', ""));
+            }
+        }
         variables.add(&owner.object.source, &post_build.substitute, true);
         // With no variable at all, Flux leaves the text alone, defaults and all.
         if !variables.values.is_empty() || post_build.is_always_on || needs_unseen_source {

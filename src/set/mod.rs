@@ -2,6 +2,7 @@
 
 pub mod existing;
 pub mod graph;
+mod guess;
 pub mod installations;
 pub mod lead;
 pub mod naming;
@@ -17,15 +18,16 @@ use rustc_hash::FxHashSet;
 
 use crate::base::paths::absolute;
 use crate::base::source::{Source, file_name};
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule, SetLabel};
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs::Declaration;
 use crate::kube::target::Target;
-use crate::owners::{Deployed, Owner, OwnerKind, OwnerTree, Owners, Part};
+use crate::owners::{Cluster, Deployed, Owner, OwnerKind, OwnerTree, Owners, Part};
 use crate::secrets::Gate;
 use crate::set::source_map::Rendering;
 use existing::{ExistingManifests, ExistingNames};
 use graph::GraphPosition;
+pub use guess::{AvoidableFailure, Guess};
 use lead::Lead;
 use placeholders::Placeholders;
 use previous::Previous;
@@ -117,6 +119,10 @@ pub struct Set {
     pub rendering: Option<Arc<Rendering>>,
     /// The Argo CD Application, the Flux Kustomization or the HelmRelease that points at the set.
     pub owner: Option<Arc<Deployed>>,
+    /// None where nothing tells which cluster the set goes to.
+    pub cluster: Option<Cluster>,
+    /// For a set with no owner, the tree whose roots it renders.
+    pub tree_of_roots: Option<OwnerTree>,
     /// The owners of the whole repository, which a `dependsOn` in the set may name.
     pub owners: Arc<Owners>,
     /// What only the disk could tell: a folder that cannot be listed, a path that an owner names
@@ -149,9 +155,7 @@ pub struct Set {
     pub applier: Applier,
     /// Why this applier was picked.
     pub evidence: String,
-    /// Whether the set is a discovered folder, with no sign of how it is applied. A script may do
-    /// more than apply it.
-    pub is_guessed: bool,
+    pub guess: Guess,
     pub target: Target,
 }
 
@@ -229,6 +233,30 @@ pub fn has_manifest_extension(path: &Path) -> bool {
     })
 }
 
+pub fn shown_paths(paths: &[PathBuf], owner: Option<&Deployed>) -> Vec<PathBuf> {
+    let mut shown = paths.to_vec();
+    for (path, part) in shown
+        .iter_mut()
+        .zip(owner.iter().flat_map(|owner| &owner.parts))
+    {
+        if let Some(name) = &part.synced_name {
+            *path = name.into();
+        }
+    }
+    shown
+}
+
+/// The title of an owner, fit to print. A slip in the file may have run a Secret's value into its
+/// name.
+pub fn owner_title(owner: &Object, title: &str) -> String {
+    if title.contains(|letter: char| !letter.is_ascii_alphanumeric() && !" /.-*".contains(letter))
+        || title.matches(' ').count() > 1
+    {
+        return Gate::default().text(title, [&owner.at_name()]);
+    }
+    title.to_owned()
+}
+
 pub fn has_yaml_extension(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension == "yaml" || extension == "yml")
@@ -242,6 +270,8 @@ impl Set {
             inputs: Arc::default(),
             rendering: None,
             owner: None,
+            cluster: None,
+            tree_of_roots: None,
             owners: Arc::default(),
             problems: Vec::new(),
             unseen: Vec::new(),
@@ -258,7 +288,7 @@ impl Set {
             namespace: None,
             applier,
             evidence: String::new(),
-            is_guessed: false,
+            guess: Guess::default(),
             target,
         }
     }
@@ -278,10 +308,17 @@ impl Set {
         )
     }
 
-    /// False when the set cannot be rendered on this machine.
+    /// False when the set cannot be rendered on this machine, or with what is known of it.
     pub fn is_checked(&self) -> bool {
         self.own_problems()
             .all(|problem| problem.rule != Rule::UncheckedSet)
+            && self.failure_by_guess().is_none()
+    }
+
+    /// How its build failed, if that may be only because of a wrong guess at how it is applied.
+    pub fn failure_by_guess(&self) -> Option<AvoidableFailure> {
+        let failure = self.rendering.as_ref()?.avoidable_failure;
+        failure.filter(|failure| self.guess.explains(*failure))
     }
 
     /// Whether the set's rendering gave no objects, through a fault of the files or of this
@@ -336,11 +373,14 @@ impl Set {
             .unwrap_or_default()
     }
 
-    /// The cluster that the set's owner is in. For a set with none, that of the root owners which
+    /// The tree that the set's owner is in. For a set with none, that of the root owners which
     /// it holds.
     pub fn tree(&self) -> Option<&OwnerTree> {
         if let Some(owner) = &self.owner {
             return Some(&owner.tree);
+        }
+        if let Some(tree) = &self.tree_of_roots {
+            return Some(tree);
         }
         let mut files_of_roots = self
             .objects()
@@ -350,6 +390,28 @@ impl Set {
             .and_then(|root| root.source.path.parent());
         let mut folders = self.paths.iter().map(PathBuf::as_path).chain(beside_roots);
         folders.find_map(|folder| self.owners.trees.of_folder(&absolute(folder)))
+    }
+
+    /// Whether the set is a discovered folder of plain files, with no sign of how it is applied. A
+    /// script may do more than apply it.
+    pub fn may_be_scripted(&self) -> bool {
+        self.guess.is_of_applier && self.applier == Applier::Sequential
+    }
+
+    /// The PATHs as a reader knows them: a synced chart goes by its name and version.
+    pub fn shown_paths(&self) -> Vec<PathBuf> {
+        shown_paths(&self.paths, self.owner.as_deref())
+    }
+
+    /// The set's owner and its cluster, for a finding.
+    pub fn label(&self) -> SetLabel {
+        SetLabel {
+            owner: self
+                .owner
+                .as_deref()
+                .map(|owner| owner_title(&owner.object, &owner.title)),
+            cluster: self.cluster.as_ref().map(|it| Arc::clone(&it.name)),
+        }
     }
 
     /// The source of the owner that an input comes from.

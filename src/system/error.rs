@@ -20,6 +20,8 @@ pub enum Error {
     RendersNothing { path: PathBuf, reason: &'static str },
     #[error("cannot compare with {revision}: {reason}")]
     Since { revision: String, reason: String },
+    #[error("there is no cluster `{name}`: {help}")]
+    UnknownCluster { name: String, help: String },
     #[error("{0}")]
     Schemas(String),
 }

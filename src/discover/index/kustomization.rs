@@ -3,21 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::paths::tidy;
-use crate::render::kustomization::{ListedAs, listed_in};
-use crate::yaml::Node;
+use crate::render::kustomization::{ListedAs, inflated_charts, listed_in};
+use crate::set::source_map::RecipeLayer;
+use crate::system::Files;
 
 /// All paths are absolute, and not all of them exist.
 #[derive(Default)]
 pub struct IndexedKustomization {
     pub is_component: bool,
+    pub has_remote_chart: bool,
     pub listed: Vec<(PathBuf, ListedAs)>,
     /// List items that are commented out, which is how scaffolding tools write the optional parts.
     pub commented_out: Vec<PathBuf>,
 }
 
 impl IndexedKustomization {
-    /// `root` is what `text` parses to.
-    pub fn new(folder: &Path, text: &str, root: &Node) -> Self {
+    pub fn new(folder: &Path, layer: &RecipeLayer, files: &Files) -> Self {
+        let (text, root) = (&layer.source.text, &*layer.root);
         let mut commented_out = Vec::new();
         for line in text.lines() {
             let Some(item) = line
@@ -37,12 +39,18 @@ impl IndexedKustomization {
             commented_out.push(tidy(&folder.join(name)));
         }
         commented_out.retain(|path| path != folder);
+        let mut listed: Vec<_> = listed_in(root)
+            .iter()
+            .map(|listed| (tidy(&folder.join(listed.text)), listed.role))
+            .collect();
+        let charts = inflated_charts(layer, files);
+        for chart in &charts {
+            listed.push((tidy(&chart.local_folder(folder)), ListedAs::Chart));
+        }
         Self {
             is_component: root["kind"].text() == "Component",
-            listed: listed_in(root)
-                .iter()
-                .map(|listed| (tidy(&folder.join(listed.text)), listed.role))
-                .collect(),
+            has_remote_chart: charts.iter().any(|chart| chart.item.get("repo").is_some()),
+            listed,
             commented_out,
         }
     }

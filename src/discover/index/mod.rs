@@ -18,6 +18,7 @@ use crate::base::source::file_name;
 use crate::render::kustomization::{FILE_NAMES, ListedAs};
 use crate::render::{CHART, flux};
 use crate::set::has_yaml_extension;
+use crate::set::source_map::RecipeLayer;
 use crate::system::Files;
 use crate::system::folder::Spelling;
 use crate::system::git::repository_root;
@@ -70,8 +71,9 @@ impl Listing {
             return;
         };
         let parsed = files.mapping(&spelling.show(&folder.join(name)));
-        let kustomization =
-            parsed.map(|(source, root)| IndexedKustomization::new(folder, &source.text, &root));
+        let kustomization = parsed.map(|(source, root)| {
+            IndexedKustomization::new(folder, &RecipeLayer { source, root }, files)
+        });
         self.kustomization = Some(kustomization.unwrap_or_default());
     }
 }
@@ -187,7 +189,9 @@ impl Index {
         let mut waiting = vec![path];
         while let Some(path) = waiting.pop() {
             for (folder, role) in self.listers.get(path).into_iter().flatten() {
-                if only_as.is_none_or(|wanted| *role == wanted) && found.insert(folder.as_path()) {
+                if only_as.is_none_or(|wanted| role.counts_as(wanted))
+                    && found.insert(folder.as_path())
+                {
                     waiting.push(folder);
                 }
             }
@@ -195,19 +199,35 @@ impl Index {
         found
     }
 
-    /// The folders of the kustomizations that build a manifest, and that are no part of another.
-    pub fn overlays_of(&self, file: &Path) -> Vec<&Path> {
-        let mut overlays = Vec::new();
-        for folder in self.listing(file, Some(ListedAs::Resource)) {
-            let is_component = self.folders[folder]
+    /// The folders of the kustomizations that inflate a chart from a chart repository, directly or
+    /// through others, and that are no part of another.
+    pub fn overlays_with_remote_charts(&self) -> BTreeSet<&Path> {
+        let mut overlays = BTreeSet::new();
+        for (folder, listing) in &self.folders {
+            if listing
                 .kustomization
                 .as_ref()
-                .is_some_and(|own| own.is_component);
-            if !is_component && !self.listers.contains_key(folder) {
-                overlays.push(folder);
+                .is_some_and(|own| own.has_remote_chart)
+            {
+                overlays.extend(self.overlays_of(folder));
+                if self.is_overlay(folder) {
+                    overlays.insert(folder.as_path());
+                }
             }
         }
         overlays
+    }
+
+    /// True if the folder has a kustomization that is no part of another.
+    pub fn is_overlay(&self, folder: &Path) -> bool {
+        let own = self.folder(folder).and_then(|it| it.kustomization.as_ref());
+        own.is_some_and(|own| !own.is_component) && !self.listers.contains_key(folder)
+    }
+
+    /// The folders of the kustomizations that build a manifest or a chart, and that are no part of another.
+    pub fn overlays_of(&self, file: &Path) -> Vec<&Path> {
+        let listing = self.listing(file, Some(ListedAs::Resource)).into_iter();
+        listing.filter(|folder| self.is_overlay(folder)).collect()
     }
 
     /// `top` and the folders below it, each ahead of its own subfolders.

@@ -24,6 +24,7 @@ use checkout::IndexedCheckout;
 use evidence::Likeness;
 
 pub const MAY_BE_ELSEWHERE: &str = "its source may be another repository";
+const INCLUDED: &str = "its source includes it from another repository";
 const KNOWN_IN_CLUSTER: &str = "its path is known only in a cluster";
 
 #[derive(Clone, Copy)]
@@ -122,7 +123,40 @@ impl Route {
             };
             route.source = route.find_source(index, built);
         }
+        if let Some(pointer) = route.pointer_into_include() {
+            route.pointer = pointer;
+            route.source = route.find_source(index, built);
+        }
         route
+    }
+
+    /// The pointer, turned to the other repository, if its path lies in a folder that the source
+    /// includes from there.
+    fn pointer_into_include(&self) -> Option<Pointer> {
+        let (_, source) = self.source.as_ref()?;
+        let path = in_repository(self.pointer.literal_path()?);
+        for include in &source.includes {
+            let place = in_repository(&include.to_path);
+            if let Ok(below) = path.strip_prefix(&place)
+                && place != Path::new("")
+            {
+                let path = in_repository(&include.from_path).join(below);
+                return Some(Pointer {
+                    source: SourceRef::Object(include.repository.clone()),
+                    path: FolderPath::Literal(path_text(&path).into_owned()),
+                    ..self.pointer.clone()
+                });
+            }
+        }
+        None
+    }
+
+    /// The folders that other repositories add to the source's artifact, which is made from `root`.
+    pub fn included_folders(&self, root: &Path) -> Vec<PathBuf> {
+        let includes = self.source.iter().flat_map(|(_, source)| &source.includes);
+        includes
+            .map(|it| root.join(in_repository(&it.to_path)))
+            .collect()
     }
 
     fn find_source(
@@ -191,6 +225,15 @@ impl Resolver<'_> {
                 ..found
             }]);
         }
+        // The folder is there only to hold what is included, or all of the root is overlaid.
+        let path = in_repository(written);
+        let included = route.included_folders(Path::new(""));
+        if included
+            .iter()
+            .any(|it| it.starts_with(&path) || path.starts_with(it))
+        {
+            return Landing::OutOfReach(INCLUDED);
+        }
         let file = self.files.absolute(&route.holder.source.path);
         let root = match (
             self.evidence.root_of_copies(route, self.index, self.files),
@@ -202,13 +245,20 @@ impl Resolver<'_> {
             (_, Some(root)) if balance > 0 || balance == 0 && likeness == Likeness::Likely => {
                 Some(root)
             }
+            // No path of the source is here, so nothing shows that its branch is like this one.
+            _ if likeness == Likeness::Same
+                && !route.is_of_main_branch()
+                && route.source.is_some() =>
+            {
+                return Landing::OutOfReach("it is on another branch");
+            }
             _ if likeness == Likeness::Same => {
                 self.files.repository_root(&file).map(Path::to_owned)
             }
             _ => None,
         };
         match root {
-            Some(root) => Landing::Missing(root.join(in_repository(written))),
+            Some(root) => Landing::Missing(root.join(path)),
             None if route.pointer.is_chart && route.source.is_some() => self.elsewhere(route),
             None => Landing::OutOfReach(MAY_BE_ELSEWHERE),
         }

@@ -1,13 +1,13 @@
 //! What follows a finding's message in the formats that have no snippets.
 
 use super::checkout::CiCheckout;
-use super::{help_lines, printable};
+use super::{help_lines, origin, printable};
 use crate::diagnostic::Diagnostic;
 
 /// How many related places are named.
 pub const LISTED: usize = 5;
 
-/// The related places, then the help. Every line is printable.
+/// The related places, the owners and the clusters, and then the help. Every line is printable.
 pub fn lines(diagnostic: &Diagnostic, checkout: &CiCheckout) -> Vec<String> {
     let mut lines = Vec::new();
     for related in diagnostic.related.iter().take(LISTED) {
@@ -17,6 +17,7 @@ pub fn lines(diagnostic: &Diagnostic, checkout: &CiCheckout) -> Vec<String> {
     if diagnostic.related.len() > LISTED {
         lines.push(format!("and {} more", diagnostic.related.len() - LISTED));
     }
+    lines.extend(origin::line(diagnostic));
     lines.extend(help(diagnostic));
     lines
 }

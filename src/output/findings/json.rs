@@ -1,6 +1,7 @@
 //! The JSON format. Fields may be added, and none is ever renamed or removed.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -41,6 +42,8 @@ struct JsonFinding<'a> {
     field: Option<&'a str>,
     related: Vec<JsonRelated<'a>>,
     help: Option<&'a str>,
+    owners: BTreeSet<&'a str>,
+    clusters: BTreeSet<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -72,6 +75,7 @@ struct JsonSummary<'a> {
     unchecked_kinds: Vec<UncheckedKind<'a>>,
     passed_over: usize,
     unrendered_charts: usize,
+    left_out_sets: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     changes: Option<Counts>,
 }
@@ -79,6 +83,8 @@ struct JsonSummary<'a> {
 #[derive(Serialize)]
 struct JsonSet<'a> {
     paths: Vec<Cow<'a, str>>,
+    owner: Option<&'a str>,
+    cluster: Option<&'a str>,
     applier: &'static str,
     evidence: &'a str,
     platform: &'static str,
@@ -97,6 +103,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         unchecked_kinds: unchecked::kinds(report),
         passed_over: report.passed_over(),
         unrendered_charts: report.total(|set| set.unrendered_charts),
+        left_out_sets: report.left_out_sets,
         changes: report.changes,
     };
     let diagnostics = report
@@ -136,6 +143,8 @@ fn finding(diagnostic: &Diagnostic) -> JsonFinding<'_> {
             })
             .collect(),
         help: diagnostic.help.as_deref(),
+        owners: diagnostic.owners(),
+        clusters: diagnostic.clusters(),
     }
 }
 
@@ -154,6 +163,8 @@ fn place(location: &Location) -> JsonPlace<'_> {
 fn set(set: &SetSummary) -> JsonSet<'_> {
     JsonSet {
         paths: set.paths.iter().map(|path| path_text(path)).collect(),
+        owner: set.label.owner.as_deref(),
+        cluster: set.label.cluster.as_deref(),
         applier: set.applier.name(),
         evidence: &set.evidence,
         platform: set.target.platform.name(),

@@ -8,6 +8,7 @@ mod gitlab;
 mod json;
 mod junit;
 mod markdown;
+mod origin;
 mod pretty;
 mod sarif;
 mod short;
@@ -15,6 +16,7 @@ mod snippet;
 mod unchecked;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -22,7 +24,7 @@ pub use markdown::code as markdown_code;
 
 use crate::base::paths::path_text;
 use crate::base::wording::count;
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, SetLabel, Severity};
 use crate::engine::Outcome;
 use crate::kube::target::Target;
 use crate::project::coverage::{CoverageItem, CoverageStatus};
@@ -59,10 +61,15 @@ pub struct Report {
     pub coverage: Vec<CoverageItem>,
     /// What the change does to the cluster, where a change is checked.
     pub changes: Option<Counts>,
+    /// Whether the repository has more than one cluster, so that a reader must be told which is meant.
+    pub has_several_clusters: bool,
+    /// How many sets the config leaves out, for want of `discover: true`.
+    pub left_out_sets: usize,
 }
 
 pub struct SetSummary {
     pub paths: Vec<PathBuf>,
+    pub label: SetLabel,
     pub applier: Applier,
     pub evidence: String,
     pub target: Target,
@@ -78,7 +85,7 @@ pub struct SetSummary {
 impl Report {
     pub fn add(&mut self, set: &Set, outcome: Outcome) {
         let Outcome {
-            diagnostics,
+            mut diagnostics,
             files,
             objects,
             unchecked,
@@ -88,9 +95,11 @@ impl Report {
         if let Some(changes) = changes {
             self.changes = Some(self.changes.map_or(changes, |so_far| so_far.plus(changes)));
         }
+        origin::name_synced_charts(set, &mut diagnostics);
         self.add_findings(diagnostics);
         self.sets.push(SetSummary {
-            paths: set.paths.clone(),
+            paths: set.shown_paths(),
+            label: set.label(),
             applier: set.applier,
             evidence: set.evidence.clone(),
             target: set.target,
@@ -156,7 +165,14 @@ impl Report {
                 each.push(format!("{uses} {}", applier.name()));
             }
         }
-        format!("Sets: {}", each.join(", "))
+        let clusters = self
+            .sets
+            .iter()
+            .filter_map(|set| set.label.cluster.as_deref());
+        match clusters.collect::<BTreeSet<_>>().len() {
+            0 | 1 => format!("Sets: {}", each.join(", ")),
+            clusters => format!("Sets: {}, in {clusters} clusters", each.join(", ")),
+        }
     }
 
     /// "1 error in 2 objects (2 files). Applier: sequential (no sign of another)."
@@ -196,8 +212,15 @@ impl Report {
             0 => String::new(),
             number => format!(" {} passed over; see --list-sets.", count(number, "path")),
         };
+        let left_out = match self.left_out_sets {
+            0 => String::new(),
+            number => format!(
+                " The config leaves out {}; add `discover: true` to check all.",
+                count(number, "set")
+            ),
+        };
         let kinds = unchecked::sentence(self);
-        let remarks = format!("{unrendered}{charts}{passed_over}{kinds}");
+        let remarks = format!("{unrendered}{left_out}{charts}{passed_over}{kinds}");
         printable(&format!(
             "{found} in {objects} ({files}{unchecked}). {applier}.{remarks}"
         ))

@@ -7,7 +7,7 @@ use miette::{GraphicalReportHandler, GraphicalTheme};
 
 use super::details::LISTED;
 use super::snippet::Snippet;
-use super::{Report, coverage, help_lines, printable};
+use super::{Report, coverage, help_lines, origin, printable};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -73,6 +73,9 @@ impl PrettyWriter<'_> {
         }
         if let Some(more @ 1..) = diagnostic.related.len().checked_sub(1 + LISTED) {
             writeln!(self.out, "  and {more} more")?;
+        }
+        if let Some(line) = origin::line(diagnostic) {
+            writeln!(self.out, "  {line}")?;
         }
         if diagnostic.help.is_some() {
             let cyan = self.style(AnsiColor::Cyan.on_default());

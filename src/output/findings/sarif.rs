@@ -118,6 +118,7 @@ fn message(diagnostic: &Diagnostic) -> String {
             "Left out {left_out}, since GitHub accepts {MAX_LOCATIONS} in a result."
         ));
     }
+    lines.extend(super::origin::line(diagnostic).map(|line| text(&line)));
     lines.extend(details::help(diagnostic).iter().map(|line| text(line)));
     lines.join("\n")
 }

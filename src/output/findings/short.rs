@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Report, coverage, printable, printable_path};
+use super::{Report, coverage, origin, printable, printable_path};
 use crate::base::source::Position;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -10,11 +10,17 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let Position { line, column } = diagnostic.location.start();
         let path = printable_path(diagnostic.location.path());
         let severity = diagnostic.severity.name();
+        let message = match origin::clusters(diagnostic) {
+            Some(clusters) if report.has_several_clusters => {
+                &format!("{} (in {clusters})", diagnostic.message)
+            }
+            _ => &diagnostic.message,
+        };
         writeln!(
             out,
             "{path}:{line}:{column}: {severity}[{}]: {}",
             diagnostic.rule,
-            printable(&diagnostic.message)
+            printable(message)
         )?;
     }
     // The summary stays one line, so that every other line is a finding.

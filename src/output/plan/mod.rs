@@ -37,6 +37,7 @@ pub struct Outline {
     id: SetId,
     paths: Vec<String>,
     owner: Option<String>,
+    cluster: Option<String>,
     /// Counted from 1. Nothing orders the sets of one stage among themselves.
     stage: usize,
     after: Vec<sets::Earlier>,
@@ -153,14 +154,15 @@ impl Outline {
     fn new(model: &Model, schedule: &'static str, phases: Vec<PhaseOutline>) -> Self {
         let paths = model
             .set
-            .paths
+            .shown_paths()
             .iter()
             .map(|path| path_text(path).into_owned())
             .collect();
         Self {
             id: model.set.position.id(),
             paths,
-            owner: model.set.owner.as_ref().map(|owner| owner.title.clone()),
+            owner: model.set.label().owner,
+            cluster: model.set.cluster.as_ref().map(|it| it.name.to_string()),
             stage: 1,
             after: Vec::new(),
             applier: model.set.applier.name(),

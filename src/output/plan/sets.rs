@@ -59,11 +59,21 @@ impl Outline {
         self.owner.clone().unwrap_or_else(|| self.paths.join(" "))
     }
 
-    /// The set's owner and its paths.
+    /// The set's owner, its paths and its cluster.
     pub(super) fn title(&self) -> String {
-        let paths = self.paths.join(" ");
-        self.owner
+        let (paths, cluster) = (self.paths.join(" "), self.in_cluster());
+        match &self.owner {
+            Some(owner) => format!("{owner} ({paths}){cluster}"),
+            None => format!("{paths}{cluster}"),
+        }
+    }
+
+    /// " in cluster north", or nothing where that is not known.
+    pub(super) fn in_cluster(&self) -> String {
+        let named = self
+            .cluster
             .as_ref()
-            .map_or_else(|| paths.clone(), |owner| format!("{owner} ({paths})"))
+            .map(|name| format!(" in cluster {name}"));
+        named.unwrap_or_default()
     }
 }

@@ -32,8 +32,9 @@ fn plans(outlines: &[Outline]) -> Vec<String> {
             lines.push(String::new());
         }
         lines.push(format!(
-            "The {schedule} plan of `{}`. Applier: {applier} ({evidence}).",
-            outline.paths.join(" ")
+            "The {schedule} plan of `{}`{}. Applier: {applier} ({evidence}).",
+            outline.paths.join(" "),
+            outline.in_cluster()
         ));
         for phase in &outline.phases {
             add_phase(phase, schedule, &mut lines);

@@ -25,6 +25,8 @@ pub struct HelmRelease {
     /// them.
     pub upgrade_crds: Option<CrdPolicy>,
     pub is_suspended: bool,
+    /// Whether an install takes over an object of another release. Helm itself refuses to.
+    pub takes_ownership: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +58,7 @@ pub fn read(object: &Object) -> Owner {
             _ => Some(CrdPolicy::Skip),
         },
         is_suspended: spec["suspend"].is_true(),
+        takes_ownership: !install["disableTakeOwnership"].is_true(),
     };
     let mut owner = super::owner(
         object,

@@ -3,6 +3,7 @@
 //! Follows `KustomizationSpec` in fluxcd/kustomize-controller's `api/v1/kustomization_types.go`.
 
 use super::{DataReference, references};
+use crate::base::source::Span;
 use crate::kube::manifest::Object;
 use crate::owners::{Owner, OwnerKind, Pointer, Reference, Setting, SourceRef, Waits};
 use crate::yaml::{Node, Value};
@@ -36,6 +37,8 @@ pub struct FluxKustomization {
     /// Whether an object is recreated where its update is refused.
     pub is_forced: bool,
     pub decrypts: bool,
+    /// The name of the ServiceAccount that it applies as, and the place of that.
+    pub service_account: Option<(Setting<String>, Span)>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +60,7 @@ pub enum DeletionPolicy {
 
 pub fn read(object: &Object) -> Owner {
     let spec = object.spec();
+    let account = &spec["serviceAccountName"];
     let kustomization = FluxKustomization {
         overrides: overrides(spec),
         common_labels: spec["commonMetadata"]["labels"].clone(),
@@ -78,6 +82,7 @@ pub fn read(object: &Object) -> Owner {
         is_suspended: spec["suspend"].is_true(),
         is_forced: spec["force"].is_true(),
         decrypts: spec.get("decryption").is_some(),
+        service_account: Setting::of_optional_name(account.text()).map(|it| (it, account.span)),
     };
     let source = SourceRef::Object(Reference::read(&spec["sourceRef"], &object.namespace));
     let mut owner = super::owner(

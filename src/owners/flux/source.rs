@@ -4,7 +4,7 @@ use super::helm_release::pointer_of_chart_spec;
 use crate::base::source::Span;
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
-use crate::owners::{Pointer, Setting, version_text};
+use crate::owners::{Pointer, Reference, Setting, version_text};
 use crate::yaml::Node;
 
 /// The API group of Flux's HelmRepository, OCIRepository, GitRepository, Bucket and HelmChart.
@@ -54,6 +54,33 @@ pub struct FluxSource {
     pub ignore: Option<(String, Span)>,
     /// What a HelmChart points at in turn.
     pub chart: Option<Pointer>,
+    pub includes: Vec<Include>,
+}
+
+/// A folder of another GitRepository, which Flux copies into the artifact of this one.
+#[derive(Clone, Debug)]
+pub struct Include {
+    pub repository: Reference,
+    pub from_path: String,
+    pub to_path: String,
+}
+
+impl Include {
+    fn read(item: &Node, namespace: &str) -> Self {
+        let repository = &item["repository"];
+        Self {
+            repository: Reference {
+                kind: "GitRepository".to_owned(),
+                ..Reference::read(repository, namespace)
+            },
+            from_path: item["fromPath"].text().to_owned(),
+            to_path: item
+                .get("toPath")
+                .unwrap_or(&repository["name"])
+                .text()
+                .to_owned(),
+        }
+    }
 }
 
 impl FluxSource {
@@ -72,6 +99,11 @@ impl FluxSource {
                 SourceKind::HelmChart => Some(pointer_of_chart_spec(spec, &object.namespace)),
                 _ => None,
             },
+            includes: spec["include"]
+                .items()
+                .iter()
+                .map(|item| Include::read(item, &object.namespace))
+                .collect(),
         }
     }
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Address, RemoteSource, Usage};
+use crate::base::source::file_name;
 use crate::owners::flux::{FluxSource, SourceKind};
 use crate::owners::{Pointer, has_unknown_part, version_text};
 use crate::yaml::Node;
@@ -52,6 +53,23 @@ impl ChartReference {
             | SourceKind::HelmChart
             | SourceKind::ExternalArtifact
             | SourceKind::Other => None,
+        }
+    }
+
+    /// What to call the chart in place of its folder in the cache: `NAME@VERSION`.
+    pub fn short_name(&self) -> String {
+        let (name, version) = match &self.source {
+            RemoteSource::Chart { name, version, .. } => (name.as_str(), version),
+            RemoteSource::Git { reference, .. } => match file_name(&self.path) {
+                "" => ("chart", reference),
+                name => (name, reference),
+            },
+            _ => return self.to_string(),
+        };
+        if version.is_empty() {
+            format!("{name}@latest")
+        } else {
+            format!("{name}@{version}")
         }
     }
 

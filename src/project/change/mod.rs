@@ -95,6 +95,7 @@ impl Project {
         let flags = Flags {
             paths,
             config: those_in(files, flags.config.as_slice()).pop(),
+            clusters: flags.clusters.clone(),
             no_baseline: true,
             programs: Programs::Run,
             layer: SettingsLayer {

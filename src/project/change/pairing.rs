@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::owners::OwnerId;
 use crate::project::entry::SetIdentity;
 use crate::project::{Project, SetEntry};
+use crate::render::kustomization::ListedAs;
 use crate::set::graph::SetId;
 
 /// For each previous set, its successor. An owner's set goes by the owner, so that its folder may
@@ -21,9 +22,11 @@ pub fn successors(previous: &Project, present: &Project) -> Vec<Option<SetId>> {
         new: &new,
     };
     pairs.join(Some);
-    pairs.join(|it| Some((it.owner.as_ref()?, it.tree.as_ref())));
+    pairs.join(|it| Some((it.owner.as_ref()?, &it.roots, &it.variant)));
     // The roots of a cluster have moved to another folder.
-    pairs.join(|it| Some((it.owner.as_ref()?, &it.paths)));
+    pairs.join(|it| Some((it.owner.as_ref()?, &it.paths, &it.variant)));
+    // The cluster has got a name, or another one.
+    pairs.join(|it| Some((&it.owner, &it.roots, &it.paths)));
     pairs.successors
 }
 
@@ -70,13 +73,20 @@ fn owner_files(project: &Project) -> (FxHashSet<PathBuf>, FxHashSet<PathBuf>) {
     (roots, children)
 }
 
-/// Whether the set is a folder that an owner used to apply, and that none points at now. It looks
-/// like a new set, and nothing applies it.
+/// Whether the set is a folder that an owner used to apply, or a base that an overlay used to list,
+/// and that nothing points at now. It looks like a new set, and nothing applies it.
 pub fn is_abandoned_folder(previous: &Project, present: &Project, entry: &SetEntry) -> bool {
     if entry.owner.is_some() || !entry.is_discovered {
         return false;
     }
     for top in entry.identity(&present.files).paths {
+        if !previous
+            .index
+            .listing(&top, Some(ListedAs::Resource))
+            .is_empty()
+        {
+            return true;
+        }
         for file in present
             .index
             .below(&top)

@@ -160,7 +160,7 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
             continue;
         };
         let set = match (without_objects(&built.set), &built.set, successor) {
-            (None, Ok(set), _) => previous.with_leads(set.clone()),
+            (None, Ok(set), _) => previous.placed(entry, set.clone()),
             (Some(set_change), _, Some(new)) => {
                 change.set_changes[new] = set_change;
                 continue;

@@ -29,7 +29,7 @@ pub fn unread(
     items: &[CoverageItem],
 ) -> Vec<CoverageItem> {
     let tops = match &project.extent {
-        Extent::Changed => return Vec::new(),
+        Extent::Narrowed => return Vec::new(),
         Extent::Named(_) if reads_every_file(project, loaded) => return skipped_files(loaded),
         Extent::Named(paths) => paths.as_slice(),
         Extent::Discovered(folder) | Extent::Configured(folder) => std::slice::from_ref(folder),
@@ -122,7 +122,7 @@ impl Uses {
         uses
     }
 
-    fn add(&mut self, CoveredSet { set, skipped }: &CoveredSet, policy: &Policy) {
+    fn add(&mut self, CoveredSet { set, skipped, .. }: &CoveredSet, policy: &Policy) {
         let skipped: FxHashSet<&Path> = skipped.iter().map(PathBuf::as_path).collect();
         let mut checked: Vec<&Path> = set.inputs.iter().map(Input::path).collect();
         checked.retain(|path| !skipped.contains(path));

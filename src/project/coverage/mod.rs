@@ -16,7 +16,7 @@ use crate::config::Flags;
 use crate::diagnostic::Rule;
 pub use crate::discover::Reason;
 use crate::owners::{Part, argocd};
-use crate::set::Set;
+use crate::set::{Set, owner_title};
 use crate::system::Error;
 
 const JSONNET: &str = "Jsonnet is not evaluated";
@@ -47,6 +47,8 @@ pub enum CoverageStatus {
 pub struct CoveredSet<'a> {
     pub set: &'a Set,
     pub skipped: &'a [PathBuf],
+    /// See [`Outcome::guessed`](crate::engine::Outcome::guessed).
+    pub guessed: Option<&'static str>,
 }
 
 /// Where the run is to account for every file. The paths are absolute.
@@ -55,14 +57,14 @@ pub(super) enum Extent {
     /// The folder of a config that lists the sets.
     Configured(PathBuf),
     Named(Vec<PathBuf>),
-    /// Only the sets that some changed files reach were asked about.
-    Changed,
+    /// Only the sets of some clusters, or those that some changed files reach, were asked about.
+    Narrowed,
 }
 
 impl Extent {
     pub(super) fn new(folder: &Path, flags: &Flags, config_with_sets: Option<&Path>) -> Self {
-        if flags.changed {
-            Self::Changed
+        if flags.changed || !flags.clusters.is_empty() {
+            Self::Narrowed
         } else if !flags.paths.is_empty() {
             Self::Named(flags.paths.iter().map(|path| absolute(path)).collect())
         } else if let Some(config) = config_with_sets {
@@ -96,9 +98,9 @@ impl CoverageItem {
 impl Project {
     /// `loaded` are the sets that [`Project::load`] gave, and that were checked.
     pub fn coverage(&self, loaded: &[CoveredSet]) -> Vec<CoverageItem> {
-        let mut sets: Vec<Option<&Set>> = vec![None; self.sets.len()];
-        for CoveredSet { set, .. } in loaded {
-            sets[set.position.id()] = Some(set);
+        let mut sets: Vec<Option<&CoveredSet>> = vec![None; self.sets.len()];
+        for covered in loaded {
+            sets[covered.set.position.id()] = Some(covered);
         }
         let mut items = Vec::new();
         for (entry, set) in self.sets.iter().zip(sets) {
@@ -111,9 +113,9 @@ impl Project {
         items
     }
 
-    fn add_set(&self, entry: &SetEntry, set: Option<&Set>, items: &mut Vec<CoverageItem>) {
+    fn add_set(&self, entry: &SetEntry, set: Option<&CoveredSet>, items: &mut Vec<CoverageItem>) {
         let (status, finding) = match set {
-            Some(set) if set.is_unbuilt() => {
+            Some(CoveredSet { set, .. }) if set.is_unbuilt() => {
                 let mut problems = set.own_problems();
                 let problem =
                     problems.find(|it| matches!(it.rule, Rule::UncheckedSet | Rule::BuildFailed));
@@ -123,6 +125,10 @@ impl Project {
                 )
             }
             _ if self.reads_jsonnet(entry) => (CoverageStatus::Unchecked(JSONNET.to_owned()), None),
+            Some(CoveredSet {
+                guessed: Some(cause),
+                ..
+            }) => (CoverageStatus::Unchecked((*cause).to_owned()), None),
             Some(_) => (CoverageStatus::Checked, None),
             None => match entry.built.get().and_then(|built| built.set.as_ref().err()) {
                 Some(Error::RendersNothing { .. } | Error::NoManifests(..)) => {
@@ -140,7 +146,7 @@ impl Project {
                 Some(owner) if owner.parts[argument].is_synced => &owner.object.source.path,
                 _ => path,
             };
-            let owner = owner.map(|owner| owners::title(&owner.object, owner.title.clone()));
+            let owner = owner.map(|owner| owner_title(&owner.object, &owner.title));
             items.push(CoverageItem {
                 path: path.clone(),
                 owner,
@@ -188,6 +194,7 @@ fn unbuilt(set: &Set) -> CoverageStatus {
         .rendering
         .as_ref()
         .and_then(|rendering| rendering.unchecked_cause.as_deref());
+    let cause = cause.or(set.failure_by_guess().map(|failure| failure.cause()));
     CoverageStatus::Unchecked(cause.unwrap_or("its build fails").to_owned())
 }
 

@@ -6,10 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::{CoverageItem, CoverageStatus, CoveredSet, Extent, Reason};
 use crate::base::paths::absolute;
-use crate::kube::manifest::Object;
 use crate::project::Project;
-use crate::secrets::Gate;
 use crate::set::lead::{End, Lead};
+use crate::set::owner_title;
 use crate::set::source_map::Rendering;
 
 /// For each folder and each file of an owner that points at it, whether the run has selected such a
@@ -33,7 +32,7 @@ pub fn not_followed(project: &Project, loaded: &[CoveredSet]) -> Vec<CoverageIte
                 continue;
             };
             let place = lead.owner.at_name();
-            let owner = Some(title(&lead.owner, lead.title.clone()));
+            let owner = Some(owner_title(&lead.owner, &lead.title));
             items.push(CoverageItem {
                 path: place.path().to_owned(),
                 owner,
@@ -50,10 +49,7 @@ pub fn not_followed(project: &Project, loaded: &[CoveredSet]) -> Vec<CoverageIte
                     _ => path.clone(),
                 };
                 let owner = owner.map(|owner| {
-                    format!(
-                        "the values of {}",
-                        title(&owner.object, owner.title.clone())
-                    )
+                    format!("the values of {}", owner_title(&owner.object, &owner.title))
                 });
                 let status = CoverageStatus::Unchecked(
                     "the chart's schema refers to one that is out of reach".to_owned(),
@@ -77,7 +73,7 @@ fn status(lead: &Lead, followed: &Followed, extent: &Extent) -> Option<CoverageS
             followed.get(&(folder.clone(), absolute(&lead.owner.source.path))),
             extent,
         ) {
-            (Some(true), _) | (Some(false), Extent::Changed) => return None,
+            (Some(true), _) | (Some(false), Extent::Narrowed) => return None,
             (None, Extent::Discovered(_)) => "it is not followed to its folder or chart",
             _ => return Some(CoverageStatus::PassedOver(Reason::OutsideRun)),
         },
@@ -101,14 +97,4 @@ fn add_charts(rendering: &Rendering, items: &mut Vec<CoverageItem>) {
             finding: Some(place),
         });
     }
-}
-
-/// A slip in the file may have run a Secret's value into the owner's name.
-pub fn title(owner: &Object, title: String) -> String {
-    if title.contains(|letter: char| !letter.is_ascii_alphanumeric() && !" /.-*".contains(letter))
-        || title.matches(' ').count() > 1
-    {
-        return Gate::default().text(&title, [&owner.at_name()]);
-    }
-    title
 }

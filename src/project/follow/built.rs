@@ -5,24 +5,41 @@
 
 use std::sync::Arc;
 
+use crate::base::paths::absolute;
 use crate::base::source::Span;
 use crate::kube::manifest::{File, Object, SharedObject};
+use crate::lock::Synced;
 use crate::set::Set;
 use crate::yaml::{Entry, Node, Value};
 
-pub fn with_written_places(built: &SharedObject, parent: &Set) -> SharedObject {
+pub fn with_written_places(built: &SharedObject, parent: &Set, synced: &Synced) -> SharedObject {
     let mut resources = parent
         .rendering
         .iter()
         .flat_map(|rendering| &rendering.recipe.resources);
     let file =
         resources.find(|file| built.source.is_rendered && file.source.path == built.source.path);
-    let Some(written) = file.and_then(|file| written_twin(built, &file.objects)) else {
-        return built.clone();
+    let object = match (
+        file.and_then(|file| written_twin(built, &file.objects)),
+        &parent.owner,
+    ) {
+        (Some(written), _) => {
+            written.with_content(moved(&built.root, Some(&written.root), written.root.span))
+        }
+        // A synced chart is nothing that the user can edit, nor is it in their repository. So its
+        // owner stands for it.
+        (None, Some(owner))
+            if synced
+                .folder_holding(&absolute(&built.source.path))
+                .is_some() =>
+        {
+            let holder = &owner.object;
+            holder.with_content(moved(&built.root, None, holder.name_span()))
+        }
+        (None, _) => return built.clone(),
     };
-    let object = written.with_content(moved(&built.root, Some(&written.root), written.root.span));
     let file = File {
-        source: Arc::clone(&written.source),
+        source: Arc::clone(&object.source),
         documents: Vec::new(),
         objects: vec![object],
         problems: Vec::new(),

@@ -3,33 +3,42 @@
 //! Each set that holds owners is built, and its output gives the next ones as they really are: with
 //! their namespaces, patches and variables. Other sets are not built here.
 
+mod builders;
 mod built;
+mod environments;
 mod parts;
 mod roots;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use environments::environments;
+
+use super::clusters;
 use super::load::{Loader, Scheduler};
 use super::readers::Holders;
 use super::{SetEntry, edges};
-use crate::config::{Programs, Settings};
+use crate::config::{Config, Programs, Settings};
 use crate::discover::resolve::{BuiltSources, Resolver};
 use crate::kube::kind::HELM_RELEASE;
-use crate::kube::manifest::{File, SharedObject};
+use crate::kube::manifest::{File, Object, SharedObject};
 use crate::lock::Unsynced;
 use crate::order::applier;
-use crate::owners::flux::FLUX_SOURCES;
-use crate::owners::{Deployed, OwnerId, OwnerTree, Owners, Patchable, is_owner};
+use crate::owners::flux::{FLUX_KUSTOMIZATION, FLUX_SOURCES};
+use crate::owners::{Cluster, Deployed, OwnerId, OwnerTree, Owners, Patchable, is_owner};
 use crate::set::Set;
 use crate::set::graph::SetId;
 
 /// Bounds the nesting of owners. In a loop, a `namePrefix` gives the owner a new name at each
 /// level, so `known` would never see it twice.
 const MAX_LEVELS: usize = 32;
+
+/// Each pass drops the roots that turn out to have a parent, which may uncover more such.
+const MAX_PASSES: usize = 4;
 
 /// What the controllers would deploy.
 #[derive(Default)]
@@ -41,6 +50,20 @@ pub struct Deployment {
     /// The deployed owners whose chart waits for `sync`, by their titles.
     pub not_fetched: FxHashMap<String, NotFetched>,
     pub built_sources: FxHashMap<OwnerTree, BuiltSources>,
+    pub root_sources: Vec<RootSource>,
+}
+
+/// A file that has root owners, or a chart or a kustomization that renders some.
+pub struct RootSource {
+    /// Absolute.
+    pub path: PathBuf,
+    pub tree: OwnerTree,
+    /// The values files that a chart gets for this tree, apart from those of a set of the config.
+    pub values: Vec<PathBuf>,
+    /// The position of the config's set that it was built as.
+    pub configured: Option<usize>,
+    /// Whether the config names it, as a set or as the root of a cluster.
+    is_configured: bool,
 }
 
 pub struct NotFetched {
@@ -56,6 +79,10 @@ pub struct Following<'a> {
     pub resolver: Resolver<'a>,
     /// Those that each set gets.
     pub settings: &'a Settings,
+    pub config: &'a Config,
+    pub layers: clusters::Layers<'a>,
+    /// The sets that the user named. The owners that they render are followed too.
+    pub named: &'a [SetEntry],
     /// Whether sets are built. Otherwise their owners count as they are written.
     pub programs: Programs,
     /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files
@@ -65,11 +92,37 @@ pub struct Following<'a> {
     pub may_be_root: &'a dyn Fn(&Path) -> bool,
 }
 
+impl Following<'_> {
+    /// Gives a set the settings that the config has for a cluster, if any.
+    fn configure(&self, entry: &mut SetEntry, cluster: Option<&str>) {
+        self.layers.configure(entry, cluster, self.loader);
+    }
+}
+
 pub fn follow(following: Following) -> Deployment {
-    let mut follower = Follower::new(following);
-    follower.add_roots();
-    follower.descend();
-    follower.deployment
+    let mut children = FxHashSet::default();
+    let mut passes = 0;
+    loop {
+        let mut follower = Follower::new(following);
+        follower.add_roots(&children);
+        follower.descend();
+        follower.add_postponed_roots();
+        follower.descend();
+        let held = follower.held_roots();
+        passes += 1;
+        if held.is_empty() || passes == MAX_PASSES {
+            return follower.deployment;
+        }
+        children.extend(held);
+    }
+}
+
+/// A set that may render owners or sources.
+struct Held<'a> {
+    id: SetId,
+    /// The files of the repository that may hold one.
+    files: Vec<&'a Arc<File>>,
+    has_synced_owners: bool,
 }
 
 /// Where an owner's object was found.
@@ -86,9 +139,15 @@ struct Follower<'a> {
     deployment: Deployment,
     /// The files that may hold an owner, or a source that one names.
     candidates: Vec<&'a Arc<File>>,
-    /// Root owners that come from one folder are taken to belong to one cluster.
-    trees: FxHashMap<(PathBuf, bool), OwnerTree>,
-    /// What is applied with the root owners of a cluster. No set stands for it yet.
+    /// Root owners that come from one folder are taken to belong to one tree.
+    tree_numbers: FxHashMap<OwnerTree, usize>,
+    /// How many of the sets have been searched for owners.
+    searched: usize,
+    /// Roots that wait to see whether a set brings them as its children.
+    postponed: Vec<(SetId, Placement, Vec<SharedObject>)>,
+    /// For each owner, the cluster that it deploys to, as far as that is known yet.
+    clusters: Vec<Option<Cluster>>,
+    /// What is applied with the root owners of a tree. No set stands for it yet.
     beside_roots: FxHashMap<OwnerTree, Set>,
     /// The files and folders whose owners nothing deploys.
     switched_off: FxHashSet<&'a Path>,
@@ -108,13 +167,16 @@ impl<'a> Follower<'a> {
             .gitops
             .files
             .iter()
-            .filter(|file| may_hold_owner(file) || holds_source(file))
+            .filter(|file| may_build_to_owner(file) || holds_source(file))
             .collect();
         Self {
             with,
             deployment: Deployment::default(),
             candidates,
-            trees: FxHashMap::default(),
+            tree_numbers: FxHashMap::default(),
+            searched: 0,
+            postponed: Vec::new(),
+            clusters: Vec::new(),
             beside_roots: FxHashMap::default(),
             switched_off,
             known: FxHashSet::default(),
@@ -125,23 +187,22 @@ impl<'a> Follower<'a> {
 
     /// Adds the owners in the sets that have not been searched yet, and so on down.
     fn descend(&mut self) {
-        let mut searched = 0;
         for _ in 0..MAX_LEVELS {
-            let held = self.held_files(searched);
-            searched = self.deployment.sets.len();
+            let held = self.held_files(self.searched);
+            self.searched = self.deployment.sets.len();
             if held.is_empty() {
                 return;
             }
             let worth_building = held
                 .iter()
-                .filter(|(_, files)| self.is_worth_building(files))
-                .map(|(id, _)| *id);
+                .filter(|held| held.has_synced_owners || self.is_worth_building(&held.files))
+                .map(|held| held.id);
             self.build(worth_building.collect());
             // A source may be in any set of the level, so all are noted before the first owner is
             // followed.
             let found: Vec<_> = held
                 .iter()
-                .filter_map(|(id, files)| self.objects_of(*id, files))
+                .filter_map(|held| self.objects_of(held.id, &held.files))
                 .collect();
             for (placement, objects) in found.iter().filter(|(placement, _)| placement.is_built) {
                 self.deployment
@@ -156,8 +217,8 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// For each set from `first` on that holds any, the files that may hold an owner or a source.
-    fn held_files(&self, first: SetId) -> Vec<(SetId, Vec<&'a Arc<File>>)> {
+    /// The sets from `first` on that may render an owner or a source.
+    fn held_files(&self, first: SetId) -> Vec<Held<'a>> {
         let Following { loader, .. } = &self.with;
         let sets = self
             .deployment
@@ -166,14 +227,57 @@ impl<'a> Follower<'a> {
             .enumerate()
             .skip(first)
             .filter(|(_, entry)| !entry.is_doubtful);
-        let holders = Holders::new(sets, loader);
+        let holders = Holders::new(sets.clone(), loader);
         let mut held = BTreeMap::<SetId, Vec<_>>::new();
         for &file in &self.candidates {
             for id in holders.of(&loader.files.absolute(&file.source.path)) {
                 held.entry(id).or_default().push(file);
             }
         }
-        held.into_iter().collect()
+        let mut all = Vec::new();
+        for (id, entry) in sets {
+            let files = held.remove(&id).unwrap_or_default();
+            let has_synced_owners = self.has_synced_owners(entry);
+            if has_synced_owners || !files.is_empty() {
+                all.push(Held {
+                    id,
+                    files,
+                    has_synced_owners,
+                });
+            }
+        }
+        all
+    }
+
+    /// Whether a chart that `sync` has fetched for the set has the template of an owner. The index
+    /// does not reach there.
+    fn has_synced_owners(&self, entry: &SetEntry) -> bool {
+        static OWNER: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?m)^kind: *["']?(Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet)["']?\s*$"#)
+                .expect("the pattern is valid")
+        });
+        let loader = &self.with.loader;
+        if self.with.programs == Programs::Skip || !loader.synced.has_lock() {
+            return false;
+        }
+        let Ok(set) = &loader.survey(entry).set else {
+            return false;
+        };
+        for path in set.own_files() {
+            if path.iter().any(|part| part == "templates")
+                && loader
+                    .synced
+                    .folder_holding(&loader.files.absolute(path))
+                    .is_some()
+                && loader
+                    .files
+                    .source(path)
+                    .is_ok_and(|it| OWNER.is_match(&it.text))
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// Most Flux repositories have a HelmRelease in every set. Where none can be followed, they are
@@ -182,7 +286,7 @@ impl<'a> Follower<'a> {
         let has_other_owner = files.iter().any(|file| {
             file.objects
                 .iter()
-                .any(|object| is_owner(object) && !object.is(HELM_RELEASE))
+                .any(|object| is_or_becomes_owner(object) && !object.is(HELM_RELEASE))
                 || file.broken_texts().any(names_owner)
         });
         self.with.programs == Programs::Run && (has_other_owner || self.has_charts)
@@ -220,13 +324,9 @@ impl<'a> Follower<'a> {
     ) -> Option<(Placement, Vec<SharedObject>)> {
         let entry = &self.deployment.sets[id];
         let parent = entry.owner.as_ref()?;
-        let built = entry
-            .built
-            .get()
-            .and_then(|built| built.set.as_ref().ok())
-            .filter(|set| !set.is_unbuilt());
+        let built = entry.built_set();
         let objects = match built {
-            Some(set) => applied_objects(set),
+            Some(set) => applied_objects(set, &self.with),
             None if entry.built.get().is_some_and(|built| built.set.is_err()) => Vec::new(),
             None => self.written_objects(files),
         };
@@ -286,20 +386,29 @@ impl<'a> Follower<'a> {
 
 /// The owners and sources that the set's applier sends, each with the places of the file that it is
 /// written in.
-fn applied_objects(set: &Set) -> Vec<SharedObject> {
+fn applied_objects(set: &Set, with: &Following) -> Vec<SharedObject> {
     let applied = applier::plan(set)
         .inputs
         .into_iter()
         .flat_map(|input| SharedObject::all(&input.file));
     let wanted = applied.filter(|object| is_owner(object) || object.group == FLUX_SOURCES);
     wanted
-        .map(|object| built::with_written_places(&object, set))
+        .map(|object| built::with_written_places(&object, set, with.loader.synced))
         .collect()
 }
 
 /// A template that does not parse may yield an owner too.
 fn may_hold_owner(file: &File) -> bool {
     file.objects.iter().any(is_owner) || file.broken_texts().any(names_owner)
+}
+
+fn may_build_to_owner(file: &File) -> bool {
+    may_hold_owner(file) || file.objects.iter().any(is_or_becomes_owner)
+}
+
+/// A patch may give a Flux Kustomization its source.
+fn is_or_becomes_owner(object: &Object) -> bool {
+    is_owner(object) || object.is(FLUX_KUSTOMIZATION)
 }
 
 fn holds_source(file: &File) -> bool {

@@ -10,8 +10,8 @@ use crate::config::Settings;
 use crate::discover::resolve::{BuiltSources, Landing, Located, Route};
 use crate::kube::manifest::SharedObject;
 use crate::lock::Unsynced;
-use crate::owners::{Deployed, FolderPath, Owner, OwnerKind, Part, argocd};
-use crate::project::SetEntry;
+use crate::owners::{Cluster, ClusterNaming, Deployed, FolderPath, Owner, OwnerKind, Part, argocd};
+use crate::project::{SetEntry, clusters};
 use crate::render::{CHART, Renderer};
 use crate::set::Applier;
 
@@ -101,10 +101,10 @@ impl Follower<'_> {
                         } else {
                             &mut landed.parts
                         };
-                        list.push(self.part(&route, located, false));
+                        list.push(self.part(&route, located, None));
                     }
                 }
-                Landing::Chart(_, Ok(path)) => {
+                Landing::Chart(chart, Ok(path)) => {
                     let list = if self.is_mismatch(owner, &path) {
                         &mut landed.doubtful
                     } else {
@@ -117,7 +117,7 @@ impl Follower<'_> {
                             path,
                             is_doubtful: false,
                         },
-                        true,
+                        Some(chart.short_name()),
                     ));
                 }
                 Landing::Chart(_, Err(why))
@@ -153,11 +153,14 @@ impl Follower<'_> {
         }
     }
 
-    fn part(&self, route: &Route, located: Located, is_synced: bool) -> Part {
+    fn part(&self, route: &Route, located: Located, synced_name: Option<String>) -> Part {
         Part {
             pointer: route.pointer.clone(),
             ignore: self.with.resolver.ignore_patterns(route, &located.root),
-            is_synced: is_synced || !located.path.starts_with(&self.with.resolver.index.root),
+            is_synced: synced_name.is_some()
+                || !located.path.starts_with(&self.with.resolver.index.root),
+            synced_name,
+            included: route.included_folders(&located.root),
             folder: located.path,
             source_root: located.root,
             delegated: Vec::new(),
@@ -167,6 +170,10 @@ impl Follower<'_> {
     fn add_deployed(&mut self, mut deployed: Deployed, is_doubtful: bool) {
         deployed.id = self.deployment.owners.len();
         let deployed = Arc::new(deployed);
+        let of_roots = deployed.tree.cluster_name.as_ref();
+        let of_roots = of_roots.map(|name| Cluster::new(Arc::clone(name), ClusterNaming::Roots));
+        let cluster = clusters::of_owner(&deployed, of_roots.as_ref(), &self.clusters);
+        self.clusters.push(cluster.clone());
         self.deployment.owners.push(Arc::clone(&deployed));
         if deployed.parts.is_empty() {
             return;
@@ -191,6 +198,8 @@ impl Follower<'_> {
         }
         let mut entry = SetEntry::discovered(settings, Some(deployed), files);
         entry.is_doubtful = is_doubtful;
+        self.with
+            .configure(&mut entry, cluster.as_ref().map(|it| &*it.name));
         self.deployment.sets.push(entry);
     }
 

@@ -2,6 +2,7 @@
 
 mod absent;
 mod applier;
+mod guess;
 mod leads;
 mod needed;
 mod previous;
@@ -119,9 +120,6 @@ impl Loader<'_> {
             placeholders: settings.placeholders.clone(),
             namespace: settings.namespace.clone(),
             evidence,
-            is_guessed: entry.is_discovered
-                && settings.applier.is_none()
-                && applier == Applier::Sequential,
             ..Set::new(settings.paths.clone(), applier, target)
         };
         if !has_skipped_program.get() {

@@ -33,7 +33,7 @@ impl Project {
         )?;
         let before = Set {
             position: set.position.clone(),
-            ..self.with_leads(before)
+            ..self.placed(entry, before)
         };
         let id = set.position.id();
         let change = if before.is_unbuilt() {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::guess;
 use super::needed::Questions;
 use crate::engine;
 use crate::order::applier;
@@ -78,7 +79,7 @@ impl Project {
             (Some(built), _) => &built.set,
             (None, _) => return None,
         };
-        Some(set.clone().map(|set| self.with_leads(set)))
+        Some(set.clone().map(|set| self.placed(entry, set)))
     }
 
     /// One set, with no place in the graph yet. `earlier` are the sets that
@@ -86,7 +87,17 @@ impl Project {
     pub fn render_set(&self, id: SetId, earlier: &[&Set]) -> Result<Set, Error> {
         self.loader()
             .load(&self.sets[id], earlier)
-            .map(|set| self.with_leads(set))
+            .map(|set| self.placed(&self.sets[id], set))
+    }
+
+    /// The set in its cluster, with what only the rest of the repository can tell.
+    pub(in crate::project) fn placed(&self, entry: &SetEntry, set: Set) -> Set {
+        self.with_leads(Set {
+            cluster: entry.cluster.clone(),
+            tree_of_roots: entry.tree_of_roots.clone(),
+            guess: guess::of(entry, &set, self),
+            ..set
+        })
     }
 
     pub fn render_after(&self, id: SetId) -> Vec<SetId> {
@@ -137,7 +148,7 @@ impl Project {
             if unloaded.is_empty() || wanted.is_empty() {
                 return (slots, graph);
             }
-            next = self.able_to_answer(&self.lookups_of(wanted, &slots), &unloaded);
+            next = self.able_to_answer(&self.lookups_of(wanted, &slots), wanted, &unloaded);
             if next.is_empty() {
                 return (slots, graph);
             }
@@ -154,7 +165,7 @@ impl Project {
                 *slot = entry
                     .built
                     .get()
-                    .map(|built| built.set.clone().map(|set| self.with_leads(set)));
+                    .map(|built| built.set.clone().map(|set| self.placed(entry, set)));
             });
         let graph = self.graph(
             &slots
@@ -190,14 +201,28 @@ impl Project {
 
     /// A rule asks a broad question only where a precise one had no answer. So those come first,
     /// and may spare the others.
-    fn able_to_answer(&self, lookups: &FxHashSet<Lookup>, unloaded: &[SetId]) -> Vec<SetId> {
+    fn able_to_answer(
+        &self,
+        lookups: &FxHashSet<Lookup>,
+        wanted: &[SetId],
+        unloaded: &[SetId],
+    ) -> Vec<SetId> {
+        let asking: FxHashSet<_> = wanted.iter().map(|&id| self.sets[id].place()).collect();
         let (precise, broad): (Vec<&Lookup>, Vec<&Lookup>) = lookups
             .iter()
             .partition(|lookup| matches!(lookup, Lookup::Object { .. } | Lookup::Crds { .. }));
-        for questions in [Questions(precise), Questions(broad)] {
-            let able = unloaded
-                .par_iter()
-                .filter(|&&id| questions.may_be_answered_by(&self.sets[id], &self.loader()));
+        for lookups in [precise, broad] {
+            let mut of_any_cluster = lookups.clone();
+            of_any_cluster.retain(|lookup| lookup.is_of_any_cluster());
+            let (all, of_any_cluster) = (Questions(lookups), Questions(of_any_cluster));
+            let able = unloaded.par_iter().filter(|&&id| {
+                let entry = &self.sets[id];
+                let is_seen = asking
+                    .iter()
+                    .any(|own| own.may_see(entry.place(), &self.owners.trees));
+                let questions = if is_seen { &all } else { &of_any_cluster };
+                questions.may_be_answered_by(entry, &self.loader())
+            });
             let able: Vec<SetId> = able.copied().collect();
             if !able.is_empty() {
                 return able;

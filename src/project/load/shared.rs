@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::survey::KnownSurveys;
 use super::{require_manifests, walk};
 use crate::base::mutex::lock;
-use crate::config::Settings;
+use crate::config::{Settings, SettingsLayer};
 use crate::diagnostic::Severity;
 use crate::kube::target::{Platform, Target, Version};
 use crate::lock::Synced;
@@ -71,6 +71,14 @@ impl Shared {
         if snapshot.is_of_openshift {
             settings.platform.get_or_insert(Platform::OpenShift);
         }
+    }
+
+    /// The version that a snapshot among a layer's `existing` gives, where the layer names none. It
+    /// beats that of a weaker layer.
+    pub fn version_of_snapshot(&self, layer: &SettingsLayer) -> Option<Version> {
+        let mut own = layer.over(Settings::default());
+        self.target_snapshot(&mut own);
+        own.version
     }
 
     pub fn existing(&self, settings: &Settings) -> Result<Vec<Arc<ExistingManifests>>, Error> {

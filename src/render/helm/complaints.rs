@@ -9,6 +9,7 @@ use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::hooks;
 use crate::render::{Job, RenderFailure, lookup, program, unrendered};
+use crate::set::AvoidableFailure;
 use crate::set::source_map::{Rendering, unknown_hook};
 use crate::system::Error;
 use crate::system::folder::Folder;
@@ -36,6 +37,25 @@ pub(super) fn dropped_hooks(template: &Arc<Source>, output: &program::Output) ->
         }
     }
     findings
+}
+
+/// Tells the failures that other values may avoid from those that none can, such as a template that
+/// does not parse.
+pub(super) fn avoidable(output: &program::Output, has_values: bool) -> Option<AvoidableFailure> {
+    let said = output.complaint();
+    let has = |signs: &[&str]| signs.iter().any(|sign| said.unmasked().contains(sign));
+    let lacks_property = !has_values || has(&["missing propert", "is required"]);
+    if has(&["no template \""]) {
+        None
+    } else if has(&["execution error at", "executing \""])
+        || has(&["don't meet the specifications"]) && lacks_property
+    {
+        Some(AvoidableFailure::WantsValues)
+    } else if has(&["YAML parse error"]) {
+        Some(AvoidableFailure::BadOutput)
+    } else {
+        None
+    }
 }
 
 /// A fault of the chart is a finding. What this machine cannot render leaves the set unchecked.

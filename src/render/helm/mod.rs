@@ -17,7 +17,7 @@ use regex::Regex;
 pub use output::{is_output, split};
 pub(super) use release::ReleaseOptions;
 
-use self::complaints::{dropped_hooks, failure};
+use self::complaints::{avoidable, dropped_hooks, failure};
 use self::output::by_template;
 use self::release::{Values, arguments};
 use super::boundary::Boundary;
@@ -101,6 +101,7 @@ pub(super) fn render(
     }
     let output = run(job, folder, mirror, release, &values, rendering)?;
     if !output.succeeded() {
+        rendering.avoidable_failure = avoidable(&output, !release.values.is_empty());
         return Err(RenderFailure::Broken(Box::new(failure(
             job, folder, &output, &files, rendering,
         )?)));

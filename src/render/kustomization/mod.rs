@@ -1,10 +1,12 @@
 //! What a kustomization lists, read without building it.
 
+mod charts;
 mod recipe;
 mod tree;
 
 use std::path::{Path, PathBuf};
 
+pub use charts::{InflatedChart, inflated_charts};
 pub(super) use recipe::{add_recipe, list_files};
 pub(super) use tree::{KustomizationTree, UNFETCHABLE};
 
@@ -48,7 +50,16 @@ pub enum ListedAs {
     Resource,
     Plugin,
     Patch,
+    /// A chart that the build inflates. Only the index lists one so.
+    Chart,
     Other,
+}
+
+impl ListedAs {
+    /// The objects of a chart are resources of the build.
+    pub fn counts_as(self, wanted: Self) -> bool {
+        self == wanted || self == Self::Chart && wanted == Self::Resource
+    }
 }
 
 pub fn file_in(folder: &Path, files: &Files) -> Option<PathBuf> {

@@ -230,7 +230,7 @@ impl TreeWalk<'_> {
             ListedAs::Resource if self.leaves_synced_base(&branch.folder, &real) => return,
             ListedAs::Resource => branch.purpose.clone(),
             ListedAs::Plugin => Purpose::Plugins(branch.folder.clone()),
-            ListedAs::Patch | ListedAs::Other => Purpose::Other,
+            ListedAs::Patch | ListedAs::Chart | ListedAs::Other => Purpose::Other,
         };
         if self.job.files.is_dir(&path) {
             self.enter(&real, purpose);

@@ -30,8 +30,8 @@ use crate::config::Settings;
 use crate::kube::manifest::File;
 use crate::owners::argocd::SourceType;
 use crate::owners::flux::is_flux_kustomization;
-use crate::set::Applier;
 use crate::set::source_map::{RecipeLayer, Rendering};
+use crate::set::{Applier, AvoidableFailure};
 use crate::system::cleanup::Scratch;
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
@@ -113,13 +113,24 @@ pub(super) fn build(
     {
         return Err(failure);
     }
-    let has_chart = own.root.is_mapping() && first_chart(&kustomizations).is_some();
+    if job.may_run_program() {
+        require_none_included(job, &tree)?;
+    }
+    let has_chart = own.root.is_mapping() && first_chart(&kustomizations, job).is_some();
     let built = if is_edited || has_chart || tree.has_synced_copies() {
         build.in_mirror(edited, &kustomizations, rendering)?
     } else {
         build.wrapped(resources, rendering)?
     };
     if !built.output.succeeded() {
+        if built
+            .output
+            .complaint()
+            .unmasked()
+            .contains("is not in or below")
+        {
+            rendering.avoidable_failure = Some(AvoidableFailure::LoadRestriction);
+        }
         let mut finding = failure(folder, &built.output, &own.source, &tree, rendering)?;
         if is_edited && let Some(owner) = job.owner {
             finding = finding.related(
@@ -141,6 +152,24 @@ pub(super) fn build(
         .into_iter()
         .map(|file| (file, 0))
         .collect())
+}
+
+/// What the source includes from another repository is not missing, but it is not here either.
+fn require_none_included(job: &Job, tree: &KustomizationTree) -> Result<(), RenderFailure> {
+    let included = job
+        .part()
+        .map(|part| &part.included[..])
+        .unwrap_or_default();
+    for (name, listing) in &tree.absent {
+        let path = paths::absolute(&listing.path().with_file_name(name));
+        if included.iter().any(|folder| path.starts_with(folder)) {
+            return Err(unrendered(
+                "it builds on a folder that its source includes from another repository",
+                format!("put a copy at {name} before the check, as with a git submodule"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Such a folder is a root of Flux's, which builds it with no restriction on the files that it may
@@ -201,12 +230,19 @@ fn generated(job: &Job, folder: &Folder, resources: &[PathBuf], is_collected: bo
     }
 }
 
-fn first_chart(kustomizations: &Kustomizations) -> Option<Location> {
-    let with_charts = kustomizations
-        .iter()
-        .find(|(_, layer)| !layer.root["helmCharts"].items().is_empty());
-    with_charts
-        .and_then(|(_, layer)| Some(layer.source.at(layer.root.entry("helmCharts")?.key_span)))
+/// The key that lists the first chart of a build.
+fn first_chart(kustomizations: &Kustomizations, job: &Job) -> Option<Location> {
+    for (_, layer) in kustomizations {
+        if let Some(chart) = kustomization::inflated_charts(layer, job.files).first() {
+            let key = if chart.listed_as.is_some() {
+                "generators"
+            } else {
+                "helmCharts"
+            };
+            return Some(layer.source.at(layer.root.entry(key)?.key_span));
+        }
+    }
+    None
 }
 
 struct KustomizeBuild<'a> {
@@ -358,7 +394,7 @@ impl KustomizeBuild<'_> {
             ..
         } = *self;
         if job.flux_kustomization().is_some()
-            && let Some(location) = first_chart(all)
+            && let Some(location) = first_chart(all, job)
         {
             let message = "the build fails: Flux does not inflate `helmCharts`";
             return Err(build_failed(

@@ -7,10 +7,12 @@ use super::context::Context;
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::kind;
+use crate::kube::manifest::Object;
 use crate::kube::needs::{self, Key};
 use crate::kube::target::{Platform, Version};
 use crate::order::plan::MemberId;
-use crate::yaml::Node;
+use crate::set::Set;
+use crate::yaml::{ABSENT, Node};
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 const BASELINE_CAPABILITIES: [&str; 13] = [
@@ -80,22 +82,67 @@ impl Violations {
 }
 
 pub(super) fn check(context: &Context) -> impl Iterator<Item = Diagnostic> {
+    let settings = ClusterSettings::of(context.model.set);
     context
         .model
         .workloads()
-        .filter_map(|(member, _)| refusal(context, member))
+        .filter_map(move |(member, _)| refusal(context, settings, member))
 }
 
-fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {
+/// The configuration of the admission plugin, where `existing` has it.
+#[derive(Clone, Copy)]
+struct ClusterSettings<'a> {
+    /// The AdmissionConfiguration, or the PodSecurityConfiguration that it names by its path.
+    object: &'a Object,
+    configuration: &'a Node,
+}
+
+impl<'a> ClusterSettings<'a> {
+    fn of(set: &'a Set) -> Option<Self> {
+        let mut found = None;
+        for object in set.existing_files().flat_map(|file| &file.objects) {
+            let plugins = object.root["plugins"].items().iter();
+            let embedded = plugins.map(|plugin| &plugin["configuration"]);
+            for configuration in embedded.chain([&object.root]) {
+                if configuration["kind"].text() == "PodSecurityConfiguration" {
+                    found = Some(Self {
+                        object,
+                        configuration,
+                    });
+                }
+            }
+        }
+        found
+    }
+
+    fn exempts(self, namespace: &str, pod_spec: &Node) -> bool {
+        let exemptions = &self.configuration["exemptions"];
+        let lists =
+            |key: &str, name: &str| exemptions[key].items().iter().any(|it| it.text() == name);
+        lists("namespaces", namespace)
+            || lists("runtimeClasses", pod_spec["runtimeClassName"].text())
+    }
+}
+
+fn refusal(
+    context: &Context,
+    settings: Option<ClusterSettings>,
+    member: MemberId,
+) -> Option<Diagnostic> {
     let model = context.model;
     let object = model.object(member);
     let template = needs::pod_template(object)?;
     let key = Key::of_namespace(model.namespace(member));
     let namespace = model.manifest_at(key, member)?;
-    let level = namespace
-        .labels()
-        .get(ENFORCE)
-        .filter(|level| matches!(level.text(), "baseline" | "restricted"))?;
+    if settings.is_some_and(|it| it.exempts(key.name, &template["spec"])) {
+        return None;
+    }
+    let defaults = settings.map_or(&ABSENT, |it| &it.configuration["defaults"]);
+    let label = namespace.labels().get(ENFORCE);
+    let level = label.unwrap_or(&defaults["enforce"]);
+    if !matches!(level.text(), "baseline" | "restricted") {
+        return None;
+    }
     // A label that is added to an existing Namespace leaves its running Pods alone.
     if object.is(kind::POD)
         && model.cluster_has(key)
@@ -123,9 +170,24 @@ fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {
     let is_pinned = namespace
         .labels()
         .get(&format!("{ENFORCE}-version"))
+        .or(defaults.get("enforce-version"))
         .is_some_and(|version| version.text() != "latest");
+    let (holder, enforcer, help) = match (label, settings) {
+        (None, Some(settings)) => (
+            settings.object,
+            "by default, the cluster",
+            format!(
+                "make these changes, or give the Namespace a lower level with the label {ENFORCE}"
+            ),
+        ),
+        _ => (
+            namespace,
+            "the Namespace",
+            "make these changes, or lower the level of the Namespace".to_owned(),
+        ),
+    };
     let why = format!(
-        ": the Namespace enforces the {} Pod Security level",
+        ": {enforcer} enforces the {} Pod Security level",
         level.text()
     );
     let refused = context
@@ -136,8 +198,8 @@ fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {
         ..refused
     }
     .label(*change))
-    .related(namespace.at(level.span), "enforced here")
-    .help("make these changes, or lower the level of the Namespace");
+    .related(holder.at(level.span), "enforced here")
+    .help(help);
     Some(
         diagnostic.related_all(
             others

@@ -3,5 +3,7 @@
 pub mod app_project;
 mod argocd_settings;
 pub mod depends_on;
+pub mod missing_permission;
 pub mod never_healthy;
 pub mod other_set;
+pub mod shared_object;

@@ -50,7 +50,7 @@ pub fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
                     "this {object} has no name, and {} cannot apply by generateName",
                     behaviour.actor
                 );
-                let (severity, help) = if model.set.is_guessed {
+                let (severity, help) = if model.set.may_be_scripted() {
                     (
                         Severity::Warning,
                         "set `metadata.name`, unless this file is sent with `kubectl create`",

@@ -55,6 +55,12 @@ impl Graph {
                 nodes[id].existing.push(node);
             }
             nodes[id].owner.clone_from(&set.owner);
+            nodes[id].cluster.clone_from(&set.cluster);
+            nodes[id].tree = match &set.owner {
+                Some(owner) => Some(owner.tree.clone()),
+                None => set.tree_of_roots.clone(),
+            };
+            nodes[id].is_unused_base = set.guess.is_unused_base;
             nodes[id].rendering.clone_from(&set.rendering);
             nodes[id].is_unbuilt = set.is_unbuilt();
             for namespace in set.unseen_namespaces() {

@@ -32,6 +32,11 @@ pub enum Lookup {
 }
 
 impl Lookup {
+    /// A CRD of another cluster provides nothing, but it still tells the schema of its kind.
+    pub fn is_of_any_cluster(&self) -> bool {
+        matches!(self, Self::Crds { .. })
+    }
+
     pub(super) fn of_kind(kind: GroupKind) -> Self {
         Self::Kind {
             group: kind.group.into(),

@@ -26,7 +26,7 @@ use crate::kube::installers::is_listed_group;
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
-use crate::owners::{Deployed, Owners};
+use crate::owners::{Cluster, Deployed, OwnerTree, Owners, SetPlace};
 use installers::Installers;
 use provisions::Table;
 
@@ -62,6 +62,10 @@ struct SetNode {
     /// The nodes of the set's `existing` paths.
     existing: Vec<usize>,
     owner: Option<Arc<Deployed>>,
+    cluster: Option<Cluster>,
+    tree: Option<OwnerTree>,
+    /// See [`Guess::is_unused_base`](super::Guess::is_unused_base).
+    is_unused_base: bool,
     rendering: Option<Arc<Rendering>>,
     /// Whether the set could not be rendered, so that its objects are known only as they are
     /// written.
@@ -259,7 +263,7 @@ impl GraphPosition {
         })
         .installers
         .of(group)
-        .any(|set| set != self.set)
+        .any(|set| set >= self.graph.sets.len() || set != self.set && self.shares_cluster(set))
             || self
                 .graph
                 .sets
@@ -397,12 +401,22 @@ impl GraphPosition {
             && self.shares_cluster(provision.node)
     }
 
+    /// Whether what another set applies may be there for this one.
     pub fn shares_cluster(&self, other: SetId) -> bool {
-        let [own, other] = [self.set, other].map(|set| self.graph.sets[set].owner.as_deref());
-        own.zip(other).is_none_or(|(own, other)| {
-            self.graph.owners.trees.may_see(&own.tree, &other.tree)
-                && !own.destination.differs_from(&other.destination)
-        })
+        let [own, other] = [self.set, other].map(|set| &self.graph.sets[set]);
+        let is_unused = other.is_unused_base && own.cluster.is_some();
+        !is_unused && own.place().may_see(other.place(), &self.graph.owners.trees)
+    }
+
+    /// False for a set whose objects are known only as they are written.
+    pub fn is_built(&self, set: SetId) -> bool {
+        !self.graph.sets[set].is_unbuilt
+    }
+
+    /// Whether another set is sure to be applied to the same cluster as this one.
+    pub fn is_in_same_cluster(&self, other: SetId) -> bool {
+        let [own, other] = [self.set, other].map(|set| self.graph.sets[set].place());
+        own.is_same(other, &self.graph.owners.trees)
     }
 
     fn orderable_owner(&self, other: SetId) -> Option<&Deployed> {
@@ -422,6 +436,15 @@ impl GraphPosition {
             None
         } else {
             Some(owner)
+        }
+    }
+}
+
+impl SetNode {
+    fn place(&self) -> SetPlace<'_> {
+        SetPlace {
+            cluster: self.cluster.as_ref(),
+            tree: self.tree.as_ref(),
         }
     }
 }

@@ -17,6 +17,7 @@ use crate::diagnostic::{Diagnostic, Edit, Related, Role, Rule, Severity};
 use crate::kube::manifest::File;
 use crate::kube::manifest::hooks::HELM_EVENTS;
 use crate::secrets::{Gate, RendererInput, Secrets};
+use crate::set::AvoidableFailure;
 use crate::set::installations::Installation;
 use crate::yaml::Node;
 use trace::{Setter, Trace};
@@ -61,6 +62,8 @@ pub struct Rendering {
     pub partial_schemas: Vec<PathBuf>,
     /// Why there is no output, where that is no fault of the files.
     pub unchecked_cause: Option<String>,
+    /// Set where the build failed in a way that other settings may avoid.
+    pub avoidable_failure: Option<AvoidableFailure>,
 }
 
 #[derive(Debug)]

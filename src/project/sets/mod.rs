@@ -1,26 +1,29 @@
 //! Settles which sets there are: the PATHs, those of the config, or those that discovery finds.
 
-use std::collections::BTreeSet;
+mod owned;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::SetEntry;
+use super::clusters::Layers;
 use super::follow::{self, Deployment, Following};
 use super::load::Loader;
 use super::readers::Holders;
-use crate::config::{Config, Flags, Settings, SettingsLayer};
+use crate::config::{Config, ConfiguredSet, Flags, Settings, SettingsLayer};
 use crate::discover::index::Index;
 use crate::discover::resolve::{Evidence, Resolver};
 use crate::discover::{self, PassedOver};
 use crate::order::applier::detect_openshift_applier;
-use crate::owners::{Deployed, is_owner};
+use crate::owners::is_owner;
 use crate::render::CHART;
 use crate::set::any_object;
 use crate::system::folder::{Folder, Spelling};
 use crate::system::{Files, Reads, STDIN, git};
+use owned::{rendered_by, with_owners};
 
 #[derive(Default)]
 pub struct FoundSets {
@@ -33,6 +36,8 @@ pub struct FoundSets {
     pub deployment: Deployment,
     /// What was read in order to follow the owners, such as the files of a generator.
     pub owner_reads: Reads,
+    /// How many sets discovery would add to those of the config.
+    pub left_out: usize,
 }
 
 /// `folder` is absolute.
@@ -52,12 +57,11 @@ pub fn find(
     let mut entries: Vec<SetEntry> = config
         .sets
         .par_iter()
-        .map(|set| finder.configured(set))
+        .enumerate()
+        .map(|(position, set)| finder.configured(position, set))
         .collect();
     let mut spelling = spelling.clone();
-    if !flags.changed
-        && let Some(first) = flags.paths.first()
-    {
+    if finder.has_named_paths() {
         for entry in &mut entries {
             let own = entry.settings.paths.iter().map(|path| files.absolute(path));
             entry.is_selected = own.eq(flags.paths.iter().map(|path| files.absolute(path)));
@@ -68,14 +72,20 @@ pub fn find(
                 None,
                 files,
             )];
-            spelling = Spelling::like(first);
+            spelling = Spelling::like(&flags.paths[0]);
         }
     }
-    if entries.is_empty() {
-        finder.discover(folder, &spelling)
-    } else {
-        finder.around(entries, &spelling)
+    if finder.has_named_paths() {
+        return finder.around(entries, &spelling);
     }
+    if config.discovers() {
+        return finder.discover(folder, entries, &spelling);
+    }
+    let mut found = finder.around(entries, &spelling);
+    if !flags.changed {
+        found.left_out = finder.count_left_out(folder, &found, &spelling);
+    }
+    found
 }
 
 struct SetFinder<'a> {
@@ -85,6 +95,11 @@ struct SetFinder<'a> {
 }
 
 impl SetFinder<'_> {
+    /// Whether the command line names the set.
+    fn has_named_paths(&self) -> bool {
+        !self.flags.changed && !self.flags.paths.is_empty()
+    }
+
     fn settings(&self, paths: Vec<PathBuf>, own: &SettingsLayer) -> Settings {
         let mut settings = Settings {
             paths,
@@ -104,52 +119,112 @@ impl SetFinder<'_> {
     /// to be checked.
     fn defaults(&self) -> Settings {
         let mut settings = self.settings(Vec::new(), &SettingsLayer::default());
+        let of_clusters = self
+            .config
+            .clusters
+            .iter()
+            .flat_map(|it| &it.layer.existing);
         settings.skip = settings
             .existing
             .iter()
+            .chain(of_clusters)
             .chain(&settings.schemas)
             .map(|it| self.loader.files.absolute(it))
             .collect();
         settings
     }
 
-    fn configured(&self, set: &crate::config::ConfiguredSet) -> SetEntry {
+    fn configured(&self, position: usize, set: &ConfiguredSet) -> SetEntry {
         let mut entry = SetEntry::named(
             self.settings(set.paths.clone(), &set.layer),
             None,
             self.loader.files,
         );
         entry.after.clone_from(&set.after);
+        entry.configured = Some(position);
+        entry.is_match = set.is_match;
         entry
     }
 
-    /// All the sets in and below `folder`. The owned sets that lie elsewhere, or are excluded, stay
-    /// as unselected ones.
-    fn discover(&self, folder: &Path, spelling: &Spelling) -> FoundSets {
+    /// The `named` sets of the config, and all the others in and below `folder`. The owned sets that
+    /// lie elsewhere, or are excluded, stay as unselected ones.
+    fn discover(&self, folder: &Path, named: Vec<SetEntry>, spelling: &Spelling) -> FoundSets {
         let files = self.loader.files;
         let defaults = self.defaults();
-        let mut found = self.follow(Index::new(folder, spelling, files), &defaults, Some(folder));
-        let mut entries = std::mem::take(&mut found.deployment.sets);
-        entries.retain(|entry| entry.is_applied_by(defaults.applier));
-        for entry in &mut entries {
-            let Some(owner) = &entry.owner else { continue };
-            // A synced chart lies in the cache, and goes with the file that names it.
-            let file = files.absolute(&owner.object.source.path);
-            let mut places = owner
-                .parts
-                .iter()
-                .map(|part| if part.is_synced { &file } else { &part.folder });
-            entry.is_selected =
-                places.any(|it| it.starts_with(folder) && !defaults.leaves_out_below(folder, it));
+        let index = Index::new(folder, spelling, files);
+        let mut found = self.follow(index, &named, &defaults, Some(folder));
+        let mut owned = std::mem::take(&mut found.deployment.sets);
+        let mut entries = with_owners(named, &owned, files);
+        let named_count = entries.len();
+        drop_taken(&mut owned, &entries);
+        owned.retain(|entry| entry.is_applied_by(defaults.applier));
+        for entry in &mut owned {
+            entry.is_selected = self.is_within(folder, entry, &defaults);
         }
+        entries.extend(owned);
         let (unowned, passed_over) = self.unowned_below(folder, &entries, &found.index, &defaults);
         entries.extend(unowned);
-        entries.sort_by_cached_key(|entry| files.absolute(&entry.settings.paths[0]));
+        entries.extend(self.undiscovered_roots(&entries, &defaults));
+        // `after` goes by the positions of the named ones.
+        entries[named_count..].sort_by_cached_key(|entry| files.absolute(&entry.settings.paths[0]));
         FoundSets {
             entries,
             passed_over,
             ..found
         }
+    }
+
+    /// Whether an owned set lies in `folder`, and is not left out there.
+    fn is_within(&self, folder: &Path, entry: &SetEntry, settings: &Settings) -> bool {
+        let Some(owner) = &entry.owner else {
+            return false;
+        };
+        // A synced chart lies in the cache, and goes with the file that names it.
+        let file = self.loader.files.absolute(&owner.object.source.path);
+        let mut places = owner
+            .parts
+            .iter()
+            .map(|part| if part.is_synced { &file } else { &part.folder });
+        places.any(|it| it.starts_with(folder) && !settings.leaves_out_below(folder, it))
+    }
+
+    /// A set for each root of the config's clusters that discovery has passed over.
+    fn undiscovered_roots(&self, entries: &[SetEntry], defaults: &Settings) -> Vec<SetEntry> {
+        let files = self.loader.files;
+        let clusters = &self.config.clusters;
+        let mut roots: Vec<&PathBuf> = clusters.iter().flat_map(|it| &it.roots).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        roots.retain(|root| {
+            let root = files.absolute(root);
+            let mut paths = entries.iter().flat_map(|entry| &entry.settings.paths);
+            !paths.any(|path| {
+                let path = files.absolute(path);
+                path.starts_with(&root) || files.is_file(&root) && root.parent() == Some(&path)
+            })
+        });
+        let mut added = Vec::new();
+        for root in roots {
+            let settings = Settings {
+                paths: vec![root.clone()],
+                ..defaults.clone()
+            };
+            added.push(SetEntry::named(settings, None, files));
+        }
+        added
+    }
+
+    /// How many sets in and below `folder` a run would check with `discover: true`, and does not now.
+    fn count_left_out(&self, folder: &Path, found: &FoundSets, spelling: &Spelling) -> usize {
+        let defaults = self.defaults();
+        let index = match found.index.folder(folder) {
+            Some(_) => &found.index,
+            None => &Index::new(folder, spelling, self.loader.files),
+        };
+        let (unowned, _) = self.unowned_below(folder, &found.entries, index, &defaults);
+        let unselected = found.entries.iter().filter(|entry| !entry.is_selected);
+        let owned = unselected.filter(|entry| self.is_within(folder, entry, &defaults));
+        unowned.len() + owned.count()
     }
 
     fn unowned_below(
@@ -187,6 +262,7 @@ impl SetFinder<'_> {
     fn follow(
         &self,
         index: Index,
+        named: &[SetEntry],
         settings: &Settings,
         filtered_below: Option<&Path>,
     ) -> FoundSets {
@@ -201,6 +277,12 @@ impl SetFinder<'_> {
                 synced: self.loader.synced,
             },
             settings,
+            config: self.config,
+            layers: Layers {
+                config: self.config,
+                flags: self.flags,
+            },
+            named,
             programs: self.flags.programs,
             switched_off: &self.flags.switched_off,
             may_be_root: &|file| {
@@ -246,42 +328,51 @@ impl SetFinder<'_> {
         let is_in_left_out = is_left_out(&top.join(CHART), &root, &index, &context);
         let mut found = self.follow(
             index,
+            &named,
             &context,
             if is_in_left_out { None } else { Some(&root) },
         );
         let mut others = std::mem::take(&mut found.deployment.sets);
 
         let mut entries = with_owners(named, &others, files);
-        let taken: FxHashSet<_> = entries
-            .iter()
-            .flat_map(|entry| &entry.owner)
-            .map(|owner| owner.id)
-            .collect();
         others.retain(|entry| entry.is_applied_by(None));
-        let mut is_part_of_whole = !taken.is_empty();
-        if self.config.sets.is_empty() && !found.deployment.owners.is_empty() {
-            let own = entries[0].identity(files);
+        let rendered = rendered_by(&entries, &found.deployment.owners, &self.loader);
+        let is_whole_run = !self.has_named_paths();
+        let mut is_part_of_whole = entries.iter().any(|entry| entry.owner.is_some())
+            || is_whole_run && !rendered.is_empty();
+        if self.config.discovers() && !found.deployment.owners.is_empty() {
+            let own: Vec<_> = entries.iter().map(|it| it.identity(files).paths).collect();
             let (mut unowned, _) = self.unowned_below(&root, &others, &found.index, &context);
-            is_part_of_whole |= unowned
-                .extract_if(.., |entry| entry.identity(files).paths == own.paths)
-                .count()
-                > 0;
+            let named = unowned.extract_if(.., |it| own.contains(&it.identity(files).paths));
+            is_part_of_whole |= named.count() > 0;
             others.extend(unowned);
         }
         if is_part_of_whole {
-            for mut entry in others {
-                entry.is_selected = false;
-                if entry
-                    .owner
-                    .as_ref()
-                    .is_none_or(|owner| !taken.contains(&owner.id))
-                {
-                    entries.push(entry);
-                }
+            drop_taken(&mut others, &entries);
+            for entry in &mut others {
+                entry.is_selected = is_whole_run
+                    && entry
+                        .owner
+                        .as_ref()
+                        .is_some_and(|it| rendered.contains(&it.id))
+                    && self.is_within(&root, entry, &context);
             }
+            entries.extend(others);
         }
         FoundSets { entries, ..found }
     }
+}
+
+/// Removes the sets whose owners the `named` ones have taken.
+fn drop_taken(others: &mut Vec<SetEntry>, named: &[SetEntry]) {
+    let owners = named.iter().flat_map(|entry| &entry.owner);
+    let taken: FxHashSet<_> = owners.map(|owner| owner.id).collect();
+    others.retain(|entry| {
+        entry
+            .owner
+            .as_ref()
+            .is_none_or(|it| !taken.contains(&it.id))
+    });
 }
 
 fn is_left_out(file: &Path, top: &Path, index: &Index, settings: &Settings) -> bool {
@@ -351,86 +442,4 @@ fn only_folder(entry: &SetEntry, files: &Files) -> Option<Folder> {
         ([path], _) => Folder::new(path, files),
         _ => None,
     }
-}
-
-/// Gives each named set the owner that points at it. It comes once more, at the end, for each
-/// further owner.
-fn with_owners(mut named: Vec<SetEntry>, owned: &[SetEntry], files: &Files) -> Vec<SetEntry> {
-    let mut by_folder = FxHashMap::<PathBuf, Vec<(&SetEntry, usize)>>::default();
-    for entry in owned {
-        for (argument, path) in entry.settings.paths.iter().enumerate() {
-            by_folder
-                .entry(files.real(path).unwrap_or_default())
-                .or_default()
-                .push((entry, argument));
-        }
-    }
-    let all_paths: BTreeSet<&PathBuf> = owned
-        .iter()
-        .flat_map(|entry| &entry.settings.paths)
-        .collect();
-    let mut further = Vec::new();
-    for entry in &mut named {
-        let found = only_folder(entry, files).and_then(|folder| by_folder.get(&folder.real));
-        let mut candidates = found.cloned().unwrap_or_default();
-        candidates.retain(|(candidate, _)| candidate.is_applied_by(entry.settings.applier));
-        if let Some(asked) = entry.settings.namespace.as_deref() {
-            let position = candidates.iter().position(|(candidate, _)| {
-                candidate
-                    .owner
-                    .as_ref()
-                    .is_some_and(|owner| owner.known_namespace() == Some(asked))
-            });
-            candidates = candidates
-                .get(position.unwrap_or(0))
-                .into_iter()
-                .copied()
-                .collect();
-        }
-        let mut with_owner: Vec<SetEntry> = candidates
-            .into_iter()
-            .map(|(owned, argument)| joined(entry, owned, argument, &all_paths, files))
-            .collect();
-        if !with_owner.is_empty() {
-            *entry = with_owner.remove(0);
-            further.extend(with_owner);
-        }
-    }
-    named.extend(further);
-    named
-}
-
-/// The set of `owned`, with the settings of `named`, whose PATH is that at `argument`.
-fn joined(
-    named: &SetEntry,
-    owned: &SetEntry,
-    argument: usize,
-    all_paths: &BTreeSet<&PathBuf>,
-    files: &Files,
-) -> SetEntry {
-    let mut owner: Option<Deployed> = owned.owner.as_deref().cloned();
-    for (part, path) in owner
-        .iter_mut()
-        .flat_map(|owner| &mut owner.parts)
-        .zip(&owned.settings.paths)
-    {
-        let within = all_paths
-            .range::<&PathBuf, _>(path..)
-            .skip(1)
-            .take_while(|other| other.starts_with(path));
-        part.delegated = within.map(|other| (*other).clone()).collect();
-    }
-    let mut paths = owned.settings.paths.clone();
-    paths[argument].clone_from(&named.settings.paths[0]);
-    let mut entry = SetEntry::named(
-        Settings {
-            paths,
-            ..named.settings.clone()
-        },
-        owner.map(Arc::new),
-        files,
-    );
-    entry.is_selected = named.is_selected;
-    entry.after.clone_from(&named.after);
-    entry
 }

@@ -1,0 +1,65 @@
+//! Where a finding comes from: whose set it is in, in which cluster, and in which synced chart.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::printable;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Role};
+use crate::set::Set;
+
+/// A printable line, such as "for: Application argocd/till, in cluster north". None if neither is
+/// known.
+pub fn line(finding: &Diagnostic) -> Option<String> {
+    let owners = finding.owners();
+    let mut parts = Vec::new();
+    if !owners.is_empty() {
+        parts.push(wording::some_of(owners.into_iter().map(str::to_owned)));
+    }
+    parts.extend(clusters(finding));
+    if parts.is_empty() {
+        return None;
+    }
+    Some(printable(&format!("for: {}", parts.join(", in "))).into_owned())
+}
+
+/// "cluster north", or "clusters north and south".
+pub fn clusters(finding: &Diagnostic) -> Option<String> {
+    let names = finding.clusters();
+    let noun = match names.len() {
+        0 => return None,
+        1 => "cluster",
+        _ => "clusters",
+    };
+    Some(format!(
+        "{noun} {}",
+        wording::some_of(names.into_iter().map(str::to_owned))
+    ))
+}
+
+/// Shows the files of a synced chart below its name and version, since their place in the cache
+/// means nothing to a reader.
+pub fn name_synced_charts(set: &Set, findings: &mut [Diagnostic]) {
+    for part in set.owner.iter().flat_map(|owner| &owner.parts) {
+        if let Some(name) = &part.synced_name {
+            for finding in &mut *findings {
+                rename(finding, &part.folder, Path::new(name));
+            }
+        }
+    }
+}
+
+fn rename(finding: &mut Diagnostic, folder: &Path, name: &Path) {
+    let mut places = vec![&mut finding.location];
+    for related in &mut finding.related {
+        if let Role::Peer(peer) = &mut related.role {
+            rename(peer, folder, name);
+        }
+        places.push(&mut related.location);
+    }
+    for place in places {
+        if let Ok(below) = place.path().strip_prefix(folder) {
+            place.source = Arc::new(place.source.with_path(name.join(below)));
+        }
+    }
+}
