@@ -130,6 +130,7 @@ kinds:
     provides: &own-secret
       - {kind: Secret, name-field: metadata.name}
   - {group: onepassword.com, kind: OnePasswordItem, provides: *own-secret}
+  - {group: access.strimzi.io, kind: KafkaAccess, provides: *own-secret}
   - {group: ricoberger.de, kind: VaultSecret, provides: *own-secret}
   - group: secrets.hashicorp.com
     kind: VaultStaticSecret

@@ -39,6 +39,10 @@ pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
     let sets = sets::read(&project, &mut failures)?;
     let mut outlines = Vec::new();
     for (_, set) in &sets {
+        // That it fails is no more than a guess, and so no reason to fail the plan of the others.
+        if set.failure_by_guess().is_some() && sets.len() > 1 {
+            continue;
+        }
         match outline(set, args) {
             Ok(outline) => outlines.push(outline),
             Err(lines) => failures.note_lines(lines),

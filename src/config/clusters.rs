@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use super::{ConfigReader, SettingsLayer, format, with_nodes};
 use crate::base::paths::absolute;
-use crate::render::CHART;
 use crate::system::Error;
 use crate::yaml::Node;
 
@@ -61,7 +60,7 @@ impl ConfigReader<'_> {
         let values = self.paths(&item.values, &node["values"])?;
         let has_chart = roots
             .iter()
-            .any(|root| self.files.is_file(&root.join(CHART)));
+            .any(|root| self.files.is_file(&root.join("Chart.yaml")));
         if !values.is_empty() && !has_chart {
             return Err(self.invalid(
                 node["values"].span,

@@ -212,11 +212,13 @@ fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
                 checked[set].1.diagnostics.push(found);
                 continue;
             };
-            match *firsts
-                .entry(cause)
-                .or_insert((set, checked[set].1.diagnostics.len()))
-            {
-                (first, at) if first != set => {
+            // A template may also make many objects within one set.
+            let here = (set, checked[set].1.diagnostics.len());
+            match *firsts.entry(cause).or_insert(here) {
+                (first, at)
+                    if (first, at) != here
+                        && (first != set || found.location.source.is_rendered) =>
+                {
                     checked[first].1.diagnostics[at].absorb(found);
                 }
                 _ => checked[set].1.diagnostics.push(found),
@@ -249,7 +251,7 @@ fn cause_across_sets(found: &Diagnostic) -> Option<SharedLine> {
         let mut involved = found
             .related
             .iter()
-            .filter(|it| matches!(it.role, Role::Involved));
+            .filter(|it| matches!(it.role, Role::Involved) && !it.location.source.is_rendered);
         value = involved
             .next()
             .map(|it| (it.location.path().to_owned(), it.location.span));

@@ -57,7 +57,7 @@ fn compare_keys(root: &Json, schema: &Json, place: &dyn Fn(Json) -> Json) -> usi
 #[test]
 fn the_schema_has_the_readers_keys_and_words() {
     let schema = schema();
-    assert_eq!(compare_keys(&schema, &schema, &|root| root), 8);
+    assert_eq!(compare_keys(&schema, &schema, &|root| root), 10);
     let defined = &schema["definitions"];
     let appliers = Applier::ALL.iter().map(|applier| applier.name());
     assert_eq!(
@@ -99,6 +99,13 @@ fn the_schema_and_the_reader_give_one_verdict() {
             "kinds: [{group: a.b, kind: C, provides: [{kind: Secret, name-field: spec.a}]}]",
             true,
         ),
+        ("discover: true\nsets: [{paths: ['s*']}]", true),
+        (
+            "clusters: [{name: a, roots: [src], labels: {b: c}, variables: {D: 1}, platform: openshift}]",
+            true,
+        ),
+        ("clusters: [{roots: [src]}]", false),
+        ("clusters: [{name: ''}]", false),
         ("rules: {schema: loud}", false),
         ("rules: {invalid-config: 'off'}", false),
         ("sets: [{paths: []}]", false),
@@ -128,6 +135,13 @@ fn a_fault_has_its_place_and_its_advice() {
         ("sets:\n- path: [src]", "path", "`paths`"),
         ("sets:\n- paths: src", "src", "brackets"),
         ("sets:\n- paths: [scr]", "scr", "`src`"),
+        ("sets:\n- paths: ['x*']", "'x*'", "matches"),
+        ("clusters:\n- name: a\n- name: a", "a", "two clusters"),
+        (
+            "clusters:\n- {name: a, roots: [src], values: [docs]}",
+            "[docs]",
+            "chart",
+        ),
         ("applier: kubctl", "kubctl", "`kubectl`"),
         ("kubernetes-version: 1.3", "1.3", "1.30"),
         ("rules:\n  shema: off", "shema", "`schema`"),

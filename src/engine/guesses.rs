@@ -50,10 +50,8 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) -> Option<&'stati
 fn doubt(set: &Set, found: &Diagnostic) -> Option<Doubt> {
     let guess = set.guess;
     // Where controllers apply the other folders, one may well apply this one from elsewhere.
-    let may_be_for_controller = guess.is_of_applier
-        && matches!(set.applier, Applier::Kustomize | Applier::Sequential)
-        && !set.owners.all().is_empty()
-        && set.tree().is_none();
+    let may_be_for_controller = guess.is_of_applier && !set.owners.all().is_empty();
+    let is_taken_for_kubectl = matches!(set.applier, Applier::Kustomize | Applier::Sequential);
     match found.rule {
         Rule::InvalidValue
         | Rule::Schema
@@ -72,14 +70,19 @@ fn doubt(set: &Set, found: &Diagnostic) -> Option<Doubt> {
                 None
             }
         }
-        Rule::CrdOrder | Rule::NamespaceOrder if may_be_for_controller => Some(Doubt::Applier),
+        // No controller applies the roots that start it.
+        Rule::CrdOrder | Rule::NamespaceOrder
+            if may_be_for_controller && is_taken_for_kubectl && set.tree().is_none() =>
+        {
+            Some(Doubt::Applier)
+        }
         _ => None,
     }
 }
 
 /// Whether a finding is about something that is left out or left empty. It then points at the key
 /// above the gap, or at the empty value.
-fn is_omission(place: &Location) -> bool {
+pub fn is_omission(place: &Location) -> bool {
     let text = place.text().trim().trim_matches(['"', '\'']);
     let after = &place.source.text[place.span.end as usize..];
     matches!(text, "" | "null" | "<nil>" | "<no value>")

@@ -2,11 +2,13 @@
 //!
 //! The author of a HelmRelease or an Application can change its values, and mostly not the chart.
 
+use super::guesses::is_omission;
 use crate::base::paths::absolute;
 use crate::base::source::Location;
 use crate::diagnostic::{self, Diagnostic, Related, Role, Rule, Severity};
 use crate::owners::Deployed;
 use crate::set::Set;
+use crate::set::source_map::Rendering;
 use crate::yaml::Node;
 
 pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
@@ -35,6 +37,12 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
             // Which Helm runs within Flux is not known here, and Helm 3 drops such a field.
             found.severity = found.severity.min(Severity::Warning);
         }
+        if found.severity == Severity::Error && may_be_null_of_subchart(rendering, found) {
+            found.severity = Severity::Warning;
+            found.help = Some(
+                "Helm 3 and 4 treat a `null` among a subchart's own values differently, so this depends on the controller's Helm: leave such keys out".to_owned(),
+            );
+        }
         match value {
             Some(value) if owner.helm_release().is_some() || is_synced => move_to(found, value),
             Some(value) => found
@@ -56,6 +64,28 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
         }
         true
     });
+}
+
+/// Whether the finding is about an empty value in the output of a subchart that has a `null` default.
+fn may_be_null_of_subchart(rendering: &Rendering, found: &Diagnostic) -> bool {
+    let place = &found.location;
+    if !matches!(found.rule, Rule::Schema | Rule::InvalidValue) || !is_omission(place) {
+        return false;
+    }
+    // The settings start with the `Chart.yaml` of the chart itself.
+    let Some(top) = rendering
+        .chart_settings
+        .first()
+        .and_then(|it| it.path.parent())
+    else {
+        return false;
+    };
+    rendering.chart_settings.iter().any(|values| {
+        let chart = values.path.parent().unwrap_or(top);
+        chart.starts_with(top.join("charts"))
+            && place.path().starts_with(chart)
+            && values.text.contains(": null")
+    })
 }
 
 fn move_to(found: &mut Diagnostic, place: Location) {

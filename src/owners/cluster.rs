@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{OwnerTree, OwnerTrees};
 
 /// Argo CD's name for the cluster that it runs in.
-const IN_CLUSTER: &str = "in-cluster";
+pub const IN_CLUSTER: &str = "in-cluster";
 
 /// Two clusters of one name are the same. Two names may be of one cluster all the same, if they
 /// come from different places.
@@ -49,6 +49,7 @@ impl Cluster {
 
     fn may_stand_for(&self, other: &Self) -> bool {
         match self.naming {
+            // The config may name that cluster for its other sets.
             ClusterNaming::Nameless => other.naming == ClusterNaming::Roots,
             // Only Argo CD knows which name goes with which address.
             ClusterNaming::Address => other.naming == ClusterNaming::Destination,

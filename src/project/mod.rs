@@ -35,7 +35,7 @@ use crate::lock::{self, Synced};
 use crate::owners::{OwnerTree, Owners};
 use crate::render::cache::RenderCache;
 use crate::set::graph::{Bootstrap, SetId, SetOrder};
-use crate::set::{Input, Set};
+use crate::set::{Applier, Input, Set};
 use crate::system::folder::Spelling;
 use crate::system::{Error, Files, Reads, git};
 use clusters::{ClusterFinder, Layers};
@@ -178,6 +178,11 @@ impl Project {
         }
         clusters::narrow(&flags.clusters, &mut sets);
         let mut bootstrap = helmfile::bootstrap(&found.index, &files);
+        // The controller of an owner is there, whoever installed it.
+        let appliers: FxHashSet<_> = owners.all().iter().map(|it| Applier::of(it)).collect();
+        bootstrap
+            .charts
+            .extend(appliers.iter().map(|it| it.name().to_owned()));
         bootstrap.namespaces.extend(owners.namespaces_of_argocd());
         let order = put_in_order(&mut sets, &owners, &found.index, loader);
         let config_with_sets = if config.discovers() {

@@ -235,10 +235,15 @@ impl VariableReport<'_> {
             Some(meant) => wording::did_you_mean(meant),
             None => "set it in `postBuild`, give it a default with `:=`, or write `$${` to keep it as it is".to_owned(),
         };
-        self.add(
-            variables,
-            Diagnostic::new(Rule::UnsetVariable, Severity::Warning, location, message).help(help),
-        );
+        // A patch of the parent's gives the same variable to each of its Kustomizations.
+        let owner = variables.owner;
+        let is_inherited = owner.parent.is_some() && location.path() == owner.object.source.path;
+        let mut finding =
+            Diagnostic::new(Rule::UnsetVariable, Severity::Warning, location, message).help(help);
+        if is_inherited && !is_secret {
+            finding = finding.shared_cause(name);
+        }
+        self.add(variables, finding);
     }
 
     fn bad_names(&mut self, variables: &Variables) {

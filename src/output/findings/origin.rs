@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::printable;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Role};
+use crate::owners::IN_CLUSTER;
 use crate::set::Set;
 
 /// A printable line, such as "for: Application argocd/till, in cluster north". None if neither is
@@ -23,11 +24,12 @@ pub fn line(finding: &Diagnostic) -> Option<String> {
     Some(printable(&format!("for: {}", parts.join(", in "))).into_owned())
 }
 
-/// "cluster north", or "clusters north and south".
+/// "cluster north", or "clusters north and south". The controller's own cluster goes without saying.
 pub fn clusters(finding: &Diagnostic) -> Option<String> {
     let names = finding.clusters();
     let noun = match names.len() {
         0 => return None,
+        1 if names.contains(IN_CLUSTER) => return None,
         1 => "cluster",
         _ => "clusters",
     };

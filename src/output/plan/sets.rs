@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Outline;
+use crate::owners::IN_CLUSTER;
 use crate::set::graph::{Edge, SetId, SetOrder};
 
 /// A set that comes directly before another.
@@ -68,12 +69,11 @@ impl Outline {
         }
     }
 
-    /// " in cluster north", or nothing where that is not known.
+    /// " in cluster north". Nothing where that is not known, or is the controller's own.
     pub(super) fn in_cluster(&self) -> String {
-        let named = self
-            .cluster
-            .as_ref()
-            .map(|name| format!(" in cluster {name}"));
-        named.unwrap_or_default()
+        match self.cluster.as_deref() {
+            None | Some(IN_CLUSTER) => String::new(),
+            Some(name) => format!(" in cluster {name}"),
+        }
     }
 }

@@ -82,7 +82,7 @@ impl ClusterFinder<'_> {
     /// A set with no owner that goes to several clusters comes once more, at the end, for each
     /// further one.
     pub fn assign(&self, entries: &mut Vec<SetEntry>) {
-        let trees = TreeClusters::new(self.root_sources, &self.owners.trees, &self.index.root);
+        let trees = TreeClusters::new(self.root_sources, self.owners, &self.index.root);
         let mut by_owner = Vec::new();
         for owner in self.owners.all() {
             by_owner.push(of_owner(owner, trees.of(&owner.tree), &by_owner));
@@ -103,7 +103,7 @@ impl ClusterFinder<'_> {
             if copies.is_empty() {
                 entry.cluster = self
                     .first_path(entry)
-                    .and_then(|path| overlays.cluster_of(&path));
+                    .and_then(|path| overlays.cluster_of(&path, self.index));
             } else {
                 *entry = copies.remove(0);
                 further.extend(copies);
@@ -139,8 +139,11 @@ impl ClusterFinder<'_> {
             {
                 continue;
             }
+            let Some(cluster) = trees.of(&source.tree) else {
+                continue;
+            };
             let mut copy = self.with_values(entry, &source.values);
-            copy.cluster = trees.of(&source.tree).cloned();
+            copy.cluster = Some(cluster.clone());
             copy.tree_of_roots = Some(source.tree.clone());
             copies.push(copy);
         }

@@ -18,6 +18,9 @@ use crate::owners::{Cluster, ClusterNaming};
 /// The folders whose subfolders may each be for a cluster.
 const PARENTS: [&str; 4] = ["overlays", "clusters", "envs", "environments"];
 
+/// How many folders the name of an overlay may have.
+const MAX_PARTS: usize = 3;
+
 /// The names of versions, of an operator's channels, and of what all clusters share.
 static VARIANT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(v?\d|(stable|latest|release|fast|candidate|default|base|common|shared|all)\b)")
@@ -29,7 +32,6 @@ pub struct Overlays {
     known: FxHashMap<String, Cluster>,
     /// The parent folders whose overlays are each for a cluster.
     by_cluster: BTreeSet<PathBuf>,
-    root: PathBuf,
 }
 
 impl Overlays {
@@ -38,7 +40,7 @@ impl Overlays {
         for (folder, listing) in index.below(&index.root) {
             if listing.kustomization.is_some()
                 && index.is_overlay(folder)
-                && let Some((parent, name)) = split(folder, &index.root)
+                && let Some((parent, name)) = split(folder, index)
             {
                 names.entry(parent).or_default().insert(name);
             }
@@ -46,43 +48,57 @@ impl Overlays {
         Self {
             known: known.map(|it| (it.name.to_string(), it.clone())).collect(),
             by_cluster: laid_out_by_cluster(&names),
-            root: index.root.clone(),
         }
     }
 
     /// `folder` is absolute.
-    pub fn cluster_of(&self, folder: &Path) -> Option<Cluster> {
-        let (parent, name) = split(folder, &self.root)?;
+    pub fn cluster_of(&self, folder: &Path, index: &Index) -> Option<Cluster> {
+        let (parent, name) = split(folder, index)?;
         let mut candidates = [name.as_str()].into_iter().chain(name.rsplit('/'));
         if let Some(known) = candidates.find_map(|candidate| self.known.get(candidate)) {
             return Some(known.clone());
         }
-        if self.by_cluster.contains(parent) && !VARIANT.is_match(&name) {
+        if self.by_cluster.contains(parent) && !name.split('/').any(|it| VARIANT.is_match(it)) {
             return Some(Cluster::new(name.as_str(), ClusterNaming::Overlay));
         }
         None
     }
 }
 
-/// The nearest of the [`PARENTS`] above a folder, and the name that the folder has there. Below
-/// `clusters` that is the first part alone, since a cluster has its apps within its folder.
-fn split<'a>(folder: &'a Path, root: &Path) -> Option<(&'a Path, String)> {
-    let mut above = folder
+/// The outermost of the [`PARENTS`] above a folder, and the name of the overlay there that the folder
+/// is or lies in. Overlays may be grouped, as `overlays/eu/north` is, but the folder of a cluster
+/// has its apps within it.
+fn split<'a>(folder: &'a Path, index: &Index) -> Option<(&'a Path, String)> {
+    let within = folder
         .ancestors()
-        .skip(1)
-        .take_while(|above| *above != root);
-    let parent =
-        above.find(|above| above.starts_with(root) && PARENTS.contains(&file_name(above)))?;
-    let below = folder.strip_prefix(parent).ok()?;
-    let name = match file_name(parent) {
-        "overlays" => below,
-        _ => Path::new(below.iter().next()?),
+        .take_while(|above| above.starts_with(&index.root));
+    let mut downward: Vec<&Path> = within.collect();
+    downward.reverse();
+    let is_parent = |path: &Path| PARENTS.contains(&file_name(path));
+    let at = 1 + downward[1.min(downward.len())..]
+        .iter()
+        .position(|it| is_parent(it))?;
+    let at = at
+        + downward[at + 1..]
+            .iter()
+            .take_while(|it| is_parent(it))
+            .count();
+    let (parent, below) = (downward[at], &downward[at + 1..]);
+    let overlay = match file_name(parent) {
+        "overlays" => below
+            .iter()
+            .take(MAX_PARTS)
+            .find(|it| index.has_kustomization(it))?,
+        _ => below.first()?,
     };
-    Some((parent, path_text(name).into_owned()))
+    Some((
+        parent,
+        path_text(overlay.strip_prefix(parent).ok()?).into_owned(),
+    ))
 }
 
-/// The parents that are named `clusters`, or that share a name with two others which share two. If
-/// those have under half of all the overlays, the likeness is chance.
+/// The parents that are named `clusters`, and those with a name that two apps have, along with a
+/// second name. If such names are on under half of all the overlays, the likeness is chance.
 fn laid_out_by_cluster(names: &BTreeMap<&Path, BTreeSet<String>>) -> BTreeSet<PathBuf> {
     let mut parents_by_name = BTreeMap::<&str, BTreeSet<&Path>>::new();
     for (parent, own) in names {
@@ -105,7 +121,7 @@ fn laid_out_by_cluster(names: &BTreeMap<&Path, BTreeSet<String>>) -> BTreeSet<Pa
     }
     let of_clusters = names
         .keys()
-        .filter(|parent| file_name(parent) == "clusters");
+        .filter(|parent| parent.ends_with("clusters") || parent.ends_with("clusters/overlays"));
     agreed.extend(of_clusters.map(|parent| parent.to_path_buf()));
     agreed
 }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::owners::{Cluster, ClusterNaming, OwnerTree, OwnerTrees};
+use crate::owners::{Cluster, ClusterNaming, OwnerTree, Owners};
 use crate::project::follow::RootSource;
 
 /// Folders that stand between `clusters` and the names, or after a name.
@@ -31,35 +31,54 @@ pub struct TreeClusters(FxHashMap<usize, Cluster>);
 struct LocatedTree<'a> {
     tree: &'a OwnerTree,
     parts: Vec<&'a str>,
+    /// Whether its roots may be what a cluster is started from.
+    starts_cluster: bool,
 }
 
 impl TreeClusters {
-    pub fn new(sources: &[RootSource], trees: &OwnerTrees, root: &Path) -> Self {
+    /// `root` is the top of the repository.
+    pub fn new(sources: &[RootSource], owners: &Owners, root: &Path) -> Self {
+        // A HelmRelease that nothing applies is a leftover or a patch, and sets no cluster apart.
+        let starters = owners.all().iter().filter(|it| it.helm_release().is_none());
+        let mut starting: FxHashSet<usize> = starters.map(|owner| owner.tree.number).collect();
+        if starting.is_empty() {
+            starting.extend(sources.iter().map(|source| source.tree.number));
+        }
         let mut all: Vec<&OwnerTree> = sources.iter().map(|source| &source.tree).collect();
         all.sort_by_key(|tree| tree.number);
         all.dedup();
         let mut located = Vec::new();
         for tree in all {
             let folder = tree.folder.strip_prefix(root).unwrap_or(Path::new(""));
-            let parts = folder.iter().filter_map(|part| part.to_str()).collect();
-            located.push(LocatedTree { tree, parts });
+            located.push(LocatedTree {
+                tree,
+                parts: folder.iter().filter_map(|part| part.to_str()).collect(),
+                starts_cluster: starting.contains(&tree.number) && !tree.is_switched_off,
+            });
         }
         let mut clusters = FxHashMap::default();
         for own in &located {
-            let rivals: Vec<&[&str]> = located
+            let mut rivals = Vec::new();
+            for other in located
                 .iter()
-                .filter(|other| {
-                    !other.tree.is_switched_off && trees.are_apart(own.tree, other.tree)
-                })
-                .map(|other| other.parts.as_slice())
-                .collect();
-            let name = match &own.tree.cluster_name {
-                Some(name) => Some(name.to_string()),
-                None if own.tree.is_switched_off => name(&own.parts, &[]),
-                None => name(&own.parts, &rivals),
-            };
-            let named = name.map(|name| Cluster::new(name, ClusterNaming::Roots));
-            clusters.insert(own.tree.number, named.unwrap_or_else(Cluster::nameless));
+                .filter(|other| own.starts_cluster && other.starts_cluster)
+            {
+                if owners.trees.are_apart(own.tree, other.tree) {
+                    rivals.push(other.parts.as_slice());
+                }
+            }
+            let given = own.tree.cluster_name.as_deref().map(str::to_owned);
+            if let Some(name) = given.or_else(|| name(&own.parts, &rivals)) {
+                clusters.insert(own.tree.number, Cluster::new(name, ClusterNaming::Roots));
+            }
+        }
+        // Beside clusters that have names, roots with none may be for any of them.
+        if clusters.is_empty() {
+            clusters.extend(
+                located
+                    .iter()
+                    .map(|it| (it.tree.number, Cluster::nameless())),
+            );
         }
         Self(clusters)
     }

@@ -4,17 +4,16 @@
 //! whole run does not.
 
 use super::Loader;
-use crate::kube::installers::Package;
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key};
 use crate::owners::is_owner;
 use crate::project::SetEntry;
 use crate::render::kustomization::listed_in;
+use crate::set::Set;
 use crate::set::graph::Lookup;
 use crate::set::installations::{self, ChartSources};
 use crate::set::source_map::is_remote;
-use crate::set::{Applier, Set};
 
 pub struct Questions<'a>(pub Vec<&'a Lookup>);
 
@@ -117,6 +116,7 @@ impl<'a> WrittenSet<'a> {
                 kind,
                 namespace,
                 name,
+                ..
             } => {
                 self.keys_of(group, kind)
                     .any(|written| self.may_rename(written.name, name))
@@ -207,10 +207,5 @@ impl<'a> WrittenSet<'a> {
         of_objects
             .chain(of_build)
             .any(|installation| installation.package().brings(group))
-            || self
-                .set
-                .owner
-                .as_ref()
-                .is_some_and(|owner| Package(Applier::of(owner).name()).brings(group))
     }
 }

@@ -95,7 +95,7 @@ impl Project {
         self.with_leads(Set {
             cluster: entry.cluster.clone(),
             tree_of_roots: entry.tree_of_roots.clone(),
-            guess: guess::of(entry, &set, self),
+            guess: guess::of(entry, self),
             ..set
         })
     }

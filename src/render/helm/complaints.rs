@@ -14,6 +14,16 @@ use crate::set::source_map::{Rendering, unknown_hook};
 use crate::system::Error;
 use crate::system::folder::Folder;
 
+/// How Helm 4 and Helm 3 say that a value which the schema asks for is left out or empty.
+const SCHEMA_OMISSIONS: [&str; 6] = [
+    "missing propert",
+    "is required",
+    "got null",
+    "given: null",
+    "minLength: got 0",
+    "String length must be greater",
+];
+
 /// Helm's log names the hook of an object that it drops, but not the template.
 pub(super) fn dropped_hooks(template: &Arc<Source>, output: &program::Output) -> Vec<Diagnostic> {
     static HOOK: LazyLock<Regex> =
@@ -41,10 +51,10 @@ pub(super) fn dropped_hooks(template: &Arc<Source>, output: &program::Output) ->
 
 /// Tells the failures that other values may avoid from those that none can, such as a template that
 /// does not parse.
-pub(super) fn avoidable(output: &program::Output, has_values: bool) -> Option<AvoidableFailure> {
+pub(super) fn avoidable(output: &program::Output) -> Option<AvoidableFailure> {
     let said = output.complaint();
     let has = |signs: &[&str]| signs.iter().any(|sign| said.unmasked().contains(sign));
-    let lacks_property = !has_values || has(&["missing propert", "is required"]);
+    let lacks_property = has(&SCHEMA_OMISSIONS);
     if has(&["no template \""]) {
         None
     } else if has(&["execution error at", "executing \""])

@@ -101,7 +101,7 @@ pub(super) fn render(
     }
     let output = run(job, folder, mirror, release, &values, rendering)?;
     if !output.succeeded() {
-        rendering.avoidable_failure = avoidable(&output, !release.values.is_empty());
+        rendering.avoidable_failure = avoidable(&output);
         return Err(RenderFailure::Broken(Box::new(failure(
             job, folder, &output, &files, rendering,
         )?)));

@@ -14,10 +14,10 @@ use crate::kube::installers::Package;
 use crate::kube::manifest::{File, Object, SharedObject};
 use crate::kube::needs::{Declaration, Key};
 use crate::owners::{Owner, Owners};
+use crate::set::Set;
 use crate::set::existing::ExistingManifests;
 use crate::set::installations::{self, ChartSources};
 use crate::set::source_map::{Recipe, RecipeLayer};
-use crate::set::{Applier, Set};
 
 /// A set, and those of its files that reach the cluster.
 pub struct Contents<'a> {
@@ -131,10 +131,6 @@ fn index_installers(
             if !installation.package().is_listed() {
                 with_unlisted.push(id);
             }
-        }
-        // The controller that applies a set is in the cluster, whoever put it there.
-        if let Some(owner) = &contents.set.owner {
-            installers.add(id, Package(Applier::of(owner).name()));
         }
     }
     installing.dedup();

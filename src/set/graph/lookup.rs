@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 
 use crate::base::mutex::lock;
 use crate::kube::kind::GroupKind;
+use crate::kube::needs::Key;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Lookup {
@@ -19,6 +20,8 @@ pub enum Lookup {
         kind: String,
         namespace: String,
         name: String,
+        /// Whether it is a setting of the controller, which may run in another cluster.
+        is_of_controller: bool,
     },
     /// All objects of a kind.
     Kind { group: String, kind: String },
@@ -32,9 +35,27 @@ pub enum Lookup {
 }
 
 impl Lookup {
-    /// A CRD of another cluster provides nothing, but it still tells the schema of its kind.
+    pub(super) fn of_object(key: Key, is_of_controller: bool) -> Self {
+        Self::Object {
+            group: key.group.into(),
+            kind: key.kind.into(),
+            namespace: key.namespace.into(),
+            name: key.name.into(),
+            is_of_controller,
+        }
+    }
+
+    /// Whether a set of another cluster may answer it. A CRD there provides nothing, but it still
+    /// tells the schema of its kind.
     pub fn is_of_any_cluster(&self) -> bool {
-        matches!(self, Self::Crds { .. })
+        matches!(
+            self,
+            Self::Crds { .. }
+                | Self::Object {
+                    is_of_controller: true,
+                    ..
+                }
+        )
     }
 
     pub(super) fn of_kind(kind: GroupKind) -> Self {

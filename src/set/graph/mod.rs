@@ -326,9 +326,11 @@ impl GraphPosition {
     /// returns the span as it is: the set's own source map translates it later.
     pub fn written_place(&self, object: &Object, span: Span) -> Location {
         // The caller holds the object, so its set is loaded, and there is nothing to look up.
-        let mut copies =
-            self.copies_in(&self.graph, Key::new(object.group_kind(), "", &object.name));
-        let own = copies.find(|provision| std::ptr::eq(&raw const *provision.object, object));
+        let mut copies = self
+            .graph
+            .copies(Key::new(object.group_kind(), "", &object.name));
+        let own =
+            copies.find(|it| it.node != self.set && std::ptr::eq(&raw const *it.object, object));
         own.map_or_else(|| object.at(span), |provision| self.traced(provision, span))
     }
 
@@ -348,36 +350,24 @@ impl GraphPosition {
     /// The providers of this object in other sets that may share the cluster. An empty namespace on
     /// either side matches any, since it is not known where such an object lands.
     pub fn other_copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
-        let graph = self.beyond_earlier(|| Lookup::Object {
-            group: key.group.into(),
-            kind: key.kind.into(),
-            namespace: key.namespace.into(),
-            name: key.name.into(),
-        });
-        self.copies_in(graph, key)
+        let graph = self.beyond_earlier(|| Lookup::of_object(key, false));
+        graph
+            .copies(key)
+            .filter(|found| self.is_in_other_set(found))
     }
 
-    fn copies_in<'a>(
-        &'a self,
-        graph: &'a Graph,
-        key: Key,
-    ) -> impl Iterator<Item = &'a Provision> + use<'a> {
-        let Key {
-            group,
-            kind,
-            namespace,
-            name,
-        } = key;
-        let candidates = graph
-            .indices()
-            .map(|ProvisionIndex { objects, .. }| match namespace {
-                "" => [objects.starting_with(&[group, kind, name]), &[]],
-                _ => [namespace, ""]
-                    .map(|namespace| objects.starting_with(&[group, kind, name, namespace])),
-            });
-        // That a set puts objects into a Namespace does not show that it creates it.
-        let provisions = candidates.into_iter().flatten().flatten();
-        provisions.filter(|found| self.is_in_other_set(found) && found.manner != Manner::Implied)
+    /// As [`GraphPosition::other_copies`], for what the set's controller reads, such as an AppProject.
+    /// That is where the controller runs, wherever it sends the set.
+    pub fn copies_for_controller(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
+        let graph = self.beyond_earlier(|| Lookup::of_object(key, true));
+        graph.copies(key).filter(|found| {
+            let own = graph.sets.get(self.set).and_then(|it| it.tree.as_ref());
+            found.node != self.set
+                && graph.sets.get(found.node).is_some_and(|other| {
+                    let mut trees = own.zip(other.tree.as_ref()).into_iter();
+                    trees.all(|(own, other)| graph.owners.trees.may_see(own, other))
+                })
+        })
     }
 
     fn only_earlier<'a>(
@@ -450,6 +440,26 @@ impl SetNode {
 }
 
 impl Graph {
+    /// The providers of an object in all nodes.
+    fn copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
+        let Key {
+            group,
+            kind,
+            namespace,
+            name,
+        } = key;
+        let candidates = self
+            .indices()
+            .map(|ProvisionIndex { objects, .. }| match namespace {
+                "" => [objects.starting_with(&[group, kind, name]), &[]],
+                _ => [namespace, ""]
+                    .map(|namespace| objects.starting_with(&[group, kind, name, namespace])),
+            });
+        // That a set puts objects into a Namespace does not show that it creates it.
+        let provisions = candidates.into_iter().flatten().flatten();
+        provisions.filter(|found| found.manner != Manner::Implied)
+    }
+
     fn indices(&self) -> [&ProvisionIndex; 2] {
         [&self.leading, &self.others]
     }

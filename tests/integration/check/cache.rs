@@ -243,7 +243,10 @@ fn a_chart_that_reads_the_disk_or_the_clock_is_not_kept() {
         ),
     );
     assert_eq!(with_schema.run(&[]).status, 0);
-    outside.write("common.json", r#"{"required": ["team"]}"#);
+    outside.write(
+        "common.json",
+        r#"{"properties": {"name": {"type": "integer"}}}"#,
+    );
     assert_eq!(with_schema.run(&[]).status, 1);
 
     let with_clock = chart("{{ tpl .Values.name . }}");

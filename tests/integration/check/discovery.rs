@@ -9,7 +9,15 @@ fn sets(folder: &Folder) -> Vec<String> {
     let listing = folder.run(&["--list-sets"]).stdout;
     listing
         .lines()
-        .filter_map(|line| Some(line.strip_prefix("set ")?.trim().to_owned()))
+        .filter_map(|line| {
+            Some(
+                line.strip_prefix("set ")?
+                    .trim()
+                    .split(" (")
+                    .next()?
+                    .to_owned(),
+            )
+        })
         .collect()
 }
 

@@ -219,10 +219,11 @@ fn a_tag_counts_before_a_branch_in_either_order() {
         );
         let name = "name: flux-system, namespace: flux-system";
         let source = object("source.toolkit.fluxcd.io/v1", "GitRepository", name, &spec);
-        let folder = repository(&[(
-            "cluster/apps.yaml",
-            &(source + &kustomization("apps", "gone", "")),
-        )]);
+        let owners = kustomization("apps", "gone", "") + &kustomization("kept", "kept", "");
+        let folder = repository(&[
+            ("cluster/apps.yaml", &(source + &owners)),
+            ("kept/a.yaml", &settings("a")),
+        ]);
         assert_eq!(
             folder.findings(&[]),
             ["warning missing-reference cluster/apps.yaml"]
