@@ -26,7 +26,7 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) -> Option<&'stati
             let said = std::mem::take(&mut found.message);
             found.message = format!("this set is not checked: {}", failure.cause());
             found.help = Some(format!(
-                "{said}\nto have it checked, say how it is applied {BY_CONFIG}"
+                "{said}\nwith `discover: true` in .kubeorder.yaml, `sets` need name no other folder"
             ));
             found.rule = Rule::UncheckedSet;
             found.severity = Severity::Note;

@@ -9,6 +9,7 @@ pub mod helm;
 mod helm_charts;
 mod helm_release;
 mod job;
+pub mod jsonnet;
 pub mod kustomization;
 mod kustomize;
 mod leniency;
@@ -36,6 +37,8 @@ use crate::set::source_map::Rendering;
 use crate::set::{Applier, IMAGE_REFERENCES, Input};
 use crate::system::folder::Folder;
 use crate::system::{Error, Files};
+
+pub const BY_PLUGIN: &str = "an Argo CD plugin renders it, which kubeorder does not run";
 
 /// A chart or a kustomization.
 pub struct Renderer {
@@ -283,9 +286,8 @@ impl Renderer {
 }
 
 fn by_plugin() -> RenderFailure {
-    let cause = "an Argo CD plugin renders it, which kubeorder does not run";
     unrendered(
-        cause,
+        BY_PLUGIN,
         "render it yourself, and pipe the output to `kubeorder --applier argocd -`",
     )
 }

@@ -21,12 +21,19 @@ const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Versions {
     helm: OnceLock<Option<String>>,
     kustomize: OnceLock<Option<String>>,
+    jsonnet: OnceLock<Option<String>>,
 }
 
 impl Versions {
     pub fn helm(&self) -> Option<&String> {
         self.helm
             .get_or_init(|| version(&["helm", "version", "--short"]).ok()?)
+            .as_ref()
+    }
+
+    pub fn jsonnet(&self) -> Option<&String> {
+        self.jsonnet
+            .get_or_init(|| version(&["jsonnet", "--version"]).ok()?)
             .as_ref()
     }
 
@@ -117,7 +124,7 @@ pub(super) fn run(mut command: Command, network: Network) -> Result<Option<Outpu
     }
 }
 
-/// Both programs are written in Go, and end too soon for most of its garbage collection to pay. This
+/// kustomize and Helm are written in Go, and end too soon for most of its garbage collection to pay. This
 /// saves about a quarter of their time. The limit brings it back before a large build takes much
 /// more memory.
 fn collect_garbage_less_often(command: &mut Command) {

@@ -208,7 +208,9 @@ impl Input {
 
     /// Whether an applier that lists a folder takes the file. Letter case counts.
     pub fn has_manifest_extension(&self) -> bool {
-        self.depth == 0 || has_manifest_extension(self.path())
+        self.depth == 0
+            || has_manifest_extension(self.path())
+            || self.file.source.is_rendered && is_jsonnet(self.path())
     }
 
     pub fn is_image_references(&self) -> bool {
@@ -255,6 +257,11 @@ pub fn owner_title(owner: &Object, title: &str) -> String {
         return Gate::default().text(title, [&owner.at_name()]);
     }
     title.to_owned()
+}
+
+pub fn is_jsonnet(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "jsonnet")
 }
 
 pub fn has_yaml_extension(path: &Path) -> bool {

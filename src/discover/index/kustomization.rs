@@ -43,6 +43,8 @@ impl IndexedKustomization {
             .iter()
             .map(|listed| (tidy(&folder.join(listed.text)), listed.role))
             .collect();
+        // `chartHome: .` does not make it a part of itself.
+        listed.retain(|(path, role)| path != folder || *role != ListedAs::Other);
         let charts = inflated_charts(layer, files);
         for chart in &charts {
             listed.push((tidy(&chart.local_folder(folder)), ListedAs::Chart));

@@ -246,7 +246,7 @@ impl Resolver<'_> {
                 Some(root)
             }
             // No path of the source is here, so nothing shows that its branch is like this one.
-            _ if likeness == Likeness::Same
+            (_, None) if likeness == Likeness::Same
                 && !route.is_of_main_branch()
                 && route.source.is_some() =>
             {

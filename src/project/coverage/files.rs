@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    CoverageItem, CoverageStatus, CoveredSet, Extent, JSONNET, Reason, is_jsonnet, unbuilt,
-};
+use super::{CoverageItem, CoverageStatus, CoveredSet, Extent, Reason, unbuilt};
 use crate::base::paths::{absolute, tidy};
 use crate::base::source::file_name;
 use crate::base::wording;
@@ -17,7 +15,7 @@ use crate::discover::{Nature, Sniffed, by_name, helmfile as bootstrap, sniff_fil
 use crate::kube::kind::GroupKind;
 use crate::project::Project;
 use crate::render::{CHART, kustomization};
-use crate::set::{Input, has_manifest_extension};
+use crate::set::{Input, has_manifest_extension, is_jsonnet};
 use crate::system::folder::Spelling;
 
 const KUSTOMIZATION: GroupKind = GroupKind::new("kustomize.config.k8s.io", "Kustomization");
@@ -134,6 +132,13 @@ impl Uses {
                 }
             } else {
                 checked.extend(set.written().map(|source| &*source.path));
+                checked.extend(
+                    rendering
+                        .files
+                        .iter()
+                        .map(PathBuf::as_path)
+                        .filter(|it| is_jsonnet(it)),
+                );
                 // A values file is data, even if it reads like a manifest.
                 let charts = rendering
                     .chart_settings
@@ -322,7 +327,12 @@ impl Search<'_> {
             return (folder, CoverageStatus::PassedOver(reason));
         }
         if is_jsonnet(path) {
-            return (path, CoverageStatus::Unchecked(JSONNET.to_owned()));
+            return (
+                path,
+                CoverageStatus::Unchecked(
+                    "Jsonnet that no Application points at is not evaluated".to_owned(),
+                ),
+            );
         }
         if bootstrap::is_helmfile(path) && self.sniff(path).nature != Nature::Manifest {
             return (

@@ -15,11 +15,10 @@ use crate::base::source::Location;
 use crate::config::Flags;
 use crate::diagnostic::Rule;
 pub use crate::discover::Reason;
-use crate::owners::{Part, argocd};
+use crate::owners::argocd;
+use crate::render::BY_PLUGIN;
 use crate::set::{Set, owner_title};
 use crate::system::Error;
-
-const JSONNET: &str = "Jsonnet is not evaluated";
 
 #[derive(Clone, Debug)]
 pub struct CoverageItem {
@@ -105,88 +104,64 @@ impl Project {
         let mut items = Vec::new();
         for (entry, set) in self.sets.iter().zip(sets) {
             if entry.is_selected || set.is_some() {
-                self.add_set(entry, set, &mut items);
+                add_set(entry, set, &mut items);
             }
         }
         items.extend(owners::not_followed(self, loaded));
         items.extend(files::unread(self, loaded, &items));
         items
     }
+}
 
-    fn add_set(&self, entry: &SetEntry, set: Option<&CoveredSet>, items: &mut Vec<CoverageItem>) {
-        let (status, finding) = match set {
-            Some(CoveredSet { set, .. }) if set.is_unbuilt() => {
-                let mut problems = set.own_problems();
-                let problem =
-                    problems.find(|it| matches!(it.rule, Rule::UncheckedSet | Rule::BuildFailed));
-                (
-                    unbuilt(set),
-                    problem.map(|problem| problem.location.clone()),
-                )
-            }
-            _ if self.reads_jsonnet(entry) => (CoverageStatus::Unchecked(JSONNET.to_owned()), None),
-            Some(CoveredSet {
-                guessed: Some(cause),
-                ..
-            }) => (CoverageStatus::Unchecked((*cause).to_owned()), None),
-            Some(_) => (CoverageStatus::Checked, None),
-            None => match entry.built.get().and_then(|built| built.set.as_ref().err()) {
-                Some(Error::RendersNothing { .. } | Error::NoManifests(..)) => {
-                    (CoverageStatus::PassedOver(Reason::RendersNothing), None)
-                }
-                _ => (
-                    CoverageStatus::Unchecked("it cannot be read".to_owned()),
-                    None,
-                ),
-            },
-        };
-        let owner = entry.owner.as_deref();
-        for (argument, path) in entry.settings.paths.iter().enumerate() {
-            let path = match owner {
-                Some(owner) if owner.parts[argument].is_synced => &owner.object.source.path,
-                _ => path,
-            };
-            let owner = owner.map(|owner| owner_title(&owner.object, &owner.title));
-            items.push(CoverageItem {
-                path: path.clone(),
-                owner,
-                status: status.clone(),
-                finding: finding.clone(),
-            });
+fn add_set(entry: &SetEntry, set: Option<&CoveredSet>, items: &mut Vec<CoverageItem>) {
+    let (status, finding) = match set {
+        Some(CoveredSet { set, .. }) if set.is_unbuilt() => {
+            let mut problems = set.own_problems();
+            let problem =
+                problems.find(|it| matches!(it.rule, Rule::UncheckedSet | Rule::BuildFailed));
+            (
+                unbuilt(set),
+                problem.map(|problem| problem.location.clone()),
+            )
         }
+        Some(CoveredSet {
+            guessed: Some(cause),
+            ..
+        }) => (CoverageStatus::Unchecked((*cause).to_owned()), None),
+        Some(_) => (CoverageStatus::Checked, None),
+        None => match entry.built.get().and_then(|built| built.set.as_ref().err()) {
+            Some(Error::NoManifests(..)) if uses_plugin(entry) => {
+                (CoverageStatus::Unchecked(BY_PLUGIN.to_owned()), None)
+            }
+            Some(Error::RendersNothing { .. } | Error::NoManifests(..)) => {
+                (CoverageStatus::PassedOver(Reason::RendersNothing), None)
+            }
+            _ => (
+                CoverageStatus::Unchecked("it cannot be read".to_owned()),
+                None,
+            ),
+        },
+    };
+    let owner = entry.owner.as_deref();
+    for (argument, path) in entry.settings.paths.iter().enumerate() {
+        let path = match owner {
+            Some(owner) if owner.parts[argument].is_synced => &owner.object.source.path,
+            _ => path,
+        };
+        let owner = owner.map(|owner| owner_title(&owner.object, &owner.title));
+        items.push(CoverageItem {
+            path: path.clone(),
+            owner,
+            status: status.clone(),
+            finding: finding.clone(),
+        });
     }
+}
 
-    /// Argo CD evaluates the Jsonnet in a folder that it does not hand to a renderer.
-    fn reads_jsonnet(&self, entry: &SetEntry) -> bool {
-        let Some(owner) = entry
-            .owner
-            .as_deref()
-            .filter(|owner| owner.application().is_some())
-        else {
-            return false;
-        };
-        for (argument, _) in entry.plain_paths() {
-            let Part {
-                pointer,
-                folder: top,
-                ..
-            } = &owner.parts[argument];
-            for (_, listing) in self
-                .index
-                .below(top)
-                .filter(|(folder, _)| folder == top || argocd::recurses(pointer))
-            {
-                let mut jsonnet = listing.files.iter().filter(|file| is_jsonnet(file));
-                if jsonnet.any(|file| {
-                    file.strip_prefix(top)
-                        .is_ok_and(|below| argocd::includes(pointer, below))
-                }) {
-                    return true;
-                }
-            }
-        }
-        false
-    }
+/// A plugin may make objects of any file.
+fn uses_plugin(entry: &SetEntry) -> bool {
+    let mut parts = entry.owner.iter().flat_map(|owner| &owner.parts);
+    parts.any(|part| argocd::uses_plugin(&part.pointer))
 }
 
 fn unbuilt(set: &Set) -> CoverageStatus {
@@ -196,9 +171,4 @@ fn unbuilt(set: &Set) -> CoverageStatus {
         .and_then(|rendering| rendering.unchecked_cause.as_deref());
     let cause = cause.or(set.failure_by_guess().map(|failure| failure.cause()));
     CoverageStatus::Unchecked(cause.unwrap_or("its build fails").to_owned())
-}
-
-fn is_jsonnet(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "jsonnet")
 }

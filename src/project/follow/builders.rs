@@ -89,7 +89,7 @@ impl<'a> Follower<'a> {
             !holders
                 .of(&loader.files.absolute(&file.source.path))
                 .is_empty()
-        }) || self.has_synced_owners(entry)
+        }) || self.has_unindexed_owners(entry)
     }
 
     fn may_build_roots(&self, folder: &Path) -> bool {

@@ -22,6 +22,7 @@ use super::clusters;
 use super::load::{Loader, Scheduler};
 use super::readers::Holders;
 use super::{SetEntry, edges};
+use crate::base::source::file_name;
 use crate::config::{Config, Programs, Settings};
 use crate::discover::resolve::{BuiltSources, Resolver};
 use crate::kube::kind::HELM_RELEASE;
@@ -122,7 +123,7 @@ struct Held<'a> {
     id: SetId,
     /// The files of the repository that may hold one.
     files: Vec<&'a Arc<File>>,
-    has_synced_owners: bool,
+    has_unindexed_owners: bool,
 }
 
 /// Where an owner's object was found.
@@ -195,7 +196,7 @@ impl<'a> Follower<'a> {
             }
             let worth_building = held
                 .iter()
-                .filter(|held| held.has_synced_owners || self.is_worth_building(&held.files))
+                .filter(|held| held.has_unindexed_owners || self.is_worth_building(&held.files))
                 .map(|held| held.id);
             self.build(worth_building.collect());
             // A source may be in any set of the level, so all are noted before the first owner is
@@ -237,43 +238,39 @@ impl<'a> Follower<'a> {
         let mut all = Vec::new();
         for (id, entry) in sets {
             let files = held.remove(&id).unwrap_or_default();
-            let has_synced_owners = self.has_synced_owners(entry);
-            if has_synced_owners || !files.is_empty() {
+            let has_unindexed_owners = self.has_unindexed_owners(entry);
+            if has_unindexed_owners || !files.is_empty() {
                 all.push(Held {
                     id,
                     files,
-                    has_synced_owners,
+                    has_unindexed_owners,
                 });
             }
         }
         all
     }
 
-    /// Whether a chart that `sync` has fetched for the set has the template of an owner. The index
-    /// does not reach there.
-    fn has_synced_owners(&self, entry: &SetEntry) -> bool {
+    /// Whether the set may get an owner from a file that the index has not searched: the template of a
+    /// chart that `sync` has fetched, or Jsonnet.
+    fn has_unindexed_owners(&self, entry: &SetEntry) -> bool {
         static OWNER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?m)^kind: *["']?(Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet)["']?\s*$"#)
-                .expect("the pattern is valid")
+            let kinds = "Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet";
+            Regex::new(&format!(
+                r#"(?m)^kind: *["']?({kinds})["']?\s*$|["']argoproj\.io/v1"#
+            ))
+            .expect("the pattern is valid")
         });
-        let loader = &self.with.loader;
-        if self.with.programs == Programs::Skip || !loader.synced.has_lock() {
-            return false;
-        }
-        let Ok(set) = &loader.survey(entry).set else {
+        let Loader { files, synced, .. } = self.with.loader;
+        let (Programs::Run, Ok(set)) = (self.with.programs, &self.with.loader.survey(entry).set)
+        else {
             return false;
         };
-        for path in set.own_files() {
-            if path.iter().any(|part| part == "templates")
-                && loader
-                    .synced
-                    .folder_holding(&loader.files.absolute(path))
-                    .is_some()
-                && loader
-                    .files
-                    .source(path)
-                    .is_ok_and(|it| OWNER.is_match(&it.text))
-            {
+        for path in set.rendering.iter().flat_map(|rendering| &rendering.files) {
+            let is_unindexed = file_name(path).ends_with("sonnet")
+                || synced.has_lock()
+                    && path.iter().any(|part| part == "templates")
+                    && synced.folder_holding(&files.absolute(path)).is_some();
+            if is_unindexed && files.source(path).is_ok_and(|it| OWNER.is_match(&it.text)) {
                 return true;
             }
         }

@@ -32,7 +32,7 @@ use crate::kube::target::{Platform, Target, Version};
 use crate::lock::Synced;
 use crate::order::applier::detect_platform;
 use crate::order::applier::install_folder::ConfigFile;
-use crate::render::{InCluster, Job, flux, helm};
+use crate::render::{InCluster, Job, flux, helm, jsonnet};
 use crate::set::existing::ExistingNames;
 use crate::set::source_map::Rendering;
 use crate::set::{Applier, Input, Set, any_input};
@@ -205,6 +205,10 @@ impl Gathered {
                         walked,
                         &mut self.rendering,
                     )?);
+                }
+                (Applier::ArgoCd, Some(folder)) => {
+                    let evaluated = jsonnet::evaluate_folder(job, &folder, &mut self.rendering)?;
+                    self.inputs.extend(evaluated);
                 }
                 (Applier::Kustomize, Some(_)) if self.rendering.is_none() => {
                     return Err(Error::NoManifests(

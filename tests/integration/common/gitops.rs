@@ -106,6 +106,36 @@ pub fn helm_release(name: &str, more: &str) -> String {
     )
 }
 
+/// Each set of a run as "paths @ cluster", in order.
+pub fn sets_by_cluster(folder: &Folder, arguments: &[&str]) -> Vec<String> {
+    let report = folder.json(arguments);
+    let mut sets = Vec::new();
+    for set in report["sets"].as_array().unwrap() {
+        let cluster = set["cluster"].as_str().unwrap_or("none");
+        sets.push(format!("{} @ {cluster}", set["paths"][0].as_str().unwrap()));
+    }
+    sets.sort();
+    sets
+}
+
+/// Each finding, notes too, as "severity rule clusters".
+pub fn findings_by_cluster(folder: &Folder, arguments: &[&str]) -> Vec<String> {
+    let report = folder.json(arguments);
+    let mut findings = Vec::new();
+    for found in report["diagnostics"].as_array().unwrap() {
+        let mut words = vec![&found["severity"], &found["rule"]];
+        words.extend(found["clusters"].as_array().unwrap());
+        let words: Vec<&str> = words.iter().map(|word| word.as_str().unwrap()).collect();
+        findings.push(words.join(" "));
+    }
+    findings
+}
+
+/// A ConfigMap that needs the Namespace `shop`.
+pub fn in_shop(name: &str) -> String {
+    settings(name).replace("namespace: default", "namespace: shop")
+}
+
 /// The owner of each set that has one, in the order of the plan.
 pub fn owners(folder: &Folder) -> Vec<String> {
     let plan = folder.json(&["plan"]);

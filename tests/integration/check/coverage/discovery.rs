@@ -52,26 +52,18 @@ fn what_git_tracks_is_checked_though_it_is_ignored() {
 }
 
 #[test]
-fn jsonnet_is_counted_as_unchecked() {
+fn jsonnet_that_nothing_points_at_is_counted_as_unchecked() {
     let folder = repository(&[
         ("argo/till.yaml", &application("till", "till", "", "")),
-        (
-            "till/main.jsonnet",
-            "{apiVersion: 'v1', kind: 'Service', metadata: {name: 'till'}}",
-        ),
+        ("till/a.yaml", &settings("a")),
         ("loose/main.jsonnet", "{}"),
     ]);
-    let expected = [
-        "unchecked till [Application argocd/till]: Jsonnet is not evaluated",
-        "unchecked loose/main.jsonnet: Jsonnet is not evaluated",
-    ];
-    assert_eq!(gaps(&folder, &[]), expected);
-    assert!(
-        folder
-            .run(&["--list-sets"])
-            .stdout
-            .contains("Jsonnet is not evaluated")
+    let cause = "Jsonnet that no Application points at is not evaluated";
+    assert_eq!(
+        gaps(&folder, &[]),
+        [format!("unchecked loose/main.jsonnet: {cause}")]
     );
+    assert!(folder.run(&["--list-sets"]).stdout.contains(cause));
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn every_format_names_what_was_not_checked_and_why() {
         assert_eq!(run.status, 0, "{format}: {}", run.stderr);
         for words in [
             "monitoring/main.jsonnet",
-            "Jsonnet is not evaluated",
+            "Jsonnet that no Application points at is not evaluated",
             "testdata",
             "test data",
         ] {
