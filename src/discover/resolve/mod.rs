@@ -246,9 +246,10 @@ impl Resolver<'_> {
                 Some(root)
             }
             // No path of the source is here, so nothing shows that its branch is like this one.
-            (_, None) if likeness == Likeness::Same
-                && !route.is_of_main_branch()
-                && route.source.is_some() =>
+            (_, None)
+                if likeness == Likeness::Same
+                    && !route.is_of_main_branch()
+                    && route.source.is_some() =>
             {
                 return Landing::OutOfReach("it is on another branch");
             }

@@ -164,6 +164,7 @@ impl SetFinder<'_> {
         entries.extend(owned);
         let (unowned, passed_over) = self.unowned_below(folder, &entries, &found.index, &defaults);
         entries.extend(unowned);
+        entries.extend(self.hidden_builders(folder, &entries, &found, &defaults));
         entries.extend(self.undiscovered_roots(&entries, &defaults));
         // `after` goes by the positions of the named ones.
         entries[named_count..].sort_by_cached_key(|entry| files.absolute(&entry.settings.paths[0]));
@@ -186,6 +187,37 @@ impl SetFinder<'_> {
             .iter()
             .map(|part| if part.is_synced { &file } else { &part.folder });
         places.any(|it| it.starts_with(folder) && !settings.leaves_out_below(folder, it))
+    }
+
+    /// A set for each root chart in and below `top` that only an owner of another tree points at. That
+    /// owner's set did not build, or else the chart would be no root.
+    fn hidden_builders(
+        &self,
+        top: &Path,
+        entries: &[SetEntry],
+        found: &FoundSets,
+        defaults: &Settings,
+    ) -> Vec<SetEntry> {
+        let files = self.loader.files;
+        let mut added: Vec<SetEntry> = Vec::new();
+        for source in &found.deployment.root_sources {
+            let paths = vec![found.index.spelling.show(&source.path)];
+            let mut same = entries
+                .iter()
+                .chain(&added)
+                .filter(|it| it.settings.paths == paths);
+            if source.path.starts_with(top)
+                && !source.values.is_empty()
+                && !same.any(|it| it.tree().is_none_or(|tree| *tree == source.tree))
+            {
+                let settings = Settings {
+                    paths,
+                    ..defaults.clone()
+                };
+                added.push(SetEntry::discovered(settings, None, files));
+            }
+        }
+        added
     }
 
     /// A set for each root of the config's clusters that discovery has passed over.
@@ -342,10 +374,13 @@ impl SetFinder<'_> {
             || is_whole_run && !rendered.is_empty();
         if self.config.discovers() && !found.deployment.owners.is_empty() {
             let own: Vec<_> = entries.iter().map(|it| it.identity(files).paths).collect();
-            let (mut unowned, _) = self.unowned_below(&root, &others, &found.index, &context);
-            let named = unowned.extract_if(.., |it| own.contains(&it.identity(files).paths));
-            is_part_of_whole |= named.count() > 0;
+            let (unowned, _) = self.unowned_below(&root, &others, &found.index, &context);
             others.extend(unowned);
+            others.extend(self.hidden_builders(&root, &others, &found, &context));
+            let named = others.extract_if(.., |it| {
+                it.owner.is_none() && own.contains(&it.identity(files).paths)
+            });
+            is_part_of_whole |= named.count() > 0;
         }
         if is_part_of_whole {
             drop_taken(&mut others, &entries);

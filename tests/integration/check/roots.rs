@@ -125,6 +125,26 @@ fn a_chart_that_a_built_root_points_at_is_no_root() {
 
 #[test]
 #[ignore = "needs helm"]
+fn a_chart_stays_a_root_if_its_owner_cannot_tell_which_values_it_gets() {
+    let source = "apps, helm: {valueFiles: ['values-{{ .Values.stage }}.yaml']}";
+    let folder = root_chart(&[
+        ("top/Chart.yaml", &chart("top")),
+        (
+            "top/templates/apps.yaml",
+            &application("apps", source, "", ""),
+        ),
+        ("apps/values-live.yaml", "port: 80"),
+        ("apps/templates/own.yaml", &broken_service("own")),
+    ]);
+    assert_eq!(
+        folder.findings(&[]),
+        ["error invalid-value apps/templates/own.yaml"]
+    );
+    assert!(sets_by_cluster(&folder, &[]).contains(&"charts/till @ live".to_owned()));
+}
+
+#[test]
+#[ignore = "needs helm"]
 fn a_root_that_applies_its_own_chart_gives_the_others_its_values() {
     let source = "'{{ .Chart.Name }}', helm: {valuesObject: {port: 70000}}";
     let folder = root_chart(&[(

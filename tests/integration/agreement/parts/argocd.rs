@@ -62,6 +62,24 @@ pub fn app_of_apps(fleet: &mut Fleet) -> Vec<Edit> {
     label_edits(&values, &label, &name, &[&innermost])
 }
 
+/// A chart of Applications that nothing points at, with a values file for each of two clusters.
+pub fn root_chart(fleet: &mut Fleet) -> Vec<Edit> {
+    let (name, label, folder) = (fleet.name(), fleet.name(), fleet.folder());
+    let inner = fleet.chart(&name, "unset");
+    let template = application(&name, &chart_with_label(&inner, "{{ .Values.label }}"));
+    fleet.write(format!("{folder}/Chart.yaml"), chart(&name));
+    fleet.write(format!("{folder}/templates/application.yaml"), template);
+    fleet.write(
+        format!("{folder}/values-trial.yaml"),
+        "label: trial\n".to_owned(),
+    );
+    let values = fleet.write(
+        format!("{folder}/values-live.yaml"),
+        format!("label: {label}\n"),
+    );
+    label_edits(&values, &label, &name, &[&inner])
+}
+
 pub fn value_files(fleet: &mut Fleet) -> Vec<Edit> {
     let (name, label, folder) = (fleet.name(), fleet.name(), fleet.folder());
     let chart = fleet.chart(&name, "unset");

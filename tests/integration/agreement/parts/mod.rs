@@ -127,6 +127,11 @@ pub const PARTS: &[Part] = &[
         add: argocd::app_of_apps,
     },
     Part {
+        name: "a root chart with environments",
+        controllers: ARGO_CD,
+        add: argocd::root_chart,
+    },
+    Part {
         name: "valueFiles",
         controllers: ARGO_CD,
         add: argocd::value_files,
