@@ -12,6 +12,7 @@ mod pointer;
 mod registry;
 pub mod remote;
 mod setting;
+pub mod template;
 mod tree;
 
 pub use cluster::{Cluster, ClusterNaming, IN_CLUSTER, SetPlace};
