@@ -27,7 +27,7 @@ use crate::base::source::Span;
 use crate::kube::kind::{APPLICATION, APPLICATION_SET, HELM_RELEASE};
 use crate::kube::manifest::Object;
 use crate::yaml::Node;
-use argocd::{Application, Checkout};
+use argocd::{Application, Checkout, Generation};
 use flux::{FLUX_KUSTOMIZATION, FluxKustomization, HelmRelease, is_flux_kustomization};
 
 /// What a Flux Kustomization, a HelmRelease or an Argo CD Application asks for. Its spans are those
@@ -104,10 +104,14 @@ impl Owner {
     /// from `checkout`.
     pub fn read_all(object: &Object, checkout: &dyn Checkout) -> Vec<Self> {
         if object.is(APPLICATION_SET) {
-            argocd::generate(object, checkout)
-        } else {
-            Self::read(object).into_iter().collect()
+            return argocd::generate(object, checkout).owners;
         }
+        let Some(mut owner) = Self::read(object) else {
+            return Vec::new();
+        };
+        argocd::identify_cluster(&mut owner, || checkout.clusters());
+        argocd::set_global_projects(&mut owner, || checkout.global_projects());
+        vec![owner]
     }
 
     pub fn kustomization(&self) -> Option<&FluxKustomization> {
@@ -132,6 +136,11 @@ impl Owner {
         } else {
             None
         }
+    }
+
+    /// Present if an ApplicationSet generates it.
+    pub fn generation(&self) -> Option<Generation> {
+        self.application()?.generation
     }
 
     pub fn known_namespace(&self) -> Option<&str> {

@@ -31,6 +31,7 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     admission::webhook::check,
     gitops::app_project::check,
     gitops::depends_on::check,
+    gitops::invalid_application::check,
     gitops::missing_permission::check,
     gitops::never_healthy::check,
     gitops::other_set::check,

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rayon::prelude::*;
 use regex::Regex;
@@ -10,7 +10,9 @@ use rustc_hash::FxHashMap;
 
 use crate::kube::manifest::{File, Object, SharedObject};
 use crate::owners::Reference;
+use crate::owners::argocd::{GLOBAL_PROJECTS, RegisteredCluster, SECRET_TYPE};
 use crate::owners::flux::FLUX_SOURCES;
+use crate::render::kustomization::FILE_NAMES;
 use crate::system::files::{EntryKind, Files};
 
 #[derive(Default)]
@@ -23,6 +25,20 @@ pub struct GitOps {
     /// Whether `argocd-cm` gives Applications a health check, so that a parent's wave waits for its
     /// children.
     pub parents_await_applications: bool,
+    /// The files that may hold a Secret which registers a cluster with Argo CD.
+    pub cluster_files: Vec<PathBuf>,
+    /// What those register, once an owner has asked.
+    pub cluster_secrets: OnceLock<Vec<ClusterSecret>>,
+    /// The kustomizations that may generate `globalProjects` into `argocd-cm`.
+    pub global_project_generators: Vec<PathBuf>,
+    /// A file that tells Argo CD to match the files of a git generator with doublestar.
+    pub new_globbing: Option<PathBuf>,
+}
+
+pub struct ClusterSecret {
+    /// Empty if a build or the applier sets it.
+    pub namespace: String,
+    pub cluster: Arc<RegisteredCluster>,
 }
 
 impl GitOps {
@@ -39,6 +55,12 @@ impl GitOps {
                 r#"(?m)^[^#\n]*(health\.argoproj\.io_Application["']?:|argoproj\.io/Application:\s+health\.lua)"#,
             )
         });
+        // The key of `argocd-cmd-params-cm`, or the controller's variable.
+        static NEW_GLOBBING: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r#"(?m)^[^#\n]*(new\.git\.file\.globbing["']?[:=]|NEW_GIT_FILE_GLOBBING["']?\s+value:)\s*["']?true"#,
+            )
+        });
         let sources: Vec<_> = paths
             .par_iter()
             .filter_map(|path| files.source(path).ok())
@@ -53,6 +75,26 @@ impl GitOps {
             parents_await_applications: sources.par_iter().any(|source| {
                 source.text.contains("health.") && HEALTH_CHECK.is_match(&source.text)
             }),
+            cluster_files: sources
+                .par_iter()
+                .filter(|source| source.text.contains(SECRET_TYPE))
+                .map(|source| source.path.clone())
+                .collect(),
+            global_project_generators: sources
+                .par_iter()
+                .filter(|source| {
+                    FILE_NAMES.contains(&source.file_name())
+                        && source.text.contains(GLOBAL_PROJECTS)
+                })
+                .map(|source| source.path.clone())
+                .collect(),
+            new_globbing: sources
+                .par_iter()
+                .find_first(|source| {
+                    (source.text.contains(".globbing") || source.text.contains("_GLOBBING"))
+                        && NEW_GLOBBING.is_match(&source.text)
+                })
+                .map(|source| source.path.clone()),
             ..Self::default()
         };
         for source in found

@@ -22,6 +22,7 @@ use crate::set::source_map::RecipeLayer;
 use crate::system::Files;
 use crate::system::folder::Spelling;
 use crate::system::git::repository_root;
+pub use gitops::ClusterSecret;
 use gitops::GitOps;
 use kustomization::IndexedKustomization;
 use walk::walk;

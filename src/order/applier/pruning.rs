@@ -158,11 +158,15 @@ fn deleted_by_argo_cd(set: &Set, object: &Object, application: &Application) -> 
     } else if application.has_finalizer {
         Fate::Deleted(BY_ARGO_CD)
     } else if let Some(generation) = application.generation {
-        // The controller adds the finalizer itself, unless it is told not to.
         if generation.preserves_resources {
             Fate::Kept
-        } else {
+        } else if generation.may_change_template {
             Fate::Deleted(BY_ARGO_CD)
+        } else {
+            Fate::LeftBehind {
+                why: "Argo CD adds its finalizer only to a template that has no other",
+                help: "first add the finalizer `resources-finalizer.argocd.argoproj.io` to the template, and remove the Application in a later change",
+            }
         }
     } else {
         Fate::LeftBehind {

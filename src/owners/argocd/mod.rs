@@ -3,11 +3,19 @@
 //! Follows `ApplicationSpec` in argoproj/argo-cd's `pkg/apis/application/v1alpha1/types.go`.
 
 mod application_set;
+mod cluster;
+mod fault;
+mod glob;
 mod source;
-mod template;
 
-pub use application_set::{Checkout, MAX_APPLICATIONS};
-pub(super) use application_set::{generate, read_template};
+use std::sync::Arc;
+
+pub(super) use application_set::read_template;
+pub use application_set::{
+    Certainty, Checkout, GeneratedApplications, MAX_APPLICATIONS, NoCheckout, generate,
+};
+pub use cluster::{IN_CLUSTER_NAME, IN_CLUSTER_SERVER, RegisteredCluster, SECRET_TYPE};
+pub use fault::ApplicationFault;
 pub use source::{SourceType, helm_values, includes, recurses, uses_plugin};
 
 use super::{
@@ -18,6 +26,8 @@ use crate::kube::manifest::{Object, hooks};
 use crate::yaml::Node;
 
 const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+/// The key of `argocd-cm` that names the projects from which others inherit.
+pub const GLOBAL_PROJECTS: &str = "globalProjects";
 pub const CREATE_NAMESPACE: &str = "CreateNamespace=true";
 
 #[derive(Clone, Debug)]
@@ -41,6 +51,13 @@ pub struct Application {
     pub wave: i64,
     /// Present if an ApplicationSet generates it.
     pub generation: Option<Generation>,
+    /// The cluster that its destination means, where the repository shows that.
+    pub cluster: Option<Arc<RegisteredCluster>>,
+    /// Each `globalProjects` that a kustomization generates into `argocd-cm`, as it is written. That
+    /// build mostly has Argo CD as a remote base, and so may give no output.
+    pub written_global_projects: Vec<Arc<str>>,
+    /// Why Argo CD refuses it. That of a generated one is a fault of its ApplicationSet instead.
+    pub fault: Option<Box<ApplicationFault>>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,15 +68,24 @@ pub struct SourceRepository {
     pub reference: Option<String>,
 }
 
-/// What an ApplicationSet says about all that it generates.
+/// What an ApplicationSet says about an Application that it generates.
 #[derive(Clone, Copy, Debug)]
 pub struct Generation {
     /// Whether it deletes an Application that it no longer generates.
     pub deletes_applications: bool,
     /// Whether the objects of a deleted Application stay.
     pub preserves_resources: bool,
-    /// Whether a `templatePatch`, or a generator's own template, may change any field.
+    /// Whether a `templatePatch` or a generator's own template, which has not been worked in, may
+    /// change any field.
     pub may_change_template: bool,
+    pub certainty: Certainty,
+}
+
+impl Generation {
+    /// Whether the Application rests on a guess at the clusters, or at another branch.
+    pub fn is_presumed(self) -> bool {
+        self.certainty <= Certainty::Likely
+    }
 }
 
 impl Application {
@@ -79,11 +105,7 @@ pub(super) fn read_application(object: &Object) -> Owner {
 fn read(object: &Object, manifest: &Node, generation: Option<Generation>) -> Owner {
     let spec = &manifest["spec"];
     let policy = &spec["syncPolicy"];
-    // Argo CD passes over `source` where there are `sources`.
-    let sources = match spec["sources"].items() {
-        [] => std::slice::from_ref(&spec["source"]),
-        several => several,
-    };
+    let sources = fault::sources(spec);
     let automated = policy
         .get("automated")
         .filter(|automated| automated["enabled"].as_bool() != Some(false));
@@ -112,6 +134,12 @@ fn read(object: &Object, manifest: &Node, generation: Option<Generation>) -> Own
             .any(|name| name.text().starts_with(FINALIZER)),
         wave: hooks::wave(object),
         generation,
+        cluster: None,
+        written_global_projects: Vec::new(),
+        fault: match generation {
+            None => fault::of_spec(spec).map(Box::new),
+            Some(_) => None,
+        },
     };
     let name = manifest["metadata"]["name"]
         .as_str()
@@ -135,6 +163,37 @@ fn read(object: &Object, manifest: &Node, generation: Option<Generation>) -> Own
         is_partial: generation.is_some_and(|generation| generation.may_change_template),
         kind: OwnerKind::Application(application),
         spec: spec.clone(),
+    }
+}
+
+/// Gives an Application the name of its cluster, if that is among those that are registered.
+pub(super) fn identify_cluster(
+    owner: &mut Owner,
+    registered: impl FnOnce() -> Vec<Arc<RegisteredCluster>>,
+) {
+    if owner.application().is_some() && owner.destination.is_remote() {
+        let registered = registered();
+        if let Some(cluster) = registered
+            .iter()
+            .find(|it| it.is_named_by(&owner.destination))
+        {
+            send_to(owner, cluster);
+        }
+    }
+}
+
+pub(super) fn set_global_projects(owner: &mut Owner, written: impl FnOnce() -> Vec<Arc<str>>) {
+    if let OwnerKind::Application(application) = &mut owner.kind {
+        application.written_global_projects = written();
+    }
+}
+
+fn send_to(owner: &mut Owner, cluster: &Arc<RegisteredCluster>) {
+    if let Some(destination) = cluster.destination() {
+        owner.destination = destination;
+    }
+    if let OwnerKind::Application(application) = &mut owner.kind {
+        application.cluster = Some(Arc::clone(cluster));
     }
 }
 

@@ -5,9 +5,10 @@
 
 use std::path::Path;
 
-use globset::Glob;
 use serde_json::Value;
 
+use super::glob::gobwas_matches;
+use crate::base::paths::path_text;
 use crate::owners::Pointer;
 use crate::yaml::Node;
 
@@ -71,7 +72,7 @@ pub fn includes(pointer: &Pointer, path: &Path) -> bool {
 /// None where there is no valid pattern.
 fn matches(pattern: &Node, path: &Path) -> Option<bool> {
     let pattern = pattern.as_str().filter(|pattern| !pattern.is_empty())?;
-    Some(Glob::new(pattern).ok()?.compile_matcher().is_match(path))
+    gobwas_matches(pattern, &path_text(path))
 }
 
 /// The places at which the source gives values to a chart.

@@ -243,7 +243,7 @@ impl<'a> Execution<'a> {
                 },
                 other => {
                     let message = format!("`.{field}` needs a map, and gets {}", other.type_name());
-                    return Err(as_missing_key(Halt::fails(message)));
+                    return Err(Halt::fails(message));
                 }
             };
             is_null = true;
@@ -268,6 +268,15 @@ impl<'a> Execution<'a> {
         let mut arguments = Vec::new();
         for (position, operand) in operands.iter().enumerate() {
             let value = self.operand(operand, &[], None)?;
+            if value == TemplateValue::Nil
+                && functions::takes_map_at(name, position)
+                && self.is_null_field(operand)?
+            {
+                let halt = value
+                    .is_not("a map")
+                    .help("put it in parentheses, to make it an empty map");
+                return Err(functions::blame(name, halt));
+            }
             let is_last = position + 1 == operands.len() && piped.is_none();
             if stops_at.is_some() && !is_last {
                 match value.truth() {
@@ -294,6 +303,20 @@ impl<'a> Execution<'a> {
             self.replace_everywhere(changed, &value)?;
         }
         Ok(value)
+    }
+
+    /// Go takes an absent field as an empty map, but not one that holds a null.
+    fn is_null_field(&mut self, operand: &Operand) -> Result<bool, Halt> {
+        let (TemplateTerm::Variable(name), [above @ .., last]) =
+            (&operand.term, &operand.fields[..])
+        else {
+            return Ok(false);
+        };
+        let base = self.variable(name)?.clone();
+        let TemplateValue::Map(holder) = self.fields(base, above)? else {
+            return Ok(false);
+        };
+        Ok(holder.get(last).is_some() || self.dialect.missing_key == MissingKey::Zero)
     }
 
     /// Go's maps are references, so each variable that holds the map sees the change.
@@ -324,12 +347,5 @@ fn lacks_key(dict: &Dict, key: &str) -> Halt {
         Some(meant) => wording::did_you_mean(meant),
         None => "give it a value, or read it with `index`, which allows an absent key".to_owned(),
     };
-    as_missing_key(Halt::fails(format!("there is no key `{key}`")).help(help))
-}
-
-fn as_missing_key(mut halt: Halt) -> Halt {
-    if let Halt::Fails(failure) = &mut halt {
-        failure.is_missing_key = true;
-    }
-    halt
+    Halt::fails(format!("there is no key `{key}`")).help(help)
 }

@@ -55,8 +55,6 @@ pub struct TemplateFailure {
     pub help: Option<String>,
     /// The bytes of the action at fault, within the template.
     pub action: Range<usize>,
-    /// Whether other data might have the field that was asked for.
-    pub is_missing_key: bool,
 }
 
 /// Why an evaluation gives no value.
@@ -74,7 +72,6 @@ impl Halt {
             message: message.into(),
             help: None,
             action: 0..0,
-            is_missing_key: false,
         })
     }
 

@@ -101,7 +101,7 @@ fn sprig_functions() {
     assert_texts(&[
         (r#"{{.absent | default "x"}}{{.live | default "y"}}"#, "xy"),
         (
-            r#"{{.env | lower | trunc 2}} {{trunc -2 .env}} {{substr 1 3 .env}}"#,
+            "{{.env | lower | trunc 2}} {{trunc -2 .env}} {{substr 1 3 .env}}",
             "pr od ro",
         ),
         (
@@ -162,6 +162,11 @@ fn what_go_refuses_fails_at_its_action() {
             "past the end",
         ),
         ("{{.none.inner}}", "{{.none.inner}}", "`.inner` needs a map"),
+        (
+            "{{keys .absent}}{{keys .none}}",
+            "{{keys .none}}",
+            "needs a map",
+        ),
         ("{{trunc .env}}", "{{trunc .env}}", "takes 2 arguments"),
     ] {
         let Expansion::Fails(failure) = expand(template) else {

@@ -67,6 +67,20 @@ impl Dict {
         }
     }
 
+    /// The key at which [`Dict::overwrite_with`] would put values of any type into a map of strings.
+    /// mergo panics there.
+    pub fn unmergeable_key<'a>(&self, other: &'a Self) -> Option<&'a str> {
+        for (key, new) in &other.entries {
+            if let (Some(TemplateValue::Map(old)), TemplateValue::Map(new)) = (self.get(key), new)
+                && (old.holds_only_text && !new.holds_only_text && !new.entries.is_empty()
+                    || old.unmergeable_key(new).is_some())
+            {
+                return Some(key);
+            }
+        }
+        None
+    }
+
     /// Merges maps key by key, and lets any other value of `other` win, as mergo's `WithOverride`.
     pub fn overwrite_with(&mut self, other: &Self) {
         use TemplateValue::{List, Map, Nil, Unknown};

@@ -1,5 +1,5 @@
 //! Tells where each owner within a set points, and reports the dead ends: a missing path, a chart
-//! that is not fetched.
+//! that is not fetched, an ApplicationSet that fails.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,9 +9,12 @@ use crate::base::source::file_name;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Hindrance, Rule, Severity};
 use crate::discover::resolve::{BuiltSources, Landing, MAY_BE_ELSEWHERE, Resolver, Route};
+use crate::kube::kind::APPLICATION_SET;
 use crate::kube::manifest::{Object, SharedObject};
 use crate::lock::Unsynced;
-use crate::owners::argocd::MAX_APPLICATIONS;
+use crate::owners::argocd::{
+    self, GeneratedApplications, Generation, MAX_APPLICATIONS, NoCheckout,
+};
 use crate::owners::{Owner, is_owner};
 use crate::project::Project;
 use crate::set::lead::{End, Lead};
@@ -23,6 +26,16 @@ impl Project {
         set.owners = Arc::clone(&self.owners);
         add_unrendered_charts(&mut set, self.synced.has_lock());
         if self.index.gitops.files.is_empty() && !set.is_rendered() {
+            for input in Arc::clone(&set.inputs).iter() {
+                for object in input
+                    .file
+                    .objects
+                    .iter()
+                    .filter(|it| it.is(APPLICATION_SET))
+                {
+                    add_faults(&mut set, object, argocd::generate(object, &NoCheckout));
+                }
+            }
             return set;
         }
         let objects: Vec<SharedObject> = set
@@ -40,7 +53,11 @@ impl Project {
         );
         let resolver = self.resolver();
         for object in objects.iter().filter(|object| is_owner(object)) {
-            let owners = resolver.owners(object);
+            let owners = if object.is(APPLICATION_SET) {
+                add_faults(&mut set, object, resolver.generate(object))
+            } else {
+                resolver.owners(object)
+            };
             if owners.iter().all(|owner| owner.pointers.is_empty()) {
                 let end = End::OutOfReach("it points at nothing that the files show");
                 set.leads.push(Lead {
@@ -49,16 +66,6 @@ impl Project {
                     end,
                     chart: None,
                 });
-            } else if owners.len() >= MAX_APPLICATIONS {
-                let message = format!(
-                    "{} is not checked in full: it generates {MAX_APPLICATIONS} Applications or more",
-                    **object
-                );
-                set.unsynced.push(
-                    object
-                        .error(Rule::UncheckedSet, object.name_span(), message)
-                        .help("split it up"),
-                );
             }
             for owner in &owners {
                 for pointer in &owner.pointers {
@@ -69,6 +76,30 @@ impl Project {
         }
         set
     }
+}
+
+/// Reports what keeps an ApplicationSet from generating its Applications, and returns those.
+fn add_faults(set: &mut Set, object: &Object, generated: GeneratedApplications) -> Vec<Owner> {
+    if generated.is_cut_short {
+        let cause = if generated.owners.len() >= MAX_APPLICATIONS {
+            format!("it generates {MAX_APPLICATIONS} Applications or more")
+        } else {
+            "its generators and templates take too many steps".to_owned()
+        };
+        let message = format!("{object} is not checked in full: {cause}");
+        let finding = object.error(Rule::UncheckedSet, object.name_span(), message);
+        set.unsynced.push(finding.help("split it up"));
+    }
+    // A script may put anything in the place of a placeholder, and so into any parameter.
+    let mut has_placeholder = false;
+    let placeholders = &set.placeholders;
+    object
+        .spec()
+        .walk(&mut |node| has_placeholder |= placeholders.is_match(node.text()));
+    if !has_placeholder {
+        set.problems.extend(generated.faults);
+    }
+    generated.owners
 }
 
 fn add_unrendered_charts(set: &mut Set, has_lock: bool) {
@@ -224,7 +255,8 @@ fn missing(owner: &Owner, route: &Route, path: &Path, resolver: &Resolver) -> Op
         )
     };
     // A generator's element may be meant for a folder that is yet to come.
-    let severity = if route.is_of_main_branch() && !owner.is_partial {
+    let is_presumed = owner.generation().is_some_and(Generation::is_presumed);
+    let severity = if route.is_of_main_branch() && !owner.is_partial && !is_presumed {
         Severity::Error
     } else {
         Severity::Warning

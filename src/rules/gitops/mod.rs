@@ -3,6 +3,8 @@
 pub mod app_project;
 mod argocd_settings;
 pub mod depends_on;
+mod followed;
+pub mod invalid_application;
 pub mod missing_permission;
 pub mod never_healthy;
 pub mod other_set;

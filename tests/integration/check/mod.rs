@@ -1,6 +1,7 @@
 //! `kubeorder check`: which sets it finds, how it renders them, and what it reports.
 
 mod admission;
+mod application_sets;
 mod applications;
 mod appliers;
 mod cache;

@@ -13,6 +13,15 @@ pub fn changes_first_argument(name: &str) -> bool {
     )
 }
 
+pub fn takes_map_at(name: &str, position: usize) -> bool {
+    match without_must(name).as_str() {
+        "get" | "hasKey" | "set" | "unset" | "pick" | "omit" => position == 0,
+        "keys" | "values" | "merge" | "mergeOverwrite" => true,
+        "pluck" => position > 0,
+        _ => false,
+    }
+}
+
 pub fn call(name: &str, arguments: &[TemplateValue]) -> Answer {
     Ok(Some(match name {
         "dict" => {

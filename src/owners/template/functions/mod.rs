@@ -11,7 +11,7 @@ mod patterns;
 mod strings;
 mod values;
 
-pub use dictionaries::changes_first_argument;
+pub use dictionaries::{changes_first_argument, takes_map_at};
 pub use strings::slug;
 
 use super::{Halt, StepBudget, TemplateDialect, TemplateValue};

@@ -4,9 +4,13 @@
 //! Follows `ValidatePermissions` in `util/argo/argo.go` and `validateSyncPermissions` in
 //! `controller/sync.go` of argoproj/argo-cd.
 
+mod global;
 mod permissions;
 
-use super::argocd_settings::{ARGOCD_CM, manifests_named};
+use rustc_hash::FxHashSet;
+
+use super::argocd_settings::manifests_named;
+use super::followed::deployed_from;
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::{Scope, kubernetes};
@@ -15,11 +19,14 @@ use crate::kube::manifest::{Object, hooks};
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-use crate::owners::argocd::{Application, CREATE_NAMESPACE};
+use crate::owners::argocd::{Application, CREATE_NAMESPACE, Certainty, NoCheckout, SECRET_TYPE};
 use crate::owners::{Destination, Owner, Setting, has_unknown_part};
 use crate::rules::group_by;
 use crate::yaml::Node;
-use permissions::{List, Refusal, refuses_destination, refuses_kind, refuses_repository};
+use global::VirtualProject;
+use permissions::{
+    ClusterNames, List, Refusal, refuses_destination, refuses_kind, refuses_repository,
+};
 
 const APP_PROJECT: GroupKind = GroupKind::new("argoproj.io", "AppProject");
 
@@ -31,33 +38,78 @@ struct Governed<'a> {
     owner: &'a Owner,
     application: &'a Application,
     /// A repository may hold a copy for each cluster. Only what all of them refuse is reported.
-    projects: Vec<&'a Object>,
+    projects: Vec<VirtualProject<'a>>,
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let mut diagnostics = Vec::new();
+    let mut faults = Vec::new();
     for (_, object) in model.of_kinds(|kind| matches!(kind, APPLICATION | APPLICATION_SET)) {
-        if let Some(owner) = Owner::read(object)
-            && let Some(governed) = Governed::new(model, object, &owner)
-        {
-            diagnostics.extend(governed.own_faults());
+        faults.extend(faults_of_member(model, object));
+    }
+    let mut refused_objects = Vec::new();
+    if let Some(owner) = &model.set.owner {
+        faults.extend(own_faults(model, &owner.object, owner));
+        if let Some(governed) = Governed::new(model, &owner.object, owner) {
+            refused_objects = governed.refused_objects();
         }
     }
-    if let Some(owner) = &model.set.owner
-        && let Some(governed) = Governed::new(model, &owner.object, owner)
-    {
-        for fault in governed.own_faults() {
-            // An Application that manages itself has been reported above.
-            if diagnostics
-                .iter()
-                .all(|known| known.message != fault.message)
-            {
-                diagnostics.push(fault);
-            }
-        }
-        diagnostics.extend(governed.refused_objects());
+    // The Applications of one template share their faults, and one may manage itself.
+    let mut messages = FxHashSet::default();
+    faults.retain(|fault| messages.insert(fault.message.clone()));
+    faults.extend(refused_objects);
+    faults
+}
+
+/// The faults of an Application of the set, or of those that an ApplicationSet of it generates.
+fn faults_of_member<'a>(model: &'a Model<'a>, object: &'a Object) -> Vec<Diagnostic> {
+    let deployed = deployed_from(model, object);
+    let mut unfollowed = Vec::new();
+    if deployed.is_empty() {
+        unfollowed = Owner::read_all(object, &NoCheckout);
     }
-    diagnostics
+    // What is wrong with a template is wrong whatever it turns out to generate.
+    if deployed.iter().all(|owner| is_doubtful(owner)) && unfollowed.iter().all(is_doubtful) {
+        unfollowed.extend(Owner::read(object));
+    }
+    let mut faults = Vec::new();
+    for owner in deployed {
+        faults.extend(own_faults(model, &owner.object, owner));
+    }
+    for owner in &unfollowed {
+        faults.extend(own_faults(model, object, owner));
+    }
+    faults
+}
+
+fn is_doubtful(owner: &Owner) -> bool {
+    owner
+        .generation()
+        .is_some_and(|it| it.certainty == Certainty::Doubtful)
+}
+
+fn own_faults<'a>(model: &'a Model<'a>, object: &'a Object, owner: &'a Owner) -> Vec<Diagnostic> {
+    if is_doubtful(owner) {
+        return Vec::new();
+    }
+    let Some(governed) = Governed::new(model, object, owner) else {
+        return Vec::new();
+    };
+    let mut faults = governed.own_faults();
+    if owner.generation().is_some() && owner.name.known().is_some() {
+        for fault in &mut faults {
+            fault.label = Some(format!("in {}", owner.title));
+        }
+    }
+    faults
+}
+
+/// False also for a project from a snapshot, which holds only the name.
+fn is_shown_in_full(model: &Model, project: &Object) -> bool {
+    let mut has_open_value = false;
+    project
+        .spec()
+        .walk(&mut |node| has_open_value |= is_open(model, node.text()));
+    project.spec().is_mapping() && !has_open_value
 }
 
 /// Whether a program is yet to fill in the text.
@@ -75,21 +127,19 @@ impl<'a> Governed<'a> {
         {
             return None;
         }
-        let projects = manifests_named(
+        let copies = manifests_named(
             model,
             Key::new(APP_PROJECT, "", application.project.known()?),
         );
-        let mut has_open_value = false;
-        for project in &projects {
-            // A snapshot holds only the name.
-            has_open_value |= !project.spec().is_mapping();
-            project
-                .spec()
-                .walk(&mut |node| has_open_value |= is_open(model, node.text()));
-        }
-        if projects.is_empty() || has_open_value {
+        if copies.is_empty() || !copies.iter().all(|copy| is_shown_in_full(model, copy)) {
             return None;
         }
+        let projects = copies
+            .into_iter()
+            .flat_map(|copy| {
+                VirtualProject::forms_of(model, copy, &application.written_global_projects)
+            })
+            .collect();
         Some(Self {
             model,
             object,
@@ -106,16 +156,19 @@ impl<'a> Governed<'a> {
     fn refusal(&self, judge: impl Fn(&Node) -> Refusal) -> Refusal {
         self.projects
             .iter()
-            .map(|project| judge(project.spec()))
+            .map(|project| judge(&project.spec))
             .reduce(|first, other| other.and(first))?
     }
 
-    fn destination(&self) -> &Destination {
-        match &self.owner.destination {
-            Destination::Name(text) | Destination::Server(text) if is_open(self.model, text) => {
-                &Destination::Unknown
+    fn cluster(&self) -> ClusterNames<'_> {
+        match (&self.application.cluster, &self.owner.destination) {
+            (Some(cluster), _) => ClusterNames::of_registered(cluster),
+            (None, Destination::Name(text) | Destination::Server(text))
+                if is_open(self.model, text) =>
+            {
+                ClusterNames::default()
             }
-            destination => destination,
+            (None, destination) => ClusterNames::of(destination),
         }
     }
 
@@ -147,7 +200,7 @@ impl<'a> Governed<'a> {
             return faults;
         };
         if let Some(list) =
-            self.refusal(|project| refuses_destination(project, self.destination(), namespace))
+            self.refusal(|project| refuses_destination(project, self.cluster(), namespace))
         {
             let span = self
                 .application
@@ -193,7 +246,7 @@ impl<'a> Governed<'a> {
             || self
                 .projects
                 .iter()
-                .any(|project| project.namespace == namespace)
+                .any(|project| project.own.namespace == namespace)
     }
 
     fn is_itself(&self, object: &Object) -> bool {
@@ -254,14 +307,14 @@ impl<'a> Governed<'a> {
             && !is_open(self.model, namespace);
         self.refusal(|project| {
             match refuses_kind(project, object.group_kind(), &object.name, scope) {
-                None if is_elsewhere => refuses_destination(project, self.destination(), namespace),
+                None if is_elsewhere => refuses_destination(project, self.cluster(), namespace),
                 by_kind => by_kind,
             }
         })
     }
 
     fn report(&self, object: &Object, span: Span, what: &str, list: List) -> Diagnostic {
-        let (project, field) = (self.projects[0], list.field());
+        let (project, field) = (self.projects[0].own, list.field());
         let is_denied = matches!(list, List::DeniedKinds(_));
         let severity = if !is_denied && self.may_be_widened(list) {
             Severity::Warning
@@ -272,10 +325,11 @@ impl<'a> Governed<'a> {
             "AppProject {} does not permit {what}, so Argo CD syncs nothing",
             project.name
         );
-        let place = project
-            .spec()
-            .entry(field)
-            .map_or(project.name_span(), |entry| entry.key_span);
+        // The list may be that of a global project.
+        let (holder, place) = std::iter::once(&project)
+            .chain(&self.projects[0].globals)
+            .find_map(|holder| Some((*holder, holder.spec().entry(field)?.key_span)))
+            .unwrap_or((project, project.name_span()));
         let (note, change) = if is_denied {
             ("denied", "take it out of")
         } else {
@@ -283,7 +337,7 @@ impl<'a> Governed<'a> {
         };
         (object.diagnostic(Rule::AppProject, severity, span, message))
             .related(
-                self.model.set.position.written_place(project, place),
+                self.model.set.position.written_place(holder, place),
                 format!("{note} here"),
             )
             .help(format!(
@@ -291,25 +345,15 @@ impl<'a> Governed<'a> {
             ))
     }
 
-    /// Whether Argo CD may add to a list of the project: from a global project, which `argocd-cm`
-    /// picks by label, or from a repository or a cluster that is registered for this project alone.
+    /// Whether Argo CD may add to a list of the project: from a global project that is out of sight,
+    /// or from a repository or a cluster that is registered for this project alone.
     fn may_be_widened(&self, list: List) -> bool {
-        let (model, project) = (self.model, self.projects[0]);
-        let settings = manifests_named(model, ARGOCD_CM);
-        let may_be_selected = project
-            .labels()
-            .entries()
-            .iter()
-            .any(|label| !label.key.starts_with("app.kubernetes.io/"));
-        let may_inherit = settings
-            .iter()
-            .any(|settings| settings.root["data"].get("globalProjects").is_some())
-            || settings.is_empty() && may_be_selected;
-        if may_inherit {
+        let (model, project) = (self.model, &self.projects[0]);
+        if self.projects.iter().any(|form| form.may_inherit_more) {
             return true;
         }
         matches!(list, List::SourceRepos | List::Destinations)
-            && (project.spec()[list.field()].items().is_empty()
+            && (project.spec[list.field()].items().is_empty()
                 || model
                     .provided(kind::SECRET)
                     .filter_map(|key| model.manifest(key))
@@ -318,10 +362,7 @@ impl<'a> Governed<'a> {
 }
 
 fn registers_for_a_project(secret: &Object) -> bool {
-    secret
-        .labels()
-        .get("argocd.argoproj.io/secret-type")
-        .is_some()
+    secret.labels().get(SECRET_TYPE).is_some()
         && ["data", "stringData"]
             .iter()
             .any(|data| secret.root[*data].get("project").is_some())

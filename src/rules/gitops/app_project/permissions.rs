@@ -8,9 +8,8 @@ use globset::GlobBuilder;
 use crate::kube::cluster::Scope;
 use crate::kube::kind::GroupKind;
 use crate::owners::Destination;
+use crate::owners::argocd::{IN_CLUSTER_NAME, IN_CLUSTER_SERVER, RegisteredCluster};
 use crate::yaml::Node;
-
-const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 
 /// The list in the project's `spec` that stands in the way.
 pub type Refusal = Option<List>;
@@ -74,17 +73,36 @@ pub fn refuses_repository(spec: &Node, url: &str) -> Refusal {
     }
 }
 
-/// An Application names its cluster by URL or by name. Only Argo CD knows which URL goes with which
-/// name.
-pub fn refuses_destination(spec: &Node, destination: &Destination, namespace: &str) -> Refusal {
-    let (server, name) = match destination {
-        Destination::Server(server) => (Some(server.as_str()), None),
-        Destination::Name(name) if name == "in-cluster" => {
-            (Some(IN_CLUSTER_SERVER), Some(name.as_str()))
+/// An Application names its cluster by URL or by name. Mostly, only Argo CD knows the other.
+#[derive(Clone, Copy, Default)]
+pub struct ClusterNames<'a> {
+    server: Option<&'a str>,
+    name: Option<&'a str>,
+}
+
+impl<'a> ClusterNames<'a> {
+    pub fn of(destination: &'a Destination) -> Self {
+        let (server, name) = match destination {
+            Destination::Server(server) => (Some(server.as_str()), None),
+            Destination::Name(name) if name == IN_CLUSTER_NAME => {
+                (Some(IN_CLUSTER_SERVER), Some(name.as_str()))
+            }
+            Destination::Name(name) => (None, Some(name.as_str())),
+            Destination::Own | Destination::KubeConfig(..) | Destination::Unknown => (None, None),
+        };
+        Self { server, name }
+    }
+
+    pub fn of_registered(cluster: &'a RegisteredCluster) -> Self {
+        Self {
+            server: cluster.server.known().map(|it| it.trim_end_matches('/')),
+            name: cluster.name.known(),
         }
-        Destination::Name(name) => (None, Some(name.as_str())),
-        Destination::Own | Destination::KubeConfig(..) | Destination::Unknown => (None, None),
-    };
+    }
+}
+
+pub fn refuses_destination(spec: &Node, cluster: ClusterNames, namespace: &str) -> Refusal {
+    let ClusterNames { server, name } = cluster;
     let mut may_be_allowed = false;
     for item in spec["destinations"].items() {
         let by_server = possible_matches(item["server"].text(), server);
@@ -216,7 +234,8 @@ mod tests {
 
     #[test]
     fn a_destination_is_refused_only_whatever_the_cluster_is_called() {
-        let cluster = &Destination::Server("https://one.test".to_owned());
+        let destination = Destination::Server("https://one.test".to_owned());
+        let cluster = ClusterNames::of(&destination);
         for (items, is_permitted) in [
             ("{server: '*', namespace: 'sh*'}", true),
             ("{server: 'https://two.test', namespace: '*'}", false),
