@@ -45,16 +45,19 @@ def stub_crd(kind):
         "names": {"kind": kind, "plural": plural},
         "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}],
     }
+    if kind == "ApplicationSet":
+        spec["versions"][0]["subresources"] = {"status": {}}
     name = f"{plural}.argoproj.io"
     return objects.manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=spec)
 
 
 @contextmanager
-def argo_cd(cluster):
+def argo_cd(cluster, generates=False):
+    """With `generates`, the ApplicationSet controller runs in place of the one that syncs."""
     authority = base64.b64encode(cluster.certificate.read_bytes()).decode()
     access = {"bearerToken": cluster.token, "tlsClientConfig": {"caData": authority}}
     registration = {"name": "local", "server": cluster.url, "config": json.dumps(access)}
-    settings = {"cluster.inClusterEnabled": "false"}
+    settings = {"cluster.inClusterEnabled": str(generates).lower()}
     part, is_cluster = (
         {"app.kubernetes.io/part-of": "argocd"},
         {"argocd.argoproj.io/secret-type": "cluster"},
@@ -92,16 +95,15 @@ def argo_cd(cluster):
             stack.callback(process.kill)
             return process
 
+        if generates:
+            controller, flags = "applicationset", [f"--argocd-repo-server={REPO_SERVER}"]
+            flags += ["--metrics-addr=0", "--probe-addr=0"]
+        else:
+            controller, flags = "application", [f"--redis={REDIS}", f"--repo-server={REPO_SERVER}"]
         yield [
             start("redis", "redis-server", "--bind", "127.0.0.1", "--save", ""),
             start("argocd-repo-server", "argocd", f"--redis={REDIS}"),
-            start(
-                "argocd-application-controller",
-                "argocd",
-                "--namespace=argocd",
-                f"--redis={REDIS}",
-                f"--repo-server={REPO_SERVER}",
-            ),
+            start(f"argocd-{controller}-controller", "argocd", "--namespace=argocd", *flags),
         ]
 
 
@@ -187,11 +189,15 @@ def write(cluster, tag, rng):
         {"kind": "CustomResourceDefinition", "name": "*.argoproj.io"},
     ]
     (folder / ".kubeorder.yaml").write_text(json.dumps({"version": 1, "existing": installed}))
+    commit(folder)
+    return folder, bodies
+
+
+def commit(folder):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
     env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     for words in ("init", "add .", "commit -m all", f"remote add origin file://{folder}"):
         subprocess.run([*git, *words.split()], cwd=folder, env=env, check=True, capture_output=True)
-    return folder, bodies
 
 
 def settled(cluster, processes, tags, patience):
