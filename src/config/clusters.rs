@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use super::{ConfigReader, SettingsLayer, format, with_nodes};
 use crate::base::paths::absolute;
+use crate::owners::Setting;
+use crate::owners::argocd::RegisteredCluster;
 use crate::system::Error;
 use crate::yaml::Node;
 
@@ -16,12 +18,22 @@ pub struct ConfiguredCluster {
     /// For each root that is a chart.
     pub values: Vec<PathBuf>,
     /// What the cluster generator of an ApplicationSet sees.
-    pub labels: BTreeMap<String, String>,
+    labels: Option<BTreeMap<String, String>>,
     /// For every set of the cluster.
     pub layer: SettingsLayer,
 }
 
 impl ConfiguredCluster {
+    pub(super) fn registered(&self) -> Option<Arc<RegisteredCluster>> {
+        let mut cluster = RegisteredCluster::unknown();
+        cluster.name = Setting::Known(self.name.to_string());
+        for (key, value) in self.labels.as_ref()? {
+            cluster.labels.insert(key, value.clone());
+        }
+        cluster.labels.is_open = false;
+        Some(Arc::new(cluster))
+    }
+
     /// Whether an absolute path is one of its roots, or lies in one.
     pub fn has_in_roots(&self, path: &Path) -> bool {
         self.roots

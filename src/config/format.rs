@@ -92,8 +92,7 @@ pub struct ClusterSection {
     pub roots: Vec<String>,
     #[serde(default)]
     pub values: Vec<String>,
-    #[serde(default)]
-    pub labels: BTreeMap<String, String>,
+    pub labels: Option<BTreeMap<String, String>>,
     #[serde(default)]
     pub variables: BTreeMap<String, String>,
     pub applier: Option<Word<Option<Applier>>>,

@@ -24,6 +24,7 @@ use crate::config::policy::{Level, Levels};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::kubernetes;
 use crate::kube::needs::Declaration;
+use crate::owners::argocd::RegisteredCluster;
 use crate::set::existing::NamePattern;
 use crate::set::placeholders::Placeholders;
 use crate::system::folder::Spelling;
@@ -76,6 +77,14 @@ impl Config {
     /// Whether the sets are to be found, rather than only taken from `sets`.
     pub fn discovers(&self) -> bool {
         self.discover || self.sets.is_empty()
+    }
+
+    /// The clusters that have `labels`. Only those are meant for a cluster generator.
+    pub fn registered_clusters(&self) -> Vec<Arc<RegisteredCluster>> {
+        self.clusters
+            .iter()
+            .filter_map(ConfiguredCluster::registered)
+            .collect()
     }
 
     pub fn cluster(&self, name: &str) -> Option<&ConfiguredCluster> {

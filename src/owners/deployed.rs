@@ -4,6 +4,7 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
+use super::argocd::BuildOptions;
 use super::{Owner, OwnerKind, OwnerTree, Pointer};
 use crate::base::source::Location;
 use crate::kube::manifest::SharedObject;
@@ -44,6 +45,8 @@ pub struct Part {
     /// What to call such a chart in place of its folder: `NAME@VERSION`.
     pub synced_name: Option<String>,
     pub ignore: IgnorePatterns,
+    /// For a source that Argo CD builds itself, where the repository shows them.
+    pub build_options: Option<BuildOptions>,
     /// Absolute: the folders that its source includes from other repositories.
     pub included: Vec<PathBuf>,
     /// The subfolders that another owner applies, as the user sees them.
@@ -75,7 +78,8 @@ impl Deployed {
         match (&self.kind, &provider.kind) {
             _ if self.tree.is_switched_off => false,
             (OwnerKind::Kustomization(_), OwnerKind::Kustomization(_)) => {
-                self.title != provider.title
+                // A ResourceSet is ordered by the objects that it waits for, which is not followed.
+                self.title != provider.title && self.templates().or(provider.templates()).is_none()
             }
             (OwnerKind::Application(own), OwnerKind::Application(other)) => {
                 self.parent.is_some() && self.parent == provider.parent && other.wave > own.wave
@@ -107,6 +111,7 @@ impl Deployed {
 impl Part {
     fn reads_like(&self, other: &Self) -> bool {
         self.folder == other.folder
+            && self.build_options == other.build_options
             && self.included == other.included
             && self.pointer.values_files == other.pointer.values_files
             && self.ignore.of_source == other.ignore.of_source

@@ -28,7 +28,10 @@ use crate::kube::kind::{APPLICATION, APPLICATION_SET, HELM_RELEASE};
 use crate::kube::manifest::Object;
 use crate::yaml::Node;
 use argocd::{Application, Checkout, Generation};
-use flux::{FLUX_KUSTOMIZATION, FluxKustomization, HelmRelease, is_flux_kustomization};
+use flux::{
+    FLUX_KUSTOMIZATION, FluxKustomization, HelmRelease, RESOURCE_SET, ResourceTemplates,
+    is_flux_kustomization,
+};
 
 /// What a Flux Kustomization, a HelmRelease or an Argo CD Application asks for. Its spans are those
 /// of its object.
@@ -76,7 +79,7 @@ pub enum Waits {
 pub fn is_owner(object: &Object) -> bool {
     matches!(
         object.group_kind(),
-        APPLICATION | APPLICATION_SET | HELM_RELEASE
+        APPLICATION | APPLICATION_SET | HELM_RELEASE | RESOURCE_SET
     ) || is_flux_kustomization(object)
 }
 
@@ -94,6 +97,7 @@ impl Owner {
                 Some(flux::read_kustomization(object))
             }
             HELM_RELEASE => Some(flux::read_helm_release(object)),
+            RESOURCE_SET => Some(flux::read_resource_set(object)),
             APPLICATION => Some(argocd::read_application(object)),
             APPLICATION_SET => Some(argocd::read_template(object)),
             _ => None,
@@ -105,6 +109,9 @@ impl Owner {
     pub fn read_all(object: &Object, checkout: &dyn Checkout) -> Vec<Self> {
         if object.is(APPLICATION_SET) {
             return argocd::generate(object, checkout).owners;
+        }
+        if object.is(RESOURCE_SET) {
+            return flux::read_steps(object);
         }
         let Some(mut owner) = Self::read(object) else {
             return Vec::new();
@@ -120,6 +127,11 @@ impl Owner {
         } else {
             None
         }
+    }
+
+    /// Present for a ResourceSet.
+    pub fn templates(&self) -> Option<&ResourceTemplates> {
+        self.kustomization()?.templates.as_ref()
     }
 
     pub fn helm_release(&self) -> Option<&HelmRelease> {

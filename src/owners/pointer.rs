@@ -30,6 +30,8 @@ pub enum SourceRef {
     /// A GitRepository, a HelmChart or the like.
     Object(Reference),
     Url(Setting<String>),
+    /// The manifests are within the owner. Where the path is unknown, so are their inputs.
+    Inline,
 }
 
 #[derive(Clone, Debug)]
@@ -73,11 +75,17 @@ impl Pointer {
     }
 
     pub fn literal_path(&self) -> Option<&str> {
-        if let FolderPath::Literal(path) = &self.path {
+        if let FolderPath::Literal(path) = &self.path
+            && !self.is_inline()
+        {
             Some(path)
         } else {
             None
         }
+    }
+
+    pub fn is_inline(&self) -> bool {
+        matches!(self.source, SourceRef::Inline)
     }
 
     pub fn source_object(&self) -> Option<&Reference> {

@@ -32,6 +32,7 @@ use crate::discover::index::Index;
 use crate::discover::resolve::{BuiltSources, Evidence, Resolver};
 use crate::discover::{PassedOver, helmfile};
 use crate::lock::{self, Synced};
+use crate::owners::argocd::RegisteredCluster;
 use crate::owners::{OwnerTree, Owners};
 use crate::render::cache::RenderCache;
 use crate::set::graph::{Bootstrap, SetId, SetOrder};
@@ -73,6 +74,7 @@ pub struct Project {
     change: Option<change::ProjectChange>,
     index: Index,
     evidence: Evidence,
+    configured_clusters: Vec<Arc<RegisteredCluster>>,
     built_sources: FxHashMap<OwnerTree, BuiltSources>,
     /// What discovery found and took for no set.
     passed_over: Vec<PassedOver>,
@@ -197,6 +199,7 @@ impl Project {
             is_narrowed: flags.changed,
             extent: Extent::new(&folder, flags, config_with_sets),
             configured_paths: config.paths().cloned().collect(),
+            configured_clusters: config.registered_clusters(),
             policy: Policy {
                 exclude: config.exclude,
                 levels: config.levels,
@@ -316,6 +319,7 @@ impl Project {
             evidence: &self.evidence,
             files: &self.files,
             synced: &self.synced,
+            configured_clusters: &self.configured_clusters,
         }
     }
 

@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use super::SetEntry;
 use super::load::Loader;
 use crate::owners::Deployed;
-use crate::render::kustomization;
 use crate::set::graph::SetId;
 use crate::system::Files;
 
@@ -132,14 +131,8 @@ impl Holders {
 fn held_paths(entry: &SetEntry, loader: &Loader) -> Vec<PathBuf> {
     let files = loader.files;
     let mut paths = Vec::new();
-    // These are its own even if its rendering fails before it gets to them.
     for renderer in entry.renderers.iter().flatten() {
-        let folder = &renderer.folder.given;
-        paths.extend(if renderer.is_helm() {
-            Some(folder.clone())
-        } else {
-            kustomization::file_in(folder, files)
-        });
+        paths.extend(renderer.own_path(files));
     }
     if let Ok(set) = &loader.survey(entry).set {
         // A file that it refuses, such as a link that leads out of the repository, is no other

@@ -20,9 +20,10 @@ mod post_build;
 mod post_render;
 pub mod program;
 mod remotes;
+mod resource_set;
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use helm::CHART;
 pub use job::{InCluster, Job};
@@ -40,7 +41,7 @@ use crate::system::{Error, Files};
 
 pub const BY_PLUGIN: &str = "an Argo CD plugin renders it, which kubeorder does not run";
 
-/// A chart or a kustomization.
+/// A chart, a kustomization, or the templates of a ResourceSet.
 pub struct Renderer {
     pub folder: Folder,
     program: Program,
@@ -50,6 +51,7 @@ pub struct Renderer {
 enum Program {
     Helm,
     Kustomize,
+    Templates,
 }
 
 /// Why there are no objects.
@@ -146,6 +148,13 @@ impl Renderer {
         pointer: Option<&Pointer>,
         files: &Files,
     ) -> Option<Self> {
+        if pointer.is_some_and(Pointer::is_inline) {
+            let folder = Folder::new(files.absolute(path).parent()?, files)?;
+            return Some(Self {
+                folder,
+                program: Program::Templates,
+            });
+        }
         let names_own_file =
             file_name(path) == CHART || kustomization::FILE_NAMES.contains(&file_name(path));
         let folder = Folder::new(
@@ -187,6 +196,16 @@ impl Renderer {
         self.program == Program::Helm
     }
 
+    /// What is the set's own even if its rendering fails before it gets there. A folder stands for
+    /// all that is in it.
+    pub fn own_path(&self, files: &Files) -> Option<PathBuf> {
+        match self.program {
+            Program::Helm => Some(self.folder.given.clone()),
+            Program::Kustomize => kustomization::file_in(&self.folder.given, files),
+            Program::Templates => None,
+        }
+    }
+
     pub fn render(&self, job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
         let outcome = match job.owner.zip(job.part()) {
             Some((owner, part)) => match &owner.kind {
@@ -197,7 +216,10 @@ impl Renderer {
                     ApplicationSource::read(job, owner, part, &self.folder)
                         .and_then(|source| self.render_for(&source, job, rendering))
                 }
-                OwnerKind::Kustomization(_) => self.run(job, None, rendering),
+                OwnerKind::Kustomization(kustomization) => match &kustomization.templates {
+                    Some(templates) => resource_set::render(job, owner, templates, rendering),
+                    None => self.run(job, None, rendering),
+                },
             },
             None => self.run(job, None, rendering),
         };

@@ -9,7 +9,7 @@ use crate::base::source::{Location, Source};
 use crate::kube::installers::{self, Package};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
-use crate::owners::flux::{FLUX_SOURCES, FluxSource, SourceKind, chart_pointer};
+use crate::owners::flux::{FLUX_SOURCES, FluxSource, RESOURCE_SET, SourceKind, chart_pointer};
 use crate::owners::{Owner, Pointer};
 use crate::yaml::{self, Node};
 
@@ -18,7 +18,6 @@ const MAX_CHARTS: usize = 8;
 
 const CLUSTER_EXTENSION: GroupKind = GroupKind::new("olm.operatorframework.io", "ClusterExtension");
 const K3S_CHART: GroupKind = GroupKind::new("helm.cattle.io", "HelmChart");
-const RESOURCE_SET: GroupKind = GroupKind::new("fluxcd.controlplane.io", "ResourceSet");
 
 #[derive(Clone, Debug)]
 pub struct Installation {

@@ -8,9 +8,11 @@ use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
+use crate::base::source::Source;
+use crate::kube::kind;
 use crate::kube::manifest::{File, Object, SharedObject};
 use crate::owners::Reference;
-use crate::owners::argocd::{GLOBAL_PROJECTS, RegisteredCluster, SECRET_TYPE};
+use crate::owners::argocd::{BuildOptions, GLOBAL_PROJECTS, RegisteredCluster, SECRET_TYPE};
 use crate::owners::flux::FLUX_SOURCES;
 use crate::render::kustomization::FILE_NAMES;
 use crate::system::files::{EntryKind, Files};
@@ -33,6 +35,8 @@ pub struct GitOps {
     pub global_project_generators: Vec<PathBuf>,
     /// A file that tells Argo CD to match the files of a git generator with doublestar.
     pub new_globbing: Option<PathBuf>,
+    /// Present if the repository has `argocd-cm`, and so shows how Argo CD runs kustomize.
+    pub build_options: Option<BuildOptions>,
 }
 
 pub struct ClusterSecret {
@@ -46,7 +50,7 @@ impl GitOps {
     pub(super) fn find(paths: &[PathBuf], files: &Files) -> Self {
         static SIGN: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
-                r"((kustomize|helm|source)\.toolkit|source\.extensions)\.fluxcd\.io/v|argoproj\.io/v1alpha1|spec[./](targetNamespace|postBuild)",
+                r"((kustomize|helm|source)\.toolkit|source\.extensions)\.fluxcd\.io/v|fluxcd\.controlplane\.io/v|argoproj\.io/v1alpha1|spec[./](targetNamespace|postBuild)",
             )
         });
         // The key may be in the ConfigMap itself, in a patch, or in the values of Argo CD's chart.
@@ -95,6 +99,7 @@ impl GitOps {
                         && NEW_GLOBBING.is_match(&source.text)
                 })
                 .map(|source| source.path.clone()),
+            build_options: build_options(&sources, files),
             ..Self::default()
         };
         for source in found
@@ -133,6 +138,30 @@ impl GitOps {
             (!wanted.may_name(source), Reverse(shared))
         })
     }
+}
+
+/// A flag counts wherever it is written, since it may get into the ConfigMap by a patch or by the
+/// values of a chart.
+fn build_options(sources: &[Arc<Source>], files: &Files) -> Option<BuildOptions> {
+    let mut settings = None;
+    for source in sources.iter().filter(|it| it.text.contains("argocd-cm")) {
+        // A generator may take the flags from any file.
+        if FILE_NAMES.contains(&source.file_name()) && source.text.contains("configMapGenerator") {
+            return None;
+        }
+        let file = files.manifest(&source.path, EntryKind::File, None).ok()?;
+        let mut objects = file.objects.iter();
+        if let Some(own) = objects.find(|it| it.is(kind::CONFIG_MAP) && it.name == "argocd-cm") {
+            settings.get_or_insert(own.at_name());
+        }
+    }
+    let settings = settings?;
+    let has = |flag: &str| sources.par_iter().any(|source| source.text.contains(flag));
+    Some(BuildOptions {
+        settings,
+        lifts_load_restriction: has("LoadRestrictionsNone") || has("load_restrictor"),
+        enables_helm: has("enable-helm"),
+    })
 }
 
 fn pattern(text: &str) -> Regex {

@@ -142,6 +142,14 @@ impl Checkout for IndexedCheckout<'_> {
                 clusters.push(Arc::clone(cluster));
             }
         }
+        for configured in self.resolver.configured_clusters {
+            match clusters.iter_mut().find(|it| it.name == configured.name) {
+                Some(known) => Arc::make_mut(known)
+                    .labels
+                    .overwrite_with(&configured.labels),
+                None => clusters.push(Arc::clone(configured)),
+            }
+        }
         clusters
     }
 

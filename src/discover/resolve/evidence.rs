@@ -157,6 +157,7 @@ impl Evidence {
             SourceRef::Url(_) if kind == SourceKind::Oci => return Likeness::Other,
             SourceRef::Url(url) => return self.compare_with_checkout_of(route, url, files),
             SourceRef::Object(reference) => reference,
+            SourceRef::Inline => return Likeness::Same,
         };
         let by_address = route
             .source
@@ -268,5 +269,6 @@ fn source_key(route: &Route) -> String {
             reference.name.known().unwrap_or_default()
         ),
         SourceRef::Url(url) => last_parts(url.known().unwrap_or_default(), 2).join("/"),
+        SourceRef::Inline => String::new(),
     }
 }

@@ -5,6 +5,7 @@ mod checkout;
 mod evidence;
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use globset::GlobBuilder;
 use rustc_hash::FxHashMap;
@@ -15,6 +16,7 @@ use super::index::Index;
 use crate::base::paths::path_text;
 use crate::kube::manifest::{Object, SharedObject};
 use crate::lock::{Synced, Unsynced};
+use crate::owners::argocd::RegisteredCluster;
 use crate::owners::flux::{FLUX_SOURCES, FluxSource, SourceKind};
 use crate::owners::remote::ChartReference;
 use crate::owners::{FolderPath, IgnorePatterns, Owner, Pointer, Reference, SourceRef};
@@ -33,6 +35,8 @@ pub struct Resolver<'a> {
     pub evidence: &'a Evidence,
     pub files: &'a Files,
     pub synced: &'a Synced,
+    /// The clusters of the config, as Argo CD's cluster generator sees them.
+    pub configured_clusters: &'a [Arc<RegisteredCluster>],
 }
 
 /// Flux's sources as a build leaves them. They count before those of the index, which are as they
@@ -179,6 +183,7 @@ impl Route {
                 SourceKind::Oci
             }
             SourceRef::Url(_) => SourceKind::Git,
+            SourceRef::Inline => SourceKind::Other,
         }
     }
 
@@ -188,7 +193,7 @@ impl Route {
         let revision = match (&self.pointer.source, &self.source) {
             (SourceRef::Url(_), _) => Some(&self.pointer.version),
             (SourceRef::Object(_), Some((_, source))) => source.revision.as_ref(),
-            (SourceRef::Object(_), None) => None,
+            (SourceRef::Object(_), None) | (SourceRef::Inline, _) => None,
         };
         let Some(revision) = revision else {
             return true;
@@ -207,6 +212,9 @@ impl Resolver<'_> {
     }
 
     pub fn resolve(&self, route: &Route) -> Landing {
+        if route.pointer.is_inline() {
+            return self.within_owner(route);
+        }
         let likeness = self.evidence.likeness(route, self.files);
         if likeness == Likeness::Other {
             return self.elsewhere(route);
@@ -263,6 +271,18 @@ impl Resolver<'_> {
             None if route.pointer.is_chart && route.source.is_some() => self.elsewhere(route),
             None => Landing::OutOfReach(MAY_BE_ELSEWHERE),
         }
+    }
+
+    /// The owner's own file stands for the folder.
+    fn within_owner(&self, route: &Route) -> Landing {
+        if matches!(route.pointer.path, FolderPath::Unknown) {
+            return Landing::OutOfReach("it takes inputs from a provider");
+        }
+        Landing::Folders(vec![Located {
+            path: self.files.absolute(&route.holder.source.path),
+            root: self.index.root.clone(),
+            is_doubtful: false,
+        }])
     }
 
     fn elsewhere(&self, route: &Route) -> Landing {

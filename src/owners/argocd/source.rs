@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::glob::gobwas_matches;
 use crate::base::paths::path_text;
+use crate::base::source::Location;
 use crate::owners::Pointer;
 use crate::yaml::Node;
 
@@ -79,4 +80,20 @@ fn matches(pattern: &Node, path: &Path) -> Option<bool> {
 pub fn helm_values(pointer: &Pointer) -> [&Node; 2] {
     let helm = &pointer.options["helm"];
     [&helm["valuesObject"], &helm["parameters"]]
+}
+
+/// The flags that Argo CD's `kustomize.buildOptions` gives to every build.
+#[derive(Clone, Debug)]
+pub struct BuildOptions {
+    /// The ConfigMap `argocd-cm`.
+    pub settings: Location,
+    pub lifts_load_restriction: bool,
+    pub enables_helm: bool,
+}
+
+impl PartialEq for BuildOptions {
+    fn eq(&self, other: &Self) -> bool {
+        self.lifts_load_restriction == other.lifts_load_restriction
+            && self.enables_helm == other.enables_helm
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! Follows `KustomizationSpec` in fluxcd/kustomize-controller's `api/v1/kustomization_types.go`.
 
-use super::{DataReference, references};
+use super::{DataReference, ResourceTemplates, references};
 use crate::base::source::Span;
 use crate::kube::manifest::Object;
 use crate::owners::{Owner, OwnerKind, Pointer, Reference, Setting, SourceRef, Waits};
@@ -39,6 +39,8 @@ pub struct FluxKustomization {
     pub decrypts: bool,
     /// The name of the ServiceAccount that it applies as, and the place of that.
     pub service_account: Option<(Setting<String>, Span)>,
+    /// Present for a ResourceSet, which has these in place of a folder.
+    pub templates: Option<ResourceTemplates>,
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +85,7 @@ pub fn read(object: &Object) -> Owner {
         is_forced: spec["force"].is_true(),
         decrypts: spec.get("decryption").is_some(),
         service_account: Setting::of_optional_name(account.text()).map(|it| (it, account.span)),
+        templates: None,
     };
     let source = SourceRef::Object(Reference::read(&spec["sourceRef"], &object.namespace));
     let mut owner = super::owner(

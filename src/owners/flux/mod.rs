@@ -2,12 +2,15 @@
 
 mod helm_release;
 mod kustomization;
+mod resource_set;
 mod source;
 
 pub(super) use helm_release::read as read_helm_release;
 pub use helm_release::{CrdPolicy, HelmRelease, chart_pointer};
 pub(super) use kustomization::read as read_kustomization;
 pub use kustomization::{DeletionPolicy, FluxKustomization};
+pub use resource_set::{RESOURCE_SET, ResourceTemplates, Unexpanded};
+pub(super) use resource_set::{read as read_resource_set, read_steps};
 pub use source::{FLUX_SOURCES, FluxSource, SourceKind, artifact_copies};
 
 use super::{Destination, Owner, OwnerKind, Pointer, Reference, Setting, Waits};

@@ -88,7 +88,7 @@ impl ClusterFinder<'_> {
             by_owner.push(of_owner(owner, trees.of(&owner.tree), &by_owner));
         }
         let configured = self.layers.config.clusters.iter().map(|it| &it.name);
-        let configured: Vec<_> = configured.map(|name| of_roots(name)).collect();
+        let configured: Vec<_> = configured.map(of_roots).collect();
         let overlays = Overlays::find(self.index, by_owner.iter().flatten().chain(&configured));
         let mut further = Vec::new();
         for entry in entries.iter_mut() {

@@ -17,7 +17,7 @@ use crate::diagnostic::Rule;
 pub use crate::discover::Reason;
 use crate::owners::argocd;
 use crate::render::BY_PLUGIN;
-use crate::set::{Set, owner_title};
+use crate::set::{AvoidableFailure, Set, owner_title};
 use crate::system::Error;
 
 #[derive(Clone, Debug)]
@@ -169,6 +169,6 @@ fn unbuilt(set: &Set) -> CoverageStatus {
         .rendering
         .as_ref()
         .and_then(|rendering| rendering.unchecked_cause.as_deref());
-    let cause = cause.or(set.failure_by_guess().map(|failure| failure.cause()));
+    let cause = cause.or(set.failure_by_guess().map(AvoidableFailure::cause));
     CoverageStatus::Unchecked(cause.unwrap_or("its build fails").to_owned())
 }

@@ -251,7 +251,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Whether the set may get an owner from a file that the index has not searched: the template of a
-    /// chart that `sync` has fetched, or Jsonnet.
+    /// chart that `sync` has fetched or of a ResourceSet, or Jsonnet.
     fn has_unindexed_owners(&self, entry: &SetEntry) -> bool {
         static OWNER: LazyLock<Regex> = LazyLock::new(|| {
             let kinds = "Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet";
@@ -260,6 +260,13 @@ impl<'a> Follower<'a> {
             ))
             .expect("the pattern is valid")
         });
+        if entry
+            .owner
+            .as_ref()
+            .is_some_and(|it| it.templates().is_some())
+        {
+            return self.with.programs == Programs::Run;
+        }
         let Loader { files, synced, .. } = self.with.loader;
         let (Programs::Run, Ok(set)) = (self.with.programs, &self.with.loader.survey(entry).set)
         else {
@@ -415,7 +422,7 @@ fn holds_source(file: &File) -> bool {
 }
 
 fn names_owner(text: &str) -> bool {
-    ["Application", "Kustomization", "HelmRelease"]
+    ["Application", "Kustomization", "HelmRelease", "ResourceSet"]
         .iter()
         .any(|kind| text.contains(kind))
 }

@@ -7,10 +7,14 @@ use rustc_hash::FxHashSet;
 
 use super::{Follower, NotFetched, Placement};
 use crate::config::Settings;
+use crate::discover::by_name;
 use crate::discover::resolve::{BuiltSources, Landing, Located, Route};
 use crate::kube::manifest::SharedObject;
 use crate::lock::Unsynced;
-use crate::owners::{Cluster, ClusterNaming, Deployed, FolderPath, Owner, OwnerKind, Part, argocd};
+use crate::owners::argocd::BuildOptions;
+use crate::owners::{
+    Cluster, ClusterNaming, Deployed, FolderPath, Owner, OwnerKind, Part, SourceRef, argocd,
+};
 use crate::project::{SetEntry, clusters};
 use crate::render::{CHART, Renderer};
 use crate::set::Applier;
@@ -160,11 +164,25 @@ impl Follower<'_> {
             is_synced: synced_name.is_some()
                 || !located.path.starts_with(&self.with.resolver.index.root),
             synced_name,
+            build_options: self.build_options(route),
             included: route.included_folders(&located.root),
             folder: located.path,
             source_root: located.root,
             delegated: Vec::new(),
         }
+    }
+
+    fn build_options(&self, route: &Route) -> Option<BuildOptions> {
+        let index = self.with.resolver.index;
+        let options = index.gitops.build_options.as_ref()?;
+        let file = self.with.loader.files.absolute(options.settings.path());
+        let mut folders = file.ancestors().skip(1).take_while(|it| *it != index.root);
+        let is_example = folders.any(|folder| by_name(folder, index).is_some());
+        let is_by_argocd = matches!(route.pointer.source, SourceRef::Url(_));
+        if is_example || !is_by_argocd || argocd::uses_plugin(&route.pointer) {
+            return None;
+        }
+        Some(options.clone())
     }
 
     fn add_deployed(&mut self, mut deployed: Deployed, is_doubtful: bool) {

@@ -307,6 +307,7 @@ impl SetFinder<'_> {
                 evidence: &evidence,
                 files,
                 synced: self.loader.synced,
+                configured_clusters: &self.config.registered_clusters(),
             },
             settings,
             config: self.config,

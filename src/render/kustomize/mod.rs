@@ -27,8 +27,9 @@ use super::{
 use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::config::Settings;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::File;
-use crate::owners::argocd::SourceType;
+use crate::owners::argocd::{BuildOptions, SourceType};
 use crate::owners::flux::is_flux_kustomization;
 use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::set::{Applier, AvoidableFailure};
@@ -132,6 +133,11 @@ pub(super) fn build(
             rendering.avoidable_failure = Some(AvoidableFailure::LoadRestriction);
         }
         let mut finding = failure(folder, &built.output, &own.source, &tree, rendering)?;
+        if rendering.avoidable_failure.is_some()
+            && let Some(options) = build_options(job)
+        {
+            finding = for_want_of("--load-restrictor LoadRestrictionsNone", finding, options);
+        }
         if is_edited && let Some(owner) = job.owner {
             finding = finding.related(
                 owner.object.at_name(),
@@ -152,6 +158,18 @@ pub(super) fn build(
         .into_iter()
         .map(|file| (file, 0))
         .collect())
+}
+
+fn build_options<'a>(job: &Job<'a>) -> Option<&'a BuildOptions> {
+    job.part()?.build_options.as_ref()
+}
+
+fn for_want_of(flag: &str, finding: Diagnostic, options: &BuildOptions) -> Diagnostic {
+    finding
+        .citing(options.settings.clone(), "Argo CD's settings are here")
+        .help(format!(
+            "add `{flag}` to `kustomize.buildOptions` in argocd-cm"
+        ))
 }
 
 /// What the source includes from another repository is not missing, but it is not here either.
@@ -403,6 +421,14 @@ impl KustomizeBuild<'_> {
                 "install the chart with a HelmRelease",
             ));
         }
+        if let Some(options) = build_options(job).filter(|it| !it.enables_helm)
+            && let Some(location) = first_chart(all, job)
+            && job.may_run_program()
+        {
+            let message = "the build fails: Argo CD is not told to inflate charts";
+            let finding = Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message);
+            return Err(for_want_of("--enable-helm", finding, options).into());
+        }
         overrides::list_mut(&mut own, "buildMetadata").push("originAnnotations".into());
         let mut mirror = Mirror::new(job, folder);
         let mut edited = Edited::from([(folder.real.clone(), own)]);
@@ -515,9 +541,10 @@ impl KustomizeBuild<'_> {
     }
 
     /// Flux lifts the restriction on reading files outside a kustomization's folder, and Argo CD
-    /// can be told to.
+    /// is taken to have been told to, unless its settings are in sight.
     fn restrictor(&self) -> Option<&'static str> {
-        if self.job.is_for_controller() || self.is_collected {
+        let is_kept = build_options(self.job).is_some_and(|it| !it.lifts_load_restriction);
+        if self.job.is_for_controller() && !is_kept || self.is_collected {
             Some("--load-restrictor=LoadRestrictionsNone")
         } else {
             None

@@ -24,7 +24,7 @@ pub fn manifests_named<'a>(model: &Model<'a>, key: Key<'a>) -> Vec<&'a Object> {
     at_hand
         .chain(
             position
-                .other_copies(key)
+                .copies_for_controller(key)
                 .map(|provision| &*provision.object),
         )
         .collect()

@@ -7,6 +7,7 @@ use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{ARGO_HOOK, HELM_HOOK};
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
+use crate::owners::argocd::Generation;
 use crate::owners::{Deployed, OwnerKind, has_unknown_part};
 use crate::rules::group_by;
 use crate::set::graph::{Manner, Provision};
@@ -43,7 +44,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 /// An owner that is known only in part may be for another cluster, or may rename its objects.
 fn is_certain(owner: &Deployed) -> bool {
-    !owner.is_partial
+    !owner.is_partial && !owner.generation().is_some_and(Generation::is_presumed)
 }
 
 fn contested<'a>(model: &Model<'a>, owner: &Deployed, member: MemberId) -> Option<Contested<'a>> {

@@ -142,10 +142,11 @@ fn a_values_file_that_a_root_chart_names_by_its_defaults_is_no_proven_fault() {
         ("charts/shop/values-live.yaml", "{}"),
         ("charts/shop/templates/a.yaml", &settings("a")),
     ]);
-    assert_eq!(
-        folder.findings(&[]),
-        ["error unchecked-set charts/shop/Chart.yaml"]
-    );
-    folder.write("owners/values.yaml", "stage: live");
     assert_eq!(folder.findings(&[]), NONE);
+    assert!(
+        folder
+            .run(&[])
+            .stdout
+            .contains("Not checked: Application argocd/shop")
+    );
 }

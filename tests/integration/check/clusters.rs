@@ -3,7 +3,8 @@
 use super::CONFIG;
 use crate::common::Folder;
 use crate::common::gitops::{
-    application, findings_by_cluster, in_shop, kustomization, repository, sets_by_cluster, settings,
+    URL, application, findings_by_cluster, in_shop, kustomization, repository, sets_by_cluster,
+    settings,
 };
 use crate::common::objects::{broken_service, namespace, object};
 
@@ -290,4 +291,33 @@ fn a_default_pod_security_level_holds_where_no_label_does() {
             "{metadata}"
         );
     }
+}
+
+#[test]
+fn a_cluster_generator_sees_the_labels_of_the_config() {
+    let template = format!(
+        "{{metadata: {{name: 'app-{{{{name}}}}'}}, spec: {{project: default, destination: {{server: '{{{{server}}}}'}}, \
+         source: {{repoURL: '{URL}', path: 'app/{{{{metadata.labels.stage}}}}'}}}}}}"
+    );
+    let generator = "{clusters: {selector: {matchLabels: {tier: edge}}}}";
+    let spec = format!("spec: {{generators: [{generator}], template: {template}}}");
+    let config = "version: 1\nclusters:\n- {name: north, labels: {tier: edge, stage: live}}\n\
+                  - {name: south, labels: {tier: core, stage: live}}";
+    let folder = repository(&[
+        (CONFIG, config),
+        (
+            "argo/all.yaml",
+            &object(
+                "argoproj.io/v1alpha1",
+                "ApplicationSet",
+                "name: app, namespace: argocd",
+                &spec,
+            ),
+        ),
+        ("app/live/a.yaml", &broken_service("a")),
+    ]);
+    assert_eq!(
+        findings_by_cluster(&folder, &[]),
+        ["error invalid-value north"]
+    );
 }

@@ -22,6 +22,7 @@ mod openshift;
 mod owners;
 mod references;
 mod rendering;
+mod resource_sets;
 mod roots;
 mod sending;
 mod shared_objects;

@@ -253,3 +253,33 @@ fn a_path_on_a_branch_of_its_own_is_not_missing_here() {
     assert_eq!(folder.findings(&[]), NONE);
     assert!(folder.run(&[]).stdout.contains("it is on another branch"));
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn argo_cd_keeps_the_load_restriction_unless_its_settings_lift_it() {
+    let folder = repository(&[
+        ("argo/till.yaml", &application("till", "till/live", "", "")),
+        ("till/live/kustomization.yaml", "resources: [../a.yaml]"),
+        ("till/a.yaml", &settings("a")),
+    ]);
+    assert_eq!(folder.findings(&[]), NONE);
+    let with_data = |data: &str| {
+        object(
+            "v1",
+            "ConfigMap",
+            "name: argocd-cm, namespace: argocd",
+            data,
+        )
+    };
+    folder.write("argo/settings.yaml", with_data(""));
+    folder.git("add -A");
+    for arguments in [&[][..], &["--changed", "argo/settings.yaml"]] {
+        assert_eq!(
+            folder.findings(arguments),
+            ["error build-failed till/a.yaml"]
+        );
+    }
+    let options = "data: {kustomize.buildOptions: --load-restrictor LoadRestrictionsNone}";
+    folder.write("argo/settings.yaml", with_data(options));
+    assert_eq!(folder.findings(&[]), NONE);
+}

@@ -68,11 +68,9 @@ pub fn root_chart(fleet: &mut Fleet) -> Vec<Edit> {
     let inner = fleet.chart(&name, "unset");
     let template = application(&name, &chart_with_label(&inner, "{{ .Values.label }}"));
     fleet.write(format!("{folder}/Chart.yaml"), chart(&name));
+    let template = ["{{ if .Values.label }}\n", &template, "{{ end }}\n"].concat();
     fleet.write(format!("{folder}/templates/application.yaml"), template);
-    fleet.write(
-        format!("{folder}/values-trial.yaml"),
-        "label: trial\n".to_owned(),
-    );
+    fleet.write(format!("{folder}/values-trial.yaml"), "{}".to_owned());
     let values = fleet.write(
         format!("{folder}/values-live.yaml"),
         format!("label: {label}\n"),
