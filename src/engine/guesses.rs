@@ -70,6 +70,9 @@ fn doubt(set: &Set, found: &Diagnostic) -> Option<Doubt> {
                 None
             }
         }
+        Rule::InvalidApplication if guess.lacks_values && found.location.source.is_rendered => {
+            Some(Doubt::Values)
+        }
         // No controller applies the roots that start it.
         Rule::CrdOrder | Rule::NamespaceOrder
             if may_be_for_controller && is_taken_for_kubectl && set.tree().is_none() =>

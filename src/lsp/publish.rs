@@ -12,7 +12,7 @@ use super::buffers::Buffers;
 use super::workspace::Workspace;
 use super::{convert, transport, written};
 use crate::diagnostic::{Related, Severity};
-use crate::output::findings::printable_lines;
+use crate::output::findings::{origin_line, printable_lines};
 use crate::secrets::{Gate, Masked};
 
 /// One cause may touch thousands of objects, and all of it is sent again whenever one of them
@@ -123,6 +123,8 @@ pub fn diagnostic(found: &Masked, root: &Path, buffers: &Buffers) -> lsp::Diagno
     let related: Vec<_> = related
         .filter_map(|related| related_information(related, root, buffers))
         .collect();
+    let mut words = vec![found.in_words()];
+    words.extend(origin_line(found));
     lsp::Diagnostic {
         range: convert::range(&written::shown(&found.location), buffers),
         severity: Some(match found.severity {
@@ -132,7 +134,7 @@ pub fn diagnostic(found: &Masked, root: &Path, buffers: &Buffers) -> lsp::Diagno
         }),
         code: Some(lsp::Code::String(found.rule.name().to_owned())),
         source: Some("kubeorder".to_owned()),
-        message: lsp::Message::String(text_in(root, &found.in_words())),
+        message: lsp::Message::String(text_in(root, &words.join("\n"))),
         related_information: if related.is_empty() {
             None
         } else {

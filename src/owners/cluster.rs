@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
+use super::argocd::IN_CLUSTER_NAME;
 use super::{OwnerTree, OwnerTrees};
-
-/// Argo CD's name for the cluster that it runs in.
-pub const IN_CLUSTER: &str = "in-cluster";
 
 /// Two clusters of one name are the same. Two names may be of one cluster all the same, if they
 /// come from different places.
@@ -39,7 +37,7 @@ impl Cluster {
     }
 
     pub fn nameless() -> Self {
-        Self::new(IN_CLUSTER, ClusterNaming::Nameless)
+        Self::new(IN_CLUSTER_NAME, ClusterNaming::Nameless)
     }
 
     /// False only where the two are sure to be different clusters.

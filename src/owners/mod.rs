@@ -15,7 +15,7 @@ mod setting;
 pub mod template;
 mod tree;
 
-pub use cluster::{Cluster, ClusterNaming, IN_CLUSTER, SetPlace};
+pub use cluster::{Cluster, ClusterNaming, SetPlace};
 pub use deployed::{Deployed, IgnorePatterns, OwnerId, Part};
 pub use destination::Destination;
 pub use pointer::{FolderPath, Pointer, Reference, SourceRef, version_text};

@@ -182,14 +182,14 @@ impl Object {
         }
     }
 
-    /// Another object in the same place.
-    pub fn with_content(&self, root: Node) -> Self {
+    /// The same object where `holder` is written. `root` is its tree, with spans in that file.
+    pub fn moved_to(&self, holder: &Self, root: Node) -> Self {
         Self {
-            in_list: self.in_list,
+            in_list: holder.in_list,
             ..Self::new(
-                &self.source,
+                &holder.source,
                 root,
-                self.document,
+                holder.document,
                 &self.api_version,
                 &self.kind,
             )

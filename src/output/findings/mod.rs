@@ -21,6 +21,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 pub use markdown::code as markdown_code;
+pub use origin::line as origin_line;
 
 use crate::base::paths::path_text;
 use crate::base::wording::count;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::printable;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Role};
-use crate::owners::IN_CLUSTER;
+use crate::owners::argocd::IN_CLUSTER_NAME;
 use crate::set::Set;
 
 /// A printable line, such as "for: Application argocd/till, in cluster north". None if neither is
@@ -29,7 +29,7 @@ pub fn clusters(finding: &Diagnostic) -> Option<String> {
     let names = finding.clusters();
     let noun = match names.len() {
         0 => return None,
-        1 if names.contains(IN_CLUSTER) => return None,
+        1 if names.contains(IN_CLUSTER_NAME) => return None,
         1 => "cluster",
         _ => "clusters",
     };

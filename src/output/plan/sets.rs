@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Outline;
-use crate::owners::IN_CLUSTER;
+use crate::owners::argocd::IN_CLUSTER_NAME;
 use crate::set::graph::{Edge, SetId, SetOrder};
 
 /// A set that comes directly before another.
@@ -72,7 +72,7 @@ impl Outline {
     /// " in cluster north". Nothing where that is not known, or is the controller's own.
     pub(super) fn in_cluster(&self) -> String {
         match self.cluster.as_deref() {
-            None | Some(IN_CLUSTER) => String::new(),
+            None | Some(IN_CLUSTER_NAME) => String::new(),
             Some(name) => format!(" in cluster {name}"),
         }
     }

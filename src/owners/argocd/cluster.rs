@@ -12,6 +12,7 @@ use crate::owners::{Destination, Setting};
 use crate::yaml::Node;
 
 pub const SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
+/// Argo CD's name for the cluster that it runs in.
 pub const IN_CLUSTER_NAME: &str = "in-cluster";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 

@@ -19,25 +19,31 @@ pub fn with_written_places(built: &SharedObject, parent: &Set, synced: &Synced) 
         .flat_map(|rendering| &rendering.recipe.resources);
     let file =
         resources.find(|file| built.source.is_rendered && file.source.path == built.source.path);
-    let object = match (
-        file.and_then(|file| written_twin(built, &file.objects)),
-        &parent.owner,
-    ) {
-        (Some(written), _) => {
-            written.with_content(moved(&built.root, Some(&written.root), written.root.span))
+    match file.and_then(|file| written_twin(built, &file.objects)) {
+        Some(written) => in_place_of(written, built, Some(&written.root), written.root.span),
+        None => outside_synced_chart(built, parent, synced),
+    }
+}
+
+/// A synced chart is nothing that the user can edit, nor is it in their repository. So its owner
+/// stands for it, and for what it renders.
+pub fn outside_synced_chart(built: &SharedObject, parent: &Set, synced: &Synced) -> SharedObject {
+    let file = absolute(&built.source.path);
+    match &parent.owner {
+        Some(owner) if synced.folder_holding(&file).is_some() => {
+            in_place_of(&owner.object, built, None, owner.object.name_span())
         }
-        // A synced chart is nothing that the user can edit, nor is it in their repository. So its
-        // owner stands for it.
-        (None, Some(owner))
-            if synced
-                .folder_holding(&absolute(&built.source.path))
-                .is_some() =>
-        {
-            let holder = &owner.object;
-            holder.with_content(moved(&built.root, None, holder.name_span()))
-        }
-        (None, _) => return built.clone(),
-    };
+        _ => built.clone(),
+    }
+}
+
+fn in_place_of(
+    holder: &Object,
+    built: &SharedObject,
+    twin: Option<&Node>,
+    nearest: Span,
+) -> SharedObject {
+    let object = built.moved_to(holder, moved(&built.root, twin, nearest));
     let file = File {
         source: Arc::clone(&object.source),
         documents: Vec::new(),

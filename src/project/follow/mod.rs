@@ -4,7 +4,7 @@
 //! their namespaces, patches and variables. Other sets are not built here.
 
 mod builders;
-mod built;
+pub(super) mod built;
 mod environments;
 mod parts;
 mod roots;

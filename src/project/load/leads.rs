@@ -13,10 +13,11 @@ use crate::kube::kind::APPLICATION_SET;
 use crate::kube::manifest::{Object, SharedObject};
 use crate::lock::Unsynced;
 use crate::owners::argocd::{
-    self, GeneratedApplications, Generation, MAX_APPLICATIONS, NoCheckout,
+    self, Certainty, GeneratedApplications, Generation, MAX_APPLICATIONS, NoCheckout,
 };
 use crate::owners::{Owner, is_owner};
 use crate::project::Project;
+use crate::project::follow::built;
 use crate::set::lead::{End, Lead};
 use crate::set::{Set, Unseen};
 
@@ -45,14 +46,15 @@ impl Project {
             .collect();
         let mut beside = BuiltSources::default();
         beside.add(objects.iter().cloned());
-        let mut built = vec![&beside];
-        built.extend(
+        let mut sources = vec![&beside];
+        sources.extend(
             set.owner
                 .as_ref()
                 .and_then(|owner| self.built_sources.get(&owner.tree)),
         );
         let resolver = self.resolver();
         for object in objects.iter().filter(|object| is_owner(object)) {
+            let object = &built::outside_synced_chart(object, &set, &self.synced);
             let owners = if object.is(APPLICATION_SET) {
                 add_faults(&mut set, object, resolver.generate(object))
             } else {
@@ -69,7 +71,7 @@ impl Project {
             }
             for owner in &owners {
                 for pointer in &owner.pointers {
-                    let route = Route::new(&self.index, object, pointer, &built);
+                    let route = Route::new(&self.index, object, pointer, &sources);
                     add_leads(&mut set, &resolver, object, owner, &route);
                 }
             }
@@ -169,6 +171,7 @@ fn add_leads(
                 });
             }
         }
+        Landing::Missing(_) if is_for_another_hub(set, object, owner) => {}
         Landing::Missing(path) => {
             set.problems.extend(missing(owner, route, &path, resolver));
             ends.push(End::Missing);
@@ -201,6 +204,18 @@ fn add_leads(
             chart: wanted_chart.clone(),
         });
     }
+}
+
+/// Whether the Application is for a presumed cluster, and another build of its ApplicationSet finds a
+/// folder for it. One list of clusters is often shared by the Argo CDs of staging and production.
+fn is_for_another_hub(set: &Set, holder: &Object, owner: &Owner) -> bool {
+    if owner.generation().map(|it| it.certainty) != Some(Certainty::Presumed) {
+        return false;
+    }
+    let generated = set.owners.named(APPLICATION_SET, &holder.name, None);
+    generated
+        .iter()
+        .any(|other| other.title == owner.title && !other.parts.is_empty())
 }
 
 fn not_fetched(owner: &Object, title: &str, missing: String) -> Diagnostic {

@@ -94,6 +94,37 @@ fn the_folder_of_a_presumed_cluster_is_checked_and_may_be_missing() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
+fn a_presumed_cluster_needs_its_folder_under_one_hub_only() {
+    let merge = "{merge: {mergeKeys: [name], generators: [{clusters: {}}, \
+                 {list: {elements: [{name: a}, {name: b}]}}]}}";
+    let owner = fleet("shops", merge, "STAGE/{{name}}", "name: '{{name}}'");
+    let hub = |stage: &str| {
+        let patch = format!(
+            "- {{op: replace, path: /spec/template/spec/source/path, value: \"{stage}/{{{{name}}}}\"}}"
+        );
+        format!(
+            "resources: [../../base]\npatches: [{{target: {{kind: ApplicationSet}}, patch: '{patch}'}}]"
+        )
+    };
+    let folder = repository(&[
+        ("base/kustomization.yaml", "resources: [shops.yaml]"),
+        ("base/shops.yaml", &(namespace("argocd") + &owner)),
+        ("hubs/trial/kustomization.yaml", &hub("trial")),
+        ("hubs/live/kustomization.yaml", &hub("live")),
+        ("trial/a/a.yaml", &settings("a")),
+        ("live/b/a.yaml", &settings("b")),
+    ]);
+    assert_eq!(folder.findings(&[]), NONE);
+    folder.git("mv live/b live/c");
+    let found = folder.findings(&[]);
+    assert!(
+        found[0].starts_with("warning missing-reference"),
+        "{found:?}"
+    );
+}
+
+#[test]
 fn a_failure_in_a_patch_points_at_its_action() {
     let patch = "goTemplate: true, templatePatch: \"spec:\n  {{ .name | lowr }}\"";
     let owner = fleet(

@@ -1,9 +1,9 @@
 //! What rests on a guess about a discovered folder is no error, and counts as unchecked. Once the
 //! user names the folder, it is one.
 
-use crate::common::Folder;
 use crate::common::gitops::{application, findings_by_cluster, repository, settings};
 use crate::common::objects::{broken_service, cart, chart, crd, namespace, object};
+use crate::common::{Folder, NONE};
 
 /// The run passes with one note, and names `path` as not checked. With `path` named, it fails.
 #[track_caller]
@@ -48,6 +48,13 @@ fn a_chart_that_wants_values_is_unchecked() {
         "spec: {ports: [ {{ .Values.ports }} ]}",
     );
     expect_guess(&with_template(&service), "till", "invalid-value");
+    let owner = application("queue", "queue", "", "").replace(
+        "path: queue",
+        "chart: queue, targetRevision: '{{ .Values.version }}'",
+    );
+    let folder = with_template(&owner);
+    assert_eq!(folder.findings(&[]), NONE);
+    assert_eq!(folder.run(&["till"]).status, 1);
 }
 
 #[test]

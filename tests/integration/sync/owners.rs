@@ -139,3 +139,36 @@ fn the_chart_of_each_generated_application_is_fetched_and_checked() {
     assert_eq!(project.locked("resolved"), ["1.0.0", "1.1.0"]);
     project.expect_one("check", &["error", FAULTY]);
 }
+
+#[test]
+#[ignore = "needs helm and git"]
+fn a_synced_chart_is_shown_by_its_name_and_version() {
+    let web = chart_repository();
+    let project = synced(&web, "1.1.0", "");
+    let shown = project.run("check").stdout;
+    assert!(shown.contains("queue@1.1.0/templates/"), "{shown}");
+    assert!(!shown.contains(".cache"), "{shown}");
+}
+
+#[test]
+#[ignore = "needs helm and git"]
+fn the_owners_of_a_synced_chart_are_followed() {
+    let web = Web::start();
+    let owner = kustomization("{{ .Values.folder }}", "{{ .Values.folder }}", "");
+    web.publish("charts", &chart("queue", "1.0.0", &owner));
+    let release =
+        release(&web, "1.0.0").replace("chart: {spec", "values: {folder: shop}, chart: {spec");
+    let project = Project::new(
+        &web,
+        &[
+            ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
+            ("apps/queue.yaml", &release),
+            ("shop/a.yaml", &config_map(FAULTY)),
+        ],
+    );
+    project.succeed("sync");
+    let plan = project.succeed("plan").stdout;
+    assert!(plan.contains("Kustomization flux-system/shop"), "{plan}");
+    let shown = project.run("check").stdout;
+    assert!(!shown.contains("Not checked"), "{shown}");
+}
