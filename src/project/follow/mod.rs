@@ -256,7 +256,7 @@ impl<'a> Follower<'a> {
         static OWNER: LazyLock<Regex> = LazyLock::new(|| {
             let kinds = "Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet";
             Regex::new(&format!(
-                r#"(?m)^kind: *["']?({kinds})["']?\s*$|["']argoproj\.io/v1"#
+                r#"\bkind"?: *["']?({kinds})\b|["']argoproj\.io/v1"#
             ))
             .expect("the pattern is valid")
         });
