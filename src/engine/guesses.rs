@@ -3,7 +3,7 @@
 
 use crate::base::source::Location;
 use crate::diagnostic::{self, Diagnostic, Rule, Severity};
-use crate::set::{Applier, Set};
+use crate::set::{Applier, AvoidableFailure, Set};
 
 const BY_CONFIG: &str = "under `sets` in .kubeorder.yaml, with `discover: true`";
 
@@ -107,9 +107,7 @@ impl Doubt {
 
     fn cause(self) -> &'static str {
         match self {
-            Self::Values => {
-                "the chart needs values that nothing here gives it: name them under `sets` or `clusters`"
-            }
+            Self::Values => AvoidableFailure::WantsValues.cause(),
             Self::Fragment => {
                 "it is not complete, and no kustomization lists it: name it under `sets` if it is applied as it is"
             }

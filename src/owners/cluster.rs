@@ -36,6 +36,10 @@ impl Cluster {
         }
     }
 
+    pub fn of_roots(name: impl Into<Arc<str>>) -> Self {
+        Self::new(name, ClusterNaming::Roots)
+    }
+
     pub fn nameless() -> Self {
         Self::new(IN_CLUSTER_NAME, ClusterNaming::Nameless)
     }

@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::argocd::IN_CLUSTER_NAME;
 use super::{Cluster, ClusterNaming, Setting};
 
 /// Where a controller sends an owner's objects. A cluster has both a name and an address, and only
@@ -43,7 +44,7 @@ impl Destination {
     fn is_own(&self) -> bool {
         match self {
             Self::Own => true,
-            Self::Name(name) => name == "in-cluster",
+            Self::Name(name) => name == IN_CLUSTER_NAME,
             Self::Server(server) => server.contains("//kubernetes.default"),
             Self::KubeConfig(..) | Self::Unknown => false,
         }

@@ -83,7 +83,7 @@ pub struct Generation {
 
 impl Generation {
     /// Whether the Application rests on a guess at the clusters, or at another branch.
-    pub fn is_presumed(self) -> bool {
+    pub fn rests_on_guess(self) -> bool {
         self.certainty <= Certainty::Likely
     }
 }

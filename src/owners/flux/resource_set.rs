@@ -12,8 +12,8 @@ use crate::base::source::Span;
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 use crate::owners::template::{
-    Dict, Expansion, MissingKey, StepBudget, TemplateDialect, TemplateFailure, TemplateFunction,
-    TemplateValue, exactly, from_yaml, slug, to_yaml,
+    Dict, Evaluated, Expansion, MissingKey, StepBudget, TemplateDialect, TemplateFailure,
+    TemplateFunction, TemplateValue, exactly, from_yaml, slug, to_yaml,
 };
 use crate::owners::{FolderPath, Owner, OwnerKind, Pointer, Setting, SourceRef};
 use crate::yaml::{self, Node, Value};
@@ -28,15 +28,14 @@ const FUNCTIONS: [(&str, TemplateFunction); 3] = [
         let [text] = exactly(arguments)?;
         slug(text.text()?, 63, true)
     }),
-    ("toYaml", |arguments| {
-        let [value] = exactly(arguments)?;
-        Ok(to_yaml(value)?.into())
-    }),
-    ("mustToYaml", |arguments| {
-        let [value] = exactly(arguments)?;
-        Ok(to_yaml(value)?.into())
-    }),
+    ("toYaml", as_yaml),
+    ("mustToYaml", as_yaml),
 ];
+
+fn as_yaml(arguments: &[TemplateValue]) -> Evaluated {
+    let [value] = exactly(arguments)?;
+    Ok(to_yaml(value)?.into())
+}
 
 #[derive(Clone, Debug)]
 pub struct ResourceTemplates {

@@ -15,7 +15,7 @@ use super::follow::RootSource;
 use super::load::Loader;
 use crate::config::{Config, Flags, Settings, choose};
 use crate::discover::index::Index;
-use crate::owners::{Cluster, ClusterNaming, Deployed, Owners};
+use crate::owners::{Cluster, Deployed, Owners};
 use crate::render::CHART;
 use crate::system::Error;
 use overlays::Overlays;
@@ -88,7 +88,7 @@ impl ClusterFinder<'_> {
             by_owner.push(of_owner(owner, trees.of(&owner.tree), &by_owner));
         }
         let configured = self.layers.config.clusters.iter().map(|it| &it.name);
-        let configured: Vec<_> = configured.map(of_roots).collect();
+        let configured: Vec<_> = configured.cloned().map(Cluster::of_roots).collect();
         let overlays = Overlays::find(self.index, by_owner.iter().flatten().chain(&configured));
         let mut further = Vec::new();
         for entry in entries.iter_mut() {
@@ -161,7 +161,7 @@ impl ClusterFinder<'_> {
                 let is_root_chart = self.is_root_chart(&path, &cluster.roots);
                 let mut copy =
                     self.with_values(entry, if is_root_chart { &cluster.values } else { &[] });
-                copy.cluster = Some(of_roots(&cluster.name));
+                copy.cluster = Some(Cluster::of_roots(Arc::clone(&cluster.name)));
                 copies.push(copy);
             }
         }
@@ -181,10 +181,6 @@ impl ClusterFinder<'_> {
         }
         entry.with_settings(settings, self.loader.files)
     }
-}
-
-fn of_roots(name: &Arc<str>) -> Cluster {
-    Cluster::new(Arc::clone(name), ClusterNaming::Roots)
 }
 
 /// The names of the clusters that the sets go to, in order.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::owners::{Cluster, ClusterNaming, OwnerTree, Owners};
+use crate::owners::{Cluster, OwnerTree, Owners};
 use crate::project::follow::RootSource;
 
 /// Folders that stand between `clusters` and the names, or after a name.
@@ -69,7 +69,7 @@ impl TreeClusters {
             }
             let given = own.tree.cluster_name.as_deref().map(str::to_owned);
             if let Some(name) = given.or_else(|| name(&own.parts, &rivals)) {
-                clusters.insert(own.tree.number, Cluster::new(name, ClusterNaming::Roots));
+                clusters.insert(own.tree.number, Cluster::of_roots(name));
             }
         }
         // Beside clusters that have names, roots with none may be for any of them.

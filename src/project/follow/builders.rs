@@ -48,11 +48,9 @@ impl<'a> Follower<'a> {
     /// build on what `sync` has fetched.
     pub(super) fn other_builders(&self, roots: &[PathBuf]) -> BTreeSet<PathBuf> {
         let Following {
-            config,
-            loader,
-            resolver,
-            ..
+            loader, resolver, ..
         } = self.with;
+        let config = self.with.layers.config;
         let mut folders = BTreeSet::new();
         if self.with.programs == Programs::Skip {
             return folders;
@@ -180,7 +178,7 @@ impl<'a> Follower<'a> {
     pub(super) fn configured_clusters(&self, path: &Path) -> Vec<&'a ConfiguredCluster> {
         let root = &self.with.resolver.index.root;
         let in_repository = path.strip_prefix(root).unwrap_or(path);
-        let mut clusters: Vec<_> = self.with.config.clusters.iter().collect();
+        let mut clusters: Vec<_> = self.with.layers.config.clusters.iter().collect();
         clusters.retain(|cluster| {
             let folder = Path::new("clusters").join(&*cluster.name);
             cluster.has_in_roots(path)

@@ -23,7 +23,7 @@ use super::load::{Loader, Scheduler};
 use super::readers::Holders;
 use super::{SetEntry, edges};
 use crate::base::source::file_name;
-use crate::config::{Config, Programs, Settings};
+use crate::config::{Programs, Settings};
 use crate::discover::resolve::{BuiltSources, Resolver};
 use crate::kube::kind::HELM_RELEASE;
 use crate::kube::manifest::{File, Object, SharedObject};
@@ -80,7 +80,6 @@ pub struct Following<'a> {
     pub resolver: Resolver<'a>,
     /// Those that each set gets.
     pub settings: &'a Settings,
-    pub config: &'a Config,
     pub layers: clusters::Layers<'a>,
     /// The sets that the user named. The owners that they render are followed too.
     pub named: &'a [SetEntry],

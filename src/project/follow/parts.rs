@@ -12,9 +12,7 @@ use crate::discover::resolve::{BuiltSources, Landing, Located, Route};
 use crate::kube::manifest::SharedObject;
 use crate::lock::Unsynced;
 use crate::owners::argocd::BuildOptions;
-use crate::owners::{
-    Cluster, ClusterNaming, Deployed, FolderPath, Owner, OwnerKind, Part, SourceRef, argocd,
-};
+use crate::owners::{Cluster, Deployed, FolderPath, Owner, OwnerKind, Part, SourceRef, argocd};
 use crate::project::{SetEntry, clusters};
 use crate::render::{CHART, Renderer};
 use crate::set::Applier;
@@ -188,8 +186,7 @@ impl Follower<'_> {
     fn add_deployed(&mut self, mut deployed: Deployed, is_doubtful: bool) {
         deployed.id = self.deployment.owners.len();
         let deployed = Arc::new(deployed);
-        let of_roots = deployed.tree.cluster_name.as_ref();
-        let of_roots = of_roots.map(|name| Cluster::new(Arc::clone(name), ClusterNaming::Roots));
+        let of_roots = deployed.tree.cluster_name.clone().map(Cluster::of_roots);
         let cluster = clusters::of_owner(&deployed, of_roots.as_ref(), &self.clusters);
         self.clusters.push(cluster.clone());
         self.deployment.owners.push(Arc::clone(&deployed));

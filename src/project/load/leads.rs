@@ -270,8 +270,8 @@ fn missing(owner: &Owner, route: &Route, path: &Path, resolver: &Resolver) -> Op
         )
     };
     // A generator's element may be meant for a folder that is yet to come.
-    let is_presumed = owner.generation().is_some_and(Generation::is_presumed);
-    let severity = if route.is_of_main_branch() && !owner.is_partial && !is_presumed {
+    let is_guessed = owner.generation().is_some_and(Generation::rests_on_guess);
+    let severity = if route.is_of_main_branch() && !owner.is_partial && !is_guessed {
         Severity::Error
     } else {
         Severity::Warning

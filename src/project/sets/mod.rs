@@ -310,7 +310,6 @@ impl SetFinder<'_> {
                 configured_clusters: &self.config.registered_clusters(),
             },
             settings,
-            config: self.config,
             layers: Layers {
                 config: self.config,
                 flags: self.flags,

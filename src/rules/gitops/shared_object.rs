@@ -44,7 +44,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 /// An owner that is known only in part may be for another cluster, or may rename its objects.
 fn is_certain(owner: &Deployed) -> bool {
-    !owner.is_partial && !owner.generation().is_some_and(Generation::is_presumed)
+    !owner.is_partial && !owner.generation().is_some_and(Generation::rests_on_guess)
 }
 
 fn contested<'a>(model: &Model<'a>, owner: &Deployed, member: MemberId) -> Option<Contested<'a>> {
