@@ -234,6 +234,6 @@ fn spells_out_namespaces(set: &Set) -> bool {
     layers
         .iter()
         .any(|layer| layer.source.path.parent() == Some(folder) && layer.namespace().is_some())
-        && layers.iter().all(|it| it.root.get("helmCharts").is_none())
+        && layers.iter().all(|it| !it.may_inflate_chart())
         && objects.all(|object| !object.built_in_versions.is_empty())
 }

@@ -75,7 +75,7 @@ impl<'a> WrittenSet<'a> {
             );
             for layer in &recipe.layers {
                 written.transformers.push(&layer.source.text);
-                written.has_chart |= layer.root.get("helmCharts").is_some();
+                written.has_chart |= layer.may_inflate_chart();
                 written.has_remote_base |= listed_in(&layer.root)
                     .iter()
                     .any(|listed| is_remote(listed.text));

@@ -30,6 +30,11 @@ impl RecipeLayer {
             .as_str()
             .or(self.root["namespace"].as_str())
     }
+
+    /// A generator may be kustomize's built-in one for charts.
+    pub fn may_inflate_chart(&self) -> bool {
+        self.root.get("helmCharts").is_some() || self.root.get("generators").is_some()
+    }
 }
 
 /// Whether an item of `resources` is an address rather than a path.

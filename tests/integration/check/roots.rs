@@ -3,7 +3,8 @@
 use super::CONFIG;
 use crate::common::Folder;
 use crate::common::gitops::{
-    URL, application, findings_by_cluster, kustomization, repository, sets_by_cluster, settings,
+    URL, application, findings_by_cluster, in_shop, kustomization, repository, sets_by_cluster,
+    settings,
 };
 use crate::common::objects::{broken_service, chart, object};
 
@@ -179,6 +180,28 @@ fn a_root_comes_out_of_the_kustomization_that_inflates_its_chart() {
         );
         assert_eq!(sets_by_cluster(&folder, &[]).len(), 2, "{listing}");
     }
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn the_hook_sees_what_a_generator_of_another_set_inflates() {
+    let generator = "{apiVersion: builtin, kind: HelmChartInflationGenerator, \
+                     metadata: {name: a}, chartHome: ., name: spaces}";
+    let owners = application("base", "base", "", "") + &application("till", "till", "", "");
+    let folder = repository(&[
+        ("root.yaml", &owners),
+        ("base/kustomization.yaml", "generators: [generator.yaml]"),
+        ("base/generator.yaml", generator),
+        ("base/spaces/Chart.yaml", &chart("spaces")),
+        ("base/spaces/values.yaml", "name: shop"),
+        (
+            "base/spaces/templates/a.yaml",
+            "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {{ .Values.name }}\n",
+        ),
+        ("till/a.yaml", &in_shop("a")),
+    ]);
+    assert_eq!(folder.findings(&[]), NONE);
+    assert_eq!(folder.findings(&["--changed", "till/a.yaml"]), NONE);
 }
 
 #[test]
