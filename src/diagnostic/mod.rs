@@ -73,6 +73,8 @@ pub struct SetLabel {
     /// Such as "HelmRelease shop/till".
     pub owner: Option<String>,
     pub cluster: Option<Arc<str>>,
+    /// The test values of a chart, such as "ci/ingress-values.yaml".
+    pub values: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -251,6 +253,21 @@ impl Diagnostic {
         self
     }
 
+    /// Points the finding at a place that the user of a chart can change, and keeps its place in the
+    /// chart as its origin.
+    pub fn move_out_of_chart(&mut self, place: Location) {
+        let origin = Related {
+            location: std::mem::replace(&mut self.location, place),
+            message: self
+                .label
+                .take()
+                .unwrap_or_else(|| "in the chart".to_owned()),
+            role: Role::Origin,
+        };
+        self.related.insert(0, origin);
+        self.edit = None;
+    }
+
     /// True if a baseline may hold the finding. A baseline is for every machine and every later
     /// change, so a fault of one machine or one change would stay hidden wherever it came back.
     pub fn can_be_accepted(&self) -> bool {
@@ -296,6 +313,12 @@ impl Diagnostic {
     pub fn owners(&self) -> BTreeSet<&str> {
         let sets = self.with_peers().flat_map(|found| &found.sets);
         sets.filter_map(|set| set.owner.as_deref()).collect()
+    }
+
+    /// The test values of the charts that it, or any of its peers, was found in.
+    pub fn ci_values(&self) -> BTreeSet<&str> {
+        let sets = self.with_peers().flat_map(|found| &found.sets);
+        sets.filter_map(|set| set.values.as_deref()).collect()
     }
 
     /// The main location, then the related ones.

@@ -34,6 +34,7 @@ rules! {
     UncheckedSet = "unchecked-set",
     UncheckedChange = "unchecked-change",
     UnsetVariable = "unset-variable",
+    UnreadValue = "unread-value",
     StaleLock = "stale-lock",
     IndexPrefix = "index-prefix",
     NamespaceOrder = "namespace-order",

@@ -114,6 +114,8 @@ impl Part {
             && self.build_options == other.build_options
             && self.included == other.included
             && self.pointer.values_files == other.pointer.values_files
+            && self.pointer.ignores_missing_values_files
+                == other.pointer.ignores_missing_values_files
             && self.ignore.of_source == other.ignore.of_source
             && self.ignore.first_pattern.is_some() == other.ignore.first_pattern.is_some()
     }

@@ -179,14 +179,22 @@ impl Owner {
         }
     }
 
-    /// The places at which it gives values to a chart.
-    pub fn helm_values(&self) -> Vec<&Node> {
+    /// The values for the chart of one of its pointers that are written within it: a mapping, or YAML
+    /// in a string.
+    pub fn inline_values<'a>(&'a self, pointer: &'a Pointer) -> Option<&'a Node> {
         match &self.kind {
-            OwnerKind::Kustomization(_) => Vec::new(),
-            OwnerKind::HelmRelease(release) => release.values.iter().collect(),
-            OwnerKind::Application(_) => {
-                self.pointers.iter().flat_map(argocd::helm_values).collect()
-            }
+            OwnerKind::Kustomization(_) => None,
+            OwnerKind::HelmRelease(release) => release.values.as_ref(),
+            OwnerKind::Application(_) => argocd::inline_values(pointer),
+        }
+    }
+
+    /// Whether the objects of its chart are deleted with it.
+    pub fn uninstalls_its_chart(&self) -> bool {
+        match &self.kind {
+            OwnerKind::Kustomization(_) => false,
+            OwnerKind::HelmRelease(release) => !release.is_suspended,
+            OwnerKind::Application(application) => application.has_finalizer,
         }
     }
 

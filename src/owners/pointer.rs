@@ -20,6 +20,7 @@ pub struct Pointer {
     pub version: Setting<String>,
     /// The `valuesFiles` of a Flux chart.
     pub values_files: Vec<String>,
+    pub ignores_missing_values_files: bool,
     /// An Argo CD source as it is written. Files in its folder add to it, so it is the renderer
     /// that reads its options.
     pub options: Node,
@@ -70,6 +71,7 @@ impl Pointer {
             is_chart: false,
             version: Setting::Known(String::new()),
             values_files: Vec::new(),
+            ignores_missing_values_files: false,
             options: crate::yaml::ABSENT.clone(),
         }
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::load::walk::{self, Walked};
 use super::load::{BuiltSet, Survey};
+use crate::base::source::file_name;
 use crate::config::Settings;
 use crate::kube::target::Platform;
 use crate::owners::{Cluster, ClusterNaming, Deployed, OwnerTree, SetPlace};
@@ -22,6 +23,8 @@ pub struct SetEntry {
     pub(super) has_cluster_settings: bool,
     /// For a set with no owner, the tree whose roots it renders.
     pub(super) tree_of_roots: Option<OwnerTree>,
+    /// See [`Set::ci_values`].
+    pub(super) ci_values: Option<PathBuf>,
     /// Its position among the config's sets.
     pub(super) configured: Option<usize>,
     /// False for a set that is read only for what it provides to the others.
@@ -61,6 +64,9 @@ pub struct SetIdentity {
     /// config or a values file gives their cluster.
     pub(super) variant: Option<Arc<str>>,
     pub(super) paths: Vec<PathBuf>,
+    /// The name and the text of its file of `ci/`. No release is ever upgraded from one version of such
+    /// a file to another.
+    pub(super) ci_values: Option<(String, String)>,
 }
 
 impl SetEntry {
@@ -83,6 +89,7 @@ impl SetEntry {
             cluster: None,
             has_cluster_settings: false,
             tree_of_roots: None,
+            ci_values: None,
             configured: None,
             is_selected: true,
             is_discovered: true,
@@ -103,6 +110,7 @@ impl SetEntry {
             cluster: self.cluster.clone(),
             has_cluster_settings: self.has_cluster_settings,
             tree_of_roots: self.tree_of_roots.clone(),
+            ci_values: self.ci_values.clone(),
             configured: self.configured,
             is_selected: self.is_selected,
             is_discovered: self.is_discovered,
@@ -187,6 +195,10 @@ impl SetEntry {
                 }
                 (None, _) => None,
             },
+            ci_values: self.ci_values.as_deref().map(|path| {
+                let text = files.source(path).map(|it| it.text.clone());
+                (file_name(path).to_owned(), text.unwrap_or_default())
+            }),
             paths: self
                 .settings
                 .paths

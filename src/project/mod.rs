@@ -80,6 +80,8 @@ pub struct Project {
     passed_over: Vec<PassedOver>,
     /// The owners whose chart waits for `sync`, by their titles.
     not_fetched: FxHashMap<String, follow::NotFetched>,
+    /// See [`follow::Deployment`].
+    unrendered_values_files: FxHashMap<PathBuf, Vec<PathBuf>>,
     /// What the account of coverage is to be about.
     extent: Extent,
     bootstrap: Bootstrap,
@@ -174,6 +176,7 @@ impl Project {
             loader,
         };
         cluster_finder.assign(&mut sets);
+        sets::use_ci_values(&mut sets, &files);
         // An earlier commit need not have the cluster yet.
         if files.revision().is_none() {
             clusters::require_known(&flags.clusters, &sets)?;
@@ -218,6 +221,7 @@ impl Project {
             built_sources: found.deployment.built_sources,
             passed_over: found.passed_over,
             not_fetched: found.deployment.not_fetched,
+            unrendered_values_files: found.deployment.unrendered_values_files,
             owner_reads: found.owner_reads,
             readers: OnceLock::new(),
             files,
@@ -246,7 +250,22 @@ impl Project {
         if self.readers.get().is_none() {
             let _ = self.readers.set(Readers::new(&self.sets, &self.loader()));
         }
-        self.readers.wait().of(&self.sets, file, &self.files)
+        let readers = self.readers.wait();
+        let mut sets = readers.of(&self.sets, file, &self.files);
+        // Such a file is checked with the set that holds its owner.
+        if let Some(owners) = self
+            .unrendered_values_files
+            .get(&self.files.as_recorded(file))
+        {
+            sets.extend(
+                owners
+                    .iter()
+                    .flat_map(|it| readers.of(&self.sets, it, &self.files)),
+            );
+            sets.sort_unstable();
+            sets.dedup();
+        }
+        sets
     }
 
     /// Whether the file has a say in which owners there are, and where they point.

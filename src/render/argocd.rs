@@ -11,16 +11,18 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::boundary::{Boundary, leads_out};
-use super::helm::ReleaseOptions;
+use super::helm::{GivenValues, ReleaseOptions};
 use super::overrides::list;
 use super::{Job, RenderFailure, build_failed, unrendered};
 use crate::base::paths::{path_text, tidy};
 use crate::base::source::Location;
 use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::owners::argocd::{SourceRepository, SourceType};
 use crate::owners::{Deployed, Part, Pointer, Setting, has_unknown_part};
 use crate::set::AvoidableFailure;
 use crate::set::source_map::{RecipeLayer, Rendering};
+use crate::set::values::{Typing, WrittenValues, assign, no_values};
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
 use crate::system::{Files, git};
@@ -199,26 +201,33 @@ impl<'a> ApplicationSource<'a> {
         for path in values_files {
             release.add_values_file(folder.show(&path));
         }
-        match (&helm["valuesObject"], helm["values"].as_str()) {
-            (Value::Null, None) => {}
-            (Value::Null, Some(text)) => release.add_values(text.to_owned()),
-            (values, _) => release.add_values(values.to_string()),
-        }
+        release.values_home = Some(format!(
+            "under `helm.valuesObject` of {}",
+            *self.owner.object
+        ));
+        self.add_inline_values(release, rendering)?;
         for layer in &self.layers {
             rendering
                 .secrets
                 .add_values(&layer.root["helm"]["parameters"]);
         }
         for parameter in list(&helm["parameters"]) {
-            let flag = if parameter["forceString"] == true {
-                "--set-string"
+            let (flag, typing) = if parameter["forceString"] == true {
+                ("--set-string", Typing::Strings)
             } else {
-                "--set"
+                ("--set", Typing::Inferred)
             };
             let value = escape_commas(&self.expand(text(&parameter["value"])));
-            release
-                .flags
-                .push(format!("{flag}={}={value}", text(&parameter["name"])));
+            let name = text(&parameter["name"]);
+            let assignment = format!("{name}={value}");
+            // Helm says what is wrong with one that cannot be read.
+            let mut root = no_values();
+            let _ = assign(&mut root, &assignment, typing);
+            let place = self.at_text(name);
+            release.add(GivenValues::Flag {
+                flag: format!("{flag}={assignment}"),
+                written: WrittenValues::new(&place.source, &root.moved_to(place.span)),
+            });
         }
         for parameter in list(&helm["fileParameters"]) {
             let written = text(&parameter["path"]);
@@ -232,6 +241,57 @@ impl<'a> ApplicationSource<'a> {
                 .file_parameters
                 .push((text(&parameter["name"]).to_owned(), path));
         }
+        Ok(())
+    }
+
+    /// `valuesObject` takes the place of `values`.
+    fn add_inline_values(
+        &self,
+        release: &mut ReleaseOptions,
+        rendering: &mut Rendering,
+    ) -> Result<(), RenderFailure> {
+        let helm = &self.options["helm"];
+        let key = if helm["valuesObject"].is_null() {
+            "values"
+        } else {
+            "valuesObject"
+        };
+        let Some(last) = self
+            .layers
+            .iter()
+            .rfind(|it| it.root["helm"].get(key).is_some())
+        else {
+            return Ok(());
+        };
+        let node = &last.root["helm"][key];
+        let (text, written) = match &helm[key] {
+            Value::Null => return Ok(()),
+            Value::String(text) => (
+                text.clone(),
+                WrittenValues::read(text, &last.source.at(node.span)),
+            ),
+            object => (
+                object.to_string(),
+                Ok(WrittenValues::new(&last.source, node)),
+            ),
+        };
+        let written = written.map_err(|fault| {
+            rendering.secrets.add_values_file(text.clone());
+            let message = format!(
+                "the chart does not render, since Helm cannot read its values: {}",
+                fault.message
+            );
+            Diagnostic {
+                rule: Rule::BuildFailed,
+                message,
+                ..*fault
+            }
+        })?;
+        release.add(GivenValues::Text {
+            text,
+            written,
+            is_secret: false,
+        });
         Ok(())
     }
 

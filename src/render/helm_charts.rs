@@ -21,6 +21,7 @@ use crate::base::source::Source;
 use crate::kube::manifest::{File, Object};
 use crate::owners::remote::ChartReference;
 use crate::set::source_map::{RecipeLayer, Rendering, UnrenderedChart};
+use crate::set::values::{UnrenderedValues, WrittenValues};
 use crate::system::folder::Folder;
 use crate::yaml::Node;
 
@@ -78,6 +79,10 @@ impl Inflater<'_, '_> {
                         let place = source.at(item.get("name").unwrap_or(item).span);
                         let message = format!("the chart {name} is not checked: {cause}");
                         let finding = unchecked(place, message, help, hindrance);
+                        let namespace = item["namespace"].as_str().or(namespace.as_deref());
+                        rendering
+                            .unrendered_values
+                            .extend(self.values(base, chart, namespace));
                         rendering.unrendered_charts.push(UnrenderedChart {
                             name,
                             settings: item.clone(),
@@ -173,13 +178,14 @@ impl Inflater<'_, '_> {
 
         let inline = chart
             .get("valuesInline")
-            .map(|values| values.to_json().to_string());
+            .map(|values| WrittenValues::new(source, values));
+        release.values_home = Some("under `valuesInline`".to_owned());
         match (inline, chart["valuesMerge"].text()) {
             (Some(inline), "replace") => release.add_values(inline),
             (Some(inline), "merge") => {
                 release.add_values(inline);
                 release
-                    .add_values_file(own_file.unwrap_or_else(|| folder.given.join("values.yaml")));
+                    .add_values_file(own_file.unwrap_or_else(|| folder.given.join(helm::VALUES)));
             }
             (inline, _) => {
                 if let Some(path) = own_file {
@@ -211,6 +217,35 @@ impl Inflater<'_, '_> {
             .map(|(file, _)| file)
             .filter(|file| !file.objects.is_empty())
             .collect())
+    }
+
+    /// The values of a chart that is not rendered.
+    fn values(
+        &self,
+        base: &Path,
+        chart: &InflatedChart,
+        namespace: Option<&str>,
+    ) -> Vec<UnrenderedValues> {
+        let InflatedChart { item, source, .. } = chart;
+        let mut all = Vec::new();
+        for name in item
+            .get("valuesFile")
+            .into_iter()
+            .chain(item["additionalValuesFiles"].items())
+        {
+            let path = self.values_file(base, source, name).ok();
+            if let Some(file) = path.and_then(|path| self.job.files.source(&path).ok()) {
+                all.push(WrittenValues::of_file(&file));
+            }
+        }
+        all.extend(
+            item.get("valuesInline")
+                .map(|values| Ok(WrittenValues::new(source, values))),
+        );
+        let title = format!("the chart {}", item["name"].text());
+        all.into_iter()
+            .map(|values| UnrenderedValues::new(&title, namespace, values))
+            .collect()
     }
 
     fn values_file(

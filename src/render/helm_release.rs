@@ -1,18 +1,20 @@
 //! Renders the chart of a Flux HelmRelease, with its values and its post-renderers.
 //!
-//! Follows `ChartValuesFromReferences` in fluxcd/pkg's `chartutil/values.go`.
-
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+//! Follows `ChartValuesFromReferences` in fluxcd/pkg's `chartutil/values.go`, and `mergeFileValues` in
+//! fluxcd/source-controller's `internal/helm/chart/builder_local.go`.
 
 use super::boundary::leads_out;
-use super::helm::{self, ReleaseOptions};
-use super::{Job, RenderFailure, RenderedFile, post_render};
+use super::helm::{self, GivenValues, ReleaseOptions};
+use super::{Job, RenderFailure, RenderedFile, build_failed, post_render};
+use crate::base::paths::tidy;
 use crate::kube::kind;
+use crate::kube::manifest::Object;
 use crate::owners::flux::{DataReference, HelmRelease};
-use crate::owners::{Deployed, Setting};
+use crate::owners::{Deployed, Part, Setting, has_unknown_part};
 use crate::set::source_map::Rendering;
+use crate::set::values::{WrittenValues, assign_at_target, no_values};
 use crate::system::folder::Folder;
+use crate::yaml::Node;
 
 pub(super) fn render(
     job: &Job,
@@ -38,103 +40,146 @@ pub(super) fn render(
     if settings.skips_schema_validation {
         release.flags.push("--skip-schema-validation".to_owned());
     }
+    release.values_home = Some(format!("under `spec.values` of {}", *owner.object));
     if let Some(part) = job.part() {
-        let boundary = job.boundary(folder);
-        let root = if part.is_synced {
-            &folder.real
-        } else {
-            folder.root()
-        };
-        for name in &part.pointer.values_files {
-            let path = root.join(name);
-            if boundary.excludes(&path) {
-                return Err(leads_out(owner.object.at_name(), name).into());
-            } else if job.files.is_file(&path) {
-                release.add_values_file(folder.show(&path));
-            }
-        }
+        add_values_files(job, owner, part, folder, &mut release, rendering)?;
     }
-    add_values(job, settings, &mut release, rendering);
+    add_values(job, owner, settings, &mut release, rendering);
     for path in &job.settings.values {
         release.add_values_file(path.clone());
     }
     let mut outputs = helm::template(job, folder, &release, rendering)?;
     for post_renderer in &settings.post_renderers {
-        outputs = post_render::kustomize(outputs, post_renderer)?;
+        let takes_hooks = settings.post_renders_hooks != Some(false);
+        outputs = post_render::kustomize(outputs, post_renderer, takes_hooks)?;
     }
     Ok(outputs)
 }
 
-/// `values` win over `valuesFrom`, unless that has a `targetPath`.
+/// `valuesFiles` take the place of the chart's `values.yaml`.
+fn add_values_files(
+    job: &Job,
+    owner: &Deployed,
+    part: &Part,
+    folder: &Folder,
+    release: &mut ReleaseOptions,
+    rendering: &mut Rendering,
+) -> Result<(), RenderFailure> {
+    let boundary = job.boundary(folder);
+    // A package has the files within it, and a git repository has them from its root.
+    let root = job
+        .synced
+        .folder_holding(&folder.real)
+        .unwrap_or(folder.root());
+    for name in &part.pointer.values_files {
+        let path = tidy(&root.join(name.trim_start_matches('/')));
+        if boundary.excludes(&path) {
+            return Err(leads_out(owner.object.at_name(), name).into());
+        } else if job.files.is_file(&path) {
+            release.add(GivenValues::Defaults(folder.show(&path)));
+        } else if has_unknown_part(name) || !part.included.is_empty() {
+            rendering.lacks_values = true;
+        } else if !part.pointer.ignores_missing_values_files {
+            rendering.fails_for_known_value = true;
+            let mut place = owner.object.at_name();
+            owner.object.root.walk(&mut |node| {
+                if node.text() == name {
+                    place = owner.object.at(node.span);
+                }
+            });
+            let start = if root == folder.real {
+                "the chart's folder"
+            } else {
+                "the root of the repository"
+            };
+            let message = format!("Flux cannot build the chart: there is no values file {name}");
+            let help =
+                format!("give its path from {start}, or set `ignoreMissingValuesFiles: true`");
+            return Err(build_failed(place, message, help));
+        }
+    }
+    Ok(())
+}
+
+/// `values` win over `valuesFrom`, unless that has a `targetPath`. A reference that Flux cannot use is
+/// reported in the set of the HelmRelease.
 fn add_values(
     job: &Job,
+    owner: &Deployed,
     settings: &HelmRelease,
     release: &mut ReleaseOptions,
     rendering: &mut Rendering,
 ) {
+    let mut merged = no_values();
     let mut targeted = Vec::new();
     for reference in &settings.values_from {
-        let Some(text) = referenced_values(job, reference) else {
-            rendering.lacks_values |= !reference.is_optional;
+        let is_secret = reference.object.kind == kind::SECRET.kind;
+        let holder = job.data_object(reference, &[]);
+        let Some((holder, text)) = holder.and_then(|it| Some((it, reference.text_in(it)?))) else {
+            // Few repositories hold their Secrets, so an optional one may be in the cluster still.
+            let may_exist = is_secret && holder.is_none_or(Object::is_signed_by_sops);
+            rendering.lacks_values |= !reference.is_optional || may_exist;
             continue;
         };
-        let values = match &reference.target_path {
-            Some(path) => at_path(path, &text),
-            None => text,
+        if reference.target_path.is_some() {
+            targeted.push((reference, text, is_secret));
+            continue;
+        }
+        let place = if is_secret {
+            rendering.secrets.add_secret_values_file(&text);
+            owner.object.at(reference.object.span)
+        } else {
+            job.data_place(holder, &reference.values_key)
         };
-        if reference.object.kind == kind::SECRET.kind {
-            rendering.secrets.add_secret_values_file(&values);
-        }
-        match &reference.target_path {
-            None => release.add_values(values),
-            // A values file cannot set one item of a list.
-            Some(path) if path.contains('[') => rendering.lacks_values = true,
-            Some(_) => targeted.push(values),
+        rendering.lacks_values |= text.contains("${");
+        match WrittenValues::read(&text, &place) {
+            Ok(written) => {
+                merged.merge(&written.root);
+                release.add(GivenValues::Text {
+                    text,
+                    written,
+                    is_secret,
+                });
+            }
+            Err(_) => rendering.lacks_values = true,
         }
     }
-    if let Some(values) = settings
-        .values
-        .as_ref()
-        .map(|values| values.to_json().to_string())
-    {
+    if let Some(values) = &settings.values {
         // Flux has yet to fill in the variables that are left.
-        rendering.lacks_values |= values.contains("${");
-        release.add_values(values);
+        values.walk(&mut |node| rendering.lacks_values |= node.text().contains("${"));
+        merged.merge(values);
+        release.add_values(WrittenValues::new(&owner.object.source, values));
     }
-    for values in targeted {
-        release.add_values(values);
+    for (reference, text, is_secret) in targeted {
+        let Some((text, own)) = at_target(reference, &text, &mut merged) else {
+            rendering.lacks_values = true;
+            continue;
+        };
+        if is_secret {
+            rendering
+                .secrets
+                .add_secret_values_file(&own.to_json().to_string());
+        }
+        let written =
+            WrittenValues::new(&owner.object.source, &own.moved_to(reference.target_span));
+        release.add(GivenValues::Text {
+            text,
+            written,
+            is_secret,
+        });
     }
 }
 
-/// The text under one key of a ConfigMap or a Secret. None where that is absent or encrypted.
-fn referenced_values(job: &Job, reference: &DataReference) -> Option<String> {
-    let holder = job
-        .data_object(reference, &[])
-        .filter(|found| !found.is_signed_by_sops())?;
-    let key = reference.values_key.as_str();
-    let stored = holder.root["data"][key].as_str();
-    if !holder.is(kind::SECRET) {
-        return stored.map(str::to_owned);
+/// Sets the value of a `targetPath` in `merged`. Returns a values file that does the same, and a tree
+/// of that value alone. A file cannot set one item of a list, so it has the whole list.
+fn at_target(reference: &DataReference, text: &str, merged: &mut Node) -> Option<(String, Node)> {
+    let path = reference.target_path.as_deref()?;
+    let mut own = no_values();
+    assign_at_target(&mut own, path, text, reference.is_literal).ok()?;
+    assign_at_target(merged, path, text, reference.is_literal).ok()?;
+    let mut file = no_values();
+    for entry in own.entries() {
+        file.set(&entry.key, merged[&entry.key].clone());
     }
-    match holder.root["stringData"][key].as_str() {
-        Some(plain) => Some(plain.to_owned()),
-        None => String::from_utf8(STANDARD.decode(stored?).ok()?).ok(),
-    }
-}
-
-/// Values that hold `value` at a path of keys joined by dots. Flux reads it as Helm's `--set` does.
-fn at_path(path: &str, value: &str) -> String {
-    let typed = serde_json::from_str(value)
-        .ok()
-        .filter(|json: &serde_json::Value| json.is_boolean() || json.is_i64());
-    let unquoted = ['"', '\'']
-        .into_iter()
-        .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    let value = unquoted.unwrap_or(value);
-    let keys = path.replace("\\.", "\0");
-    let nested = keys.rsplit('.').fold(
-        typed.unwrap_or(value.into()),
-        |inner, key| serde_json::json!({key.replace('\0', "."): inner}),
-    );
-    nested.to_string()
+    Some((file.to_json().to_string(), own))
 }

@@ -135,6 +135,18 @@ impl<'a> Job<'a> {
         found
     }
 
+    /// Where the text under a key is written, for a ConfigMap that [`Job::data_object`] has found.
+    pub(super) fn data_place(&self, holder: &Object, key: &str) -> Location {
+        let mut places = self
+            .in_cluster
+            .earlier
+            .iter()
+            .filter_map(|set| set.data_place(holder, key));
+        places
+            .next()
+            .unwrap_or_else(|| holder.at(holder.root["data"][key].span))
+    }
+
     pub(super) fn crds_in_cluster(&self) -> impl Iterator<Item = &'a Object> {
         self.files.record(|reads| reads.lists_crds = true);
         self.in_cluster

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use crate::base::source::{Location, Source};
 
-static ACTION: LazyLock<Regex> =
+pub(super) static ACTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)\{\{-?\s*(.*?)\}\}").expect("the pattern is valid"));
 
 /// A string, a variable, an assignment, or a word with its fields.

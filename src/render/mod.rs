@@ -302,6 +302,7 @@ impl Renderer {
         release.namespace = settings.namespace.clone().unwrap_or(release.namespace);
         for path in &settings.values {
             release.add_values_file(path.clone());
+            release.values_home = Some(format!("in {}", path.display()));
         }
         helm::template(job, folder, &release, rendering)
     }

@@ -2,7 +2,7 @@
 //!
 //! Follows `internal/postrender/kustomize.go` in fluxcd/helm-controller.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
 use super::program::{self, Network};
@@ -16,21 +16,29 @@ use crate::yaml::Node;
 /// Says which template each object came from, on its way through kustomize.
 const TEMPLATE: &str = "internal.kubeorder/template";
 
-/// Helm keeps hooks and the files of `crds/` from a post-renderer, so those pass unchanged.
+/// The files of `crds/` pass unchanged, and so do hooks unless it `takes_hooks`.
 pub(super) fn kustomize(
     outputs: Vec<RenderedFile>,
     settings: &Node,
+    takes_hooks: bool,
 ) -> Result<Vec<RenderedFile>, RenderFailure> {
-    let (mut kept, given): (Vec<RenderedFile>, Vec<RenderedFile>) =
-        outputs.into_iter().partition(is_withheld);
-    if given.is_empty() {
+    let (given, mut kept): (Vec<RenderedFile>, Vec<RenderedFile>) =
+        outputs.into_iter().partition(is_template);
+    let mut all = Vec::new();
+    for (at, (file, _)) in given.iter().enumerate() {
+        all.extend(file.objects.iter().map(|object| (at, object)));
+    }
+    all.sort_by_key(|(_, object)| is_hook(object));
+    // kustomize refuses two objects of one name, and any with none. A hook may well be either.
+    let mut seen = FxHashSet::default();
+    let (objects, withheld): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, object)| {
+        let is_first = seen.insert((object.group_kind(), &object.namespace, &object.name));
+        is_first && !object.name.is_empty() && (takes_hooks || !is_hook(object))
+    });
+    if objects.is_empty() {
+        kept.extend(given);
         return Ok(kept);
     }
-    let objects = given
-        .iter()
-        .enumerate()
-        .flat_map(|(at, (file, _))| file.objects.iter().map(move |object| (at, object)));
-    let (hooks, objects): (Vec<_>, Vec<_>) = objects.partition(|(_, object)| is_hook(object));
     let marked: String = objects
         .into_iter()
         .map(|(at, object)| with_mark(object, at))
@@ -40,19 +48,19 @@ pub(super) fn kustomize(
         let (at, text) = without_mark(document);
         texts.entry(at).or_default().extend(["---\n", &text]);
     }
-    for (at, hook) in hooks {
+    for (at, object) in withheld {
         texts
             .entry(at)
             .or_default()
-            .extend(["---\n", hook.source.slice(hook.document), "\n"]);
+            .extend(["---\n", object.source.slice(object.document), "\n"]);
     }
     for (at, (file, depth)) in given.into_iter().enumerate() {
         let template = file.source.template().unwrap_or(&file.source).clone();
         let text = texts.remove(&at).unwrap_or_default();
-        kept.push((
-            File::read(Source::rendered(&file.source.path, text, Some(template))),
-            depth,
-        ));
+        let mut built = File::read(Source::rendered(&file.source.path, text, Some(template)));
+        // What kustomize is given here has lost the faults of the text, such as a repeated key.
+        built.problems = file.problems;
+        kept.push((built, depth));
     }
     Ok(kept)
 }
@@ -61,16 +69,9 @@ fn is_hook(object: &Object) -> bool {
     object.annotations().get(HELM_HOOK).is_some()
 }
 
-/// Whether Helm keeps the whole file from a post-renderer.
-fn is_withheld((file, depth): &RenderedFile) -> bool {
-    let is_template = file
-        .source
-        .path
-        .iter()
-        .rev()
-        .take(*depth)
-        .any(|part| part == "templates");
-    !is_template || file.objects.iter().all(is_hook)
+fn is_template((file, depth): &RenderedFile) -> bool {
+    let mut below = file.source.path.iter().rev().take(*depth);
+    below.any(|part| part == "templates")
 }
 
 /// The object as a document, annotated with the index of its template.

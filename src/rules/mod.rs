@@ -35,6 +35,7 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     gitops::missing_permission::check,
     gitops::never_healthy::check,
     gitops::other_set::check,
+    gitops::release_inputs::check,
     gitops::shared_object::check,
     objects::crd_downgrade::check,
     objects::deprecated_api::check,
@@ -65,7 +66,8 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
         .par_iter()
         .flat_map_iter(|check| check(model))
         .collect();
-    // These two ask the schemas.
+    // These ask the schemas.
+    diagnostics.extend(gitops::chart_values::check(model, schemas));
     diagnostics.extend(admission::check(model, schemas));
     diagnostics.extend(references::unknown_kind::check(model, schemas));
     // This runs last because it replaces some findings above: the previous state can prove that an

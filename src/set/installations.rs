@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::Set;
 use super::source_map::{RecipeLayer, Rendering, is_remote};
 use crate::base::source::{Location, Source};
 use crate::kube::installers::{self, Package};
@@ -169,6 +170,53 @@ pub fn by_rendering(rendering: &Rendering) -> impl Iterator<Item = Installation>
         .iter()
         .flat_map(by_kustomization)
         .chain(rendering.dependencies.iter().cloned())
+        .chain(
+            rendering
+                .unrendered_charts
+                .iter()
+                .map(|chart| Installation::of_chart(&chart.name, chart.finding.location.clone())),
+        )
+}
+
+/// As [`by_rendering`], but none for a set whose objects show all the CRDs that it brings.
+pub fn unseen_by_rendering(set: &Set) -> Vec<Installation> {
+    let all: Vec<_> = set
+        .rendering
+        .iter()
+        .flat_map(|it| by_rendering(it))
+        .collect();
+    if all.is_empty() || shows_all_crds(set) {
+        Vec::new()
+    } else {
+        all
+    }
+}
+
+/// Whether a set is rendered in full, and runs nothing that may create further CRDs, as Cilium's
+/// operator and some hooks do.
+pub fn shows_all_crds(set: &Set) -> bool {
+    let is_whole = set
+        .rendering
+        .as_ref()
+        .is_some_and(|it| !it.lacks_values && it.unrendered_charts.is_empty())
+        && set
+            .owner
+            .as_ref()
+            .is_none_or(|it| !it.is_partial && it.unseen_pointers == 0);
+    is_whole && !set.is_unbuilt() && set.unseen.is_empty() && !set.objects().any(may_create_crds)
+}
+
+fn may_create_crds(object: &Object) -> bool {
+    let mut rules = object.root["rules"].items().iter();
+    matches!(
+        object.group_kind(),
+        kind::SUBSCRIPTION | CLUSTER_EXTENSION | K3S_CHART
+    ) || object.is_role_binding() && object.root["roleRef"]["name"].text() == "cluster-admin"
+        || object.is(kind::CLUSTER_ROLE)
+            && rules.any(|rule| {
+                rule["resources"].admits("customresourcedefinitions")
+                    && rule["verbs"].admits("create")
+            })
 }
 
 /// The `dependencies` of a `Chart.yaml`.

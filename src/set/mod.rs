@@ -8,7 +8,9 @@ pub mod lead;
 pub mod naming;
 pub mod placeholders;
 pub mod previous;
+pub mod reinstall;
 pub mod source_map;
+pub mod values;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::base::paths::absolute;
-use crate::base::source::{Source, file_name};
+use crate::base::source::{Location, Source, file_name};
 use crate::diagnostic::{Diagnostic, Rule, SetLabel};
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs::Declaration;
@@ -31,6 +33,7 @@ pub use guess::{AvoidableFailure, Guess};
 use lead::Lead;
 use placeholders::Placeholders;
 use previous::Previous;
+use values::UnrenderedValues;
 
 /// The file that lists the images of a release payload.
 pub const IMAGE_REFERENCES: &str = "image-references";
@@ -130,6 +133,10 @@ pub struct Set {
     pub problems: Vec<Diagnostic>,
     /// What the set installs without showing the objects.
     pub unseen: Vec<Unseen>,
+    /// The values that the owners among its objects give to charts that are not rendered.
+    pub unrendered_values: Vec<UnrenderedValues>,
+    /// For a chart that is checked as chart-testing installs it, the file of `ci/` that it gets.
+    pub ci_values: Option<PathBuf>,
     /// Where the owners among its objects point.
     pub leads: Vec<Lead>,
     /// What the cluster has already. Ask `position` for its objects.
@@ -282,6 +289,8 @@ impl Set {
             owners: Arc::default(),
             problems: Vec::new(),
             unseen: Vec::new(),
+            unrendered_values: Vec::new(),
+            ci_values: None,
             leads: Vec::new(),
             existing: Vec::new(),
             existing_names: ExistingNames::default(),
@@ -418,6 +427,10 @@ impl Set {
                 .as_deref()
                 .map(|owner| owner_title(&owner.object, &owner.title)),
             cluster: self.cluster.as_ref().map(|it| Arc::clone(&it.name)),
+            values: self
+                .ci_values
+                .as_deref()
+                .map(|path| format!("ci/{}", file_name(path))),
         }
     }
 
@@ -481,6 +494,14 @@ impl Set {
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.files().flat_map(|file| &file.objects)
+    }
+
+    /// Where the text under a key of a ConfigMap is written. None unless the set's build made it.
+    pub fn data_place(&self, holder: &Object, key: &str) -> Option<Location> {
+        let file = self
+            .files()
+            .find(|file| Arc::ptr_eq(&file.source, &holder.source))?;
+        Some(self.rendering.as_ref()?.data_place(file, holder, key))
     }
 
     /// The files as their authors wrote them, before any rendering.

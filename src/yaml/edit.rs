@@ -2,6 +2,8 @@
 //!
 //! What is added here is written in no file, and so has the empty span.
 
+use rustc_hash::FxHashMap;
+
 use super::{Children, Entry, Node, Value};
 use crate::base::source::Span;
 
@@ -79,28 +81,22 @@ impl Node {
         outcome
     }
 
-    /// A copy in which every key and value has `span`, for a tree that moves into another file's.
-    pub fn moved_to(&self, span: Span) -> Node {
-        let value = match &self.value {
-            Value::Mapping(entries) => {
-                Value::Mapping(entries.iter().map(|entry| entry.moved_to(span)).collect())
-            }
-            Value::Sequence(items) => {
-                Value::Sequence(items.iter().map(|item| item.moved_to(span)).collect())
-            }
-            scalar => scalar.clone(),
-        };
-        Node { span, value }
-    }
-}
-
-impl Entry {
-    fn moved_to(&self, span: Span) -> Entry {
-        Entry {
-            key: self.key.clone(),
-            key_span: span,
-            value: self.value.moved_to(span),
+    /// Merges `stronger` in, as Helm does one values file into another: mappings are merged, and
+    /// anything else is replaced.
+    pub fn merge(&mut self, stronger: &Node) {
+        if !self.is_mapping() || !stronger.is_mapping() {
+            return self.clone_from(stronger);
         }
+        self.edit_entries(|entries| {
+            let keys = entries.iter().map(|entry| entry.key.clone());
+            let positions: FxHashMap<_, usize> = keys.zip(0..).collect();
+            for entry in stronger.entries() {
+                match positions.get(&entry.key) {
+                    Some(&position) => entries[position].value.merge(&entry.value),
+                    None => entries.push(entry.clone()),
+                }
+            }
+        });
     }
 }
 

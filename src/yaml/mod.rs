@@ -10,11 +10,13 @@ mod json;
 mod parse;
 mod plain;
 mod scalar;
+mod spans;
 mod split;
 mod tree;
 
 pub use children::Children;
 pub use scalar::string;
+pub use spans::read_embedded;
 pub use tree::{ABSENT, Entry, Node, Value};
 
 use crate::base::source::Span;

@@ -14,9 +14,11 @@ pub use evidence::Evidence;
 
 use super::index::Index;
 use crate::base::paths::path_text;
+use crate::base::source::Span;
 use crate::kube::manifest::{Object, SharedObject};
 use crate::lock::{Synced, Unsynced};
 use crate::owners::argocd::RegisteredCluster;
+use crate::owners::argocd::referenced_values_files;
 use crate::owners::flux::{FLUX_SOURCES, FluxSource, SourceKind};
 use crate::owners::remote::ChartReference;
 use crate::owners::{FolderPath, IgnorePatterns, Owner, Pointer, Reference, SourceRef};
@@ -66,6 +68,16 @@ pub enum Landing {
     OutOfReach(&'static str),
 }
 
+impl Landing {
+    /// Whether something is installed whose objects cannot be had.
+    pub fn is_unseen(&self) -> bool {
+        matches!(
+            self,
+            Self::Chart(_, Err(_)) | Self::UnnamedChart | Self::OutOfReach(_)
+        )
+    }
+}
+
 pub struct Located {
     pub path: PathBuf,
     /// The folder that the source's artifact is made from.
@@ -73,6 +85,14 @@ pub struct Located {
     /// Whether the path is only the source's root, which every repository has, and nothing else
     /// shows that the source is this repository.
     pub is_doubtful: bool,
+}
+
+pub struct ValuesFile {
+    pub path: PathBuf,
+    /// Where the owner names it.
+    pub span: Span,
+    /// Whether it is sure to be meant for this repository, and must be there.
+    pub is_expected: bool,
 }
 
 impl BuiltSources {
@@ -271,6 +291,39 @@ impl Resolver<'_> {
             None if route.pointer.is_chart && route.source.is_some() => self.elsewhere(route),
             None => Landing::OutOfReach(MAY_BE_ELSEWHERE),
         }
+    }
+
+    /// The files of this repository that an Application gives to the chart of a route as values.
+    pub fn values_files(&self, owner: &Owner, route: &Route) -> Vec<ValuesFile> {
+        let own_file = self.files.absolute(&route.holder.source.path);
+        let (Some(application), Some(root)) =
+            (owner.application(), self.files.repository_root(&own_file))
+        else {
+            return Vec::new();
+        };
+        let mut found = Vec::new();
+        for file in referenced_values_files(application, &route.pointer) {
+            let pointer = Pointer {
+                source: SourceRef::Url(file.repository.url.clone()),
+                ..route.pointer.clone()
+            };
+            let to_file = Route {
+                holder: route.holder.clone(),
+                pointer,
+                source: None,
+            };
+            let likeness = self.evidence.likeness(&to_file, self.files);
+            if likeness != Likeness::Other {
+                found.push(ValuesFile {
+                    path: root.join(in_repository(file.path)),
+                    span: file.span,
+                    is_expected: likeness == Likeness::Same
+                        && !file.is_optional
+                        && !owner.is_partial,
+                });
+            }
+        }
+        found
     }
 
     /// The owner's own file stands for the folder.

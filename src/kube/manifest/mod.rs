@@ -16,6 +16,7 @@ pub use object::{
     split_api_version,
 };
 pub use shared::SharedObject;
+pub use syntax::syntax_error;
 
 use crate::base::source::{Source, Span};
 use crate::base::wording;

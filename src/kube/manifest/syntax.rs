@@ -59,7 +59,7 @@ fn invalid_yaml(location: Location, message: &str) -> Diagnostic {
     Diagnostic::new(Rule::YamlSyntax, Severity::Error, location, message)
 }
 
-fn syntax_error(source: &Arc<Source>, document: Span, error: &YamlError) -> Diagnostic {
+pub fn syntax_error(source: &Arc<Source>, document: Span, error: &YamlError) -> Diagnostic {
     let line = source.line_index(error.span.start);
     if let Some(marker) = conflict_marker(source, document) {
         return invalid_yaml(

@@ -24,7 +24,7 @@ pub use cvo::{
     render_template as render_cvo_template,
 };
 pub use detect::{detect_controller, detect_openshift_applier, detect_platform, is_of_openshift};
-pub use updating::{updating, withheld};
+pub use updating::{is_reinstalled, updating, withheld};
 
 use crate::order::plan::Plan;
 use crate::set::{Applier, Set};

@@ -5,11 +5,13 @@
 //! `pkg/kube/client.go` in helm/helm.
 
 use super::flux::is_marked;
-use super::{argocd, helm};
+use super::{argocd, helm, pruning};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{Member, MemberId, Merge, Plan, Sending, Updating, Withheld};
 use crate::owners::flux::CrdPolicy;
+use crate::set::previous::Fate;
+use crate::set::reinstall::Reinstall;
 use crate::set::{Applier, Set};
 
 const FLUX_FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
@@ -53,6 +55,7 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
             merge: Merge::ChosenFields,
             ..plain
         }),
+        Applier::Helm if is_reinstalled(set, member) => None,
         Applier::Helm => {
             let template = new.source.template().map_or("", |template| &template.text);
             if !DIFFERS_IN_UPGRADE
@@ -73,6 +76,12 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
         Applier::ArgoCd => by_argo_cd(set, old, new, merge),
         Applier::Flux => by_flux(set, old, new),
     }
+}
+
+/// Whether the object is deleted with its old release, and then created for the new one.
+pub fn is_reinstalled(set: &Set, member: &Member) -> bool {
+    Reinstall::of_set(set).is_some()
+        && matches!(pruning::on_uninstall(set, member), Fate::Deleted(_))
 }
 
 /// Set where the applier leaves the live object as it is, whatever the manifest says.

@@ -521,6 +521,11 @@ fn order(schedule: &Schedule, provider: MemberId, consumer: MemberId, when: When
         {
             Order::Races
         }
+        When::PodAdmission | When::Start
+            if schedule.step(needed_at).may_wait && !place.shares_step(needed_at) =>
+        {
+            Order::Races
+        }
         When::Mount if is_behind_wait(schedule, provider, consumer) => Order::Races,
         When::PodAdmission | When::Start | When::Mount | When::Eventually => Order::Heals,
     }

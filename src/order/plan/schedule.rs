@@ -37,6 +37,8 @@ pub struct Step {
     pub dry_run: bool,
     /// The workloads that must be healthy before the step ends.
     pub awaits: Box<[MemberId]>,
+    /// Whether it awaits all of its workloads if the applier is told to, which the files do not show.
+    pub may_wait: bool,
     /// Whether the step fails on seeing that a workload's Pods were refused.
     pub stops_on_refused_pods: bool,
 }

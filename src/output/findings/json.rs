@@ -44,6 +44,8 @@ struct JsonFinding<'a> {
     help: Option<&'a str>,
     owners: BTreeSet<&'a str>,
     clusters: BTreeSet<&'a str>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    values: BTreeSet<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -85,6 +87,8 @@ struct JsonSet<'a> {
     paths: Vec<Cow<'a, str>>,
     owner: Option<&'a str>,
     cluster: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values: Option<&'a str>,
     applier: &'static str,
     evidence: &'a str,
     platform: &'static str,
@@ -145,6 +149,7 @@ fn finding(diagnostic: &Diagnostic) -> JsonFinding<'_> {
         help: diagnostic.help.as_deref(),
         owners: diagnostic.owners(),
         clusters: diagnostic.clusters(),
+        values: diagnostic.ci_values(),
     }
 }
 
@@ -165,6 +170,7 @@ fn set(set: &SetSummary) -> JsonSet<'_> {
         paths: set.paths.iter().map(|path| path_text(path)).collect(),
         owner: set.label.owner.as_deref(),
         cluster: set.label.cluster.as_deref(),
+        values: set.label.values.as_deref(),
         applier: set.applier.name(),
         evidence: &set.evidence,
         platform: set.target.platform.name(),

@@ -17,11 +17,21 @@ pub fn line(finding: &Diagnostic) -> Option<String> {
     if !owners.is_empty() {
         parts.push(wording::some_of(owners.into_iter().map(str::to_owned)));
     }
+    parts.extend(ci_values(finding));
     parts.extend(clusters(finding));
     if parts.is_empty() {
         return None;
     }
     Some(printable(&format!("for: {}", parts.join(", in "))).into_owned())
+}
+
+/// The files of `ci/` with which a chart has the finding.
+pub fn ci_values(finding: &Diagnostic) -> Option<String> {
+    let files = finding.ci_values();
+    if files.is_empty() {
+        return None;
+    }
+    Some(wording::some_of(files.into_iter().map(str::to_owned)))
 }
 
 /// "cluster north", or "clusters north and south". The controller's own cluster goes without saying.

@@ -10,8 +10,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let Position { line, column } = diagnostic.location.start();
         let path = printable_path(diagnostic.location.path());
         let severity = diagnostic.severity.name();
-        let message = match origin::clusters(diagnostic) {
-            Some(clusters) if report.has_several_clusters => {
+        let message = match (origin::clusters(diagnostic), origin::ci_values(diagnostic)) {
+            (_, Some(values)) => &format!("{} (with {values})", diagnostic.message),
+            (Some(clusters), _) if report.has_several_clusters => {
                 &format!("{} (in {clusters})", diagnostic.message)
             }
             _ => &diagnostic.message,

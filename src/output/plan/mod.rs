@@ -38,6 +38,8 @@ pub struct Outline {
     paths: Vec<String>,
     owner: Option<String>,
     cluster: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values: Option<String>,
     /// Counted from 1. Nothing orders the sets of one stage among themselves.
     stage: usize,
     after: Vec<sets::Earlier>,
@@ -162,6 +164,7 @@ impl Outline {
             id: model.set.position.id(),
             paths,
             owner: model.set.label().owner,
+            values: model.set.label().values,
             cluster: model.set.cluster.as_ref().map(|it| it.name.to_string()),
             stage: 1,
             after: Vec::new(),

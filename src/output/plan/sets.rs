@@ -62,15 +62,19 @@ impl Outline {
 
     /// The set's owner, its paths and its cluster.
     pub(super) fn title(&self) -> String {
-        let (paths, cluster) = (self.paths.join(" "), self.in_cluster());
+        let (paths, rest) = (self.paths.join(" "), self.circumstances());
         match &self.owner {
-            Some(owner) => format!("{owner} ({paths}){cluster}"),
-            None => format!("{paths}{cluster}"),
+            Some(owner) => format!("{owner} ({paths}){rest}"),
+            None => format!("{paths}{rest}"),
         }
     }
 
-    /// " in cluster north". Nothing where that is not known, or is the controller's own.
-    pub(super) fn in_cluster(&self) -> String {
+    /// " with ci/tls-values.yaml", or " in cluster north". The controller's own cluster goes without
+    /// saying.
+    pub(super) fn circumstances(&self) -> String {
+        if let Some(values) = &self.values {
+            return format!(" with {values}");
+        }
         match self.cluster.as_deref() {
             None | Some(IN_CLUSTER_NAME) => String::new(),
             Some(name) => format!(" in cluster {name}"),

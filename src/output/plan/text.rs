@@ -34,7 +34,7 @@ fn plans(outlines: &[Outline]) -> Vec<String> {
         lines.push(format!(
             "The {schedule} plan of `{}`{}. Applier: {applier} ({evidence}).",
             outline.paths.join(" "),
-            outline.in_cluster()
+            outline.circumstances()
         ));
         for phase in &outline.phases {
             add_phase(phase, schedule, &mut lines);

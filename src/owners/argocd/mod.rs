@@ -16,7 +16,10 @@ pub use application_set::{
 };
 pub use cluster::{IN_CLUSTER_NAME, IN_CLUSTER_SERVER, RegisteredCluster, SECRET_TYPE};
 pub use fault::ApplicationFault;
-pub use source::{BuildOptions, SourceType, helm_values, includes, recurses, uses_plugin};
+pub use source::{
+    BuildOptions, SourceType, includes, inline_values, recurses, referenced_values_files,
+    uses_plugin,
+};
 
 use super::{
     Destination, Owner, OwnerKind, Pointer, STAND_IN, Setting, SourceRef, Waits, version_text,

@@ -8,9 +8,10 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::glob::gobwas_matches;
+use super::{Application, SourceRepository};
 use crate::base::paths::path_text;
-use crate::base::source::Location;
-use crate::owners::Pointer;
+use crate::base::source::{Location, Span};
+use crate::owners::{Pointer, has_unknown_part};
 use crate::yaml::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,10 +77,49 @@ fn matches(pattern: &Node, path: &Path) -> Option<bool> {
     gobwas_matches(pattern, &path_text(path))
 }
 
-/// The places at which the source gives values to a chart.
-pub fn helm_values(pointer: &Pointer) -> [&Node; 2] {
+/// `valuesObject` takes the place of `values`.
+pub fn inline_values(pointer: &Pointer) -> Option<&Node> {
     let helm = &pointer.options["helm"];
-    [&helm["valuesObject"], &helm["parameters"]]
+    helm.get("valuesObject").or(helm.get("values"))
+}
+
+/// An item of `valueFiles` that lies in another source of the Application, as `$values/shop.yaml` does.
+pub struct ReferencedFile<'a> {
+    pub repository: &'a SourceRepository,
+    /// From the root of that repository.
+    pub path: &'a str,
+    pub span: Span,
+    pub is_optional: bool,
+}
+
+pub fn referenced_values_files<'a>(
+    application: &'a Application,
+    pointer: &'a Pointer,
+) -> Vec<ReferencedFile<'a>> {
+    let helm = &pointer.options["helm"];
+    let mut files = Vec::new();
+    for item in helm["valueFiles"].items() {
+        if let Some((name, path)) = item
+            .text()
+            .strip_prefix('$')
+            .and_then(|it| it.split_once('/'))
+            && let Some(repository) = application
+                .repositories
+                .iter()
+                .find(|it| it.reference.as_deref() == Some(name))
+            && !has_unknown_part(path)
+            && !path.contains(['$', '*', '?', '['])
+        {
+            let is_optional = helm["ignoreMissingValueFiles"].is_true();
+            files.push(ReferencedFile {
+                repository,
+                path,
+                span: item.span,
+                is_optional,
+            });
+        }
+    }
+    files
 }
 
 /// The flags that Argo CD's `kustomize.buildOptions` gives to every build.

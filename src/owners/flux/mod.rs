@@ -6,15 +6,19 @@ mod resource_set;
 mod source;
 
 pub(super) use helm_release::read as read_helm_release;
-pub use helm_release::{CrdPolicy, HelmRelease, chart_pointer};
+pub use helm_release::{CrdPolicy, HelmRelease, changed_target, chart_pointer};
 pub(super) use kustomization::read as read_kustomization;
 pub use kustomization::{DeletionPolicy, FluxKustomization};
 pub use resource_set::{RESOURCE_SET, ResourceTemplates, Unexpanded};
 pub(super) use resource_set::{read as read_resource_set, read_steps};
 pub use source::{FLUX_SOURCES, FluxSource, SourceKind, artifact_copies};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::{Destination, Owner, OwnerKind, Pointer, Reference, Setting, Waits};
-use crate::kube::kind::GroupKind;
+use crate::base::source::Span;
+use crate::kube::kind::{GroupKind, SECRET};
 use crate::kube::manifest::Object;
 use crate::yaml::Node;
 
@@ -34,8 +38,13 @@ pub struct DataReference {
     pub is_optional: bool,
     /// The key that holds a chart's values.
     pub values_key: String,
+    /// The place of that key, or else of the name.
+    pub key_span: Span,
     /// The one value that the key's text is for. None if the text is a values file.
     pub target_path: Option<String>,
+    pub target_span: Span,
+    /// Whether the text for a `target_path` is a string as it stands.
+    pub is_literal: bool,
 }
 
 impl DataReference {
@@ -49,6 +58,9 @@ impl DataReference {
                     .as_str()
                     .unwrap_or("values.yaml")
                     .to_owned(),
+                key_span: item.get("valuesKey").unwrap_or(&item["name"]).span,
+                target_span: item["targetPath"].span,
+                is_literal: item["literal"].is_true(),
                 target_path: item["targetPath"]
                     .as_str()
                     .filter(|path| !path.is_empty())
@@ -56,6 +68,22 @@ impl DataReference {
             });
         }
         references
+    }
+
+    /// The text that it takes from the ConfigMap or the Secret. None if that is absent or encrypted.
+    pub fn text_in(&self, holder: &Object) -> Option<String> {
+        if holder.is_signed_by_sops() {
+            return None;
+        }
+        let key = self.values_key.as_str();
+        let stored = holder.root["data"][key].as_str();
+        if !holder.is(SECRET) {
+            return stored.map(str::to_owned);
+        }
+        match holder.root["stringData"][key].as_str() {
+            Some(plain) => Some(plain.to_owned()),
+            None => String::from_utf8(STANDARD.decode(stored?).ok()?).ok(),
+        }
     }
 }
 

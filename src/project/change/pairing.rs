@@ -26,7 +26,7 @@ pub fn successors(previous: &Project, present: &Project) -> Vec<Option<SetId>> {
     // The roots of a cluster have moved to another folder.
     pairs.join(|it| Some((it.owner.as_ref()?, &it.paths, &it.variant)));
     // The cluster has got a name, or another one.
-    pairs.join(|it| Some((&it.owner, &it.roots, &it.paths)));
+    pairs.join(|it| Some((&it.owner, &it.roots, &it.paths, &it.ci_values)));
     pairs.successors
 }
 

@@ -10,7 +10,7 @@ use crate::base::source::Span;
 use crate::kube::manifest::{File, Object, SharedObject};
 use crate::lock::Synced;
 use crate::set::Set;
-use crate::yaml::{Entry, Node, Value};
+use crate::yaml::Node;
 
 pub fn with_written_places(built: &SharedObject, parent: &Set, synced: &Synced) -> SharedObject {
     let mut resources = parent
@@ -43,7 +43,7 @@ fn in_place_of(
     twin: Option<&Node>,
     nearest: Span,
 ) -> SharedObject {
-    let object = built.moved_to(holder, moved(&built.root, twin, nearest));
+    let object = built.moved_to(holder, built.root.with_spans_of(twin, nearest));
     let file = File {
         source: Arc::clone(&object.source),
         documents: Vec::new(),
@@ -69,47 +69,4 @@ fn written_twin<'a>(built: &Object, written: &'a [Object]) -> Option<&'a Object>
             };
             (shared_name, object.namespace == built.namespace)
         })
-}
-
-/// Copies `built` with the spans of `written`. A node that the build added gets the span of the
-/// nearest written key.
-fn moved(built: &Node, written: Option<&Node>, nearest: Span) -> Node {
-    let value = match &built.value {
-        Value::Mapping(entries) => Value::Mapping(
-            entries
-                .iter()
-                .map(|entry| moved_entry(entry, written, nearest))
-                .collect(),
-        ),
-        Value::Sequence(items) => {
-            let twins = written
-                .map(Node::items)
-                .filter(|twins| twins.len() == items.len())
-                .unwrap_or_default();
-            Value::Sequence(
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(at, item)| moved(item, twins.get(at), nearest))
-                    .collect(),
-            )
-        }
-        scalar => scalar.clone(),
-    };
-    // An inline patch is read from the text at its place, so that text must be the same.
-    let twin = written.filter(|twin| !built.text().contains('\n') || twin.text() == built.text());
-    Node {
-        span: twin.map_or(nearest, |twin| twin.span),
-        value,
-    }
-}
-
-fn moved_entry(built: &Entry, written: Option<&Node>, nearest: Span) -> Entry {
-    let twin = written.and_then(|written| written.entry(&built.key));
-    let key_span = twin.map_or(nearest, |twin| twin.key_span);
-    Entry {
-        key: built.key.clone(),
-        key_span,
-        value: moved(&built.value, twin.map(|twin| &twin.value), key_span),
-    }
 }

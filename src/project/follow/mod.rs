@@ -50,6 +50,8 @@ pub struct Deployment {
     pub owners: Vec<Arc<Deployed>>,
     /// The deployed owners whose chart waits for `sync`, by their titles.
     pub not_fetched: FxHashMap<String, NotFetched>,
+    /// For each values file of a chart that is not rendered, the files of the owners that name it.
+    pub unrendered_values_files: FxHashMap<PathBuf, Vec<PathBuf>>,
     pub built_sources: FxHashMap<OwnerTree, BuiltSources>,
     pub root_sources: Vec<RootSource>,
 }

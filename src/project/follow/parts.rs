@@ -92,7 +92,17 @@ impl Follower<'_> {
             let mut built = vec![beside];
             built.extend(self.deployment.built_sources.get(&placement.tree));
             let route = Route::new(resolver.index, object, pointer, &built);
-            match resolver.resolve(&route) {
+            let landing = resolver.resolve(&route);
+            if landing.is_unseen() {
+                for file in resolver.values_files(owner, &route) {
+                    let owners = self
+                        .deployment
+                        .unrendered_values_files
+                        .entry(resolver.files.as_recorded(&file.path));
+                    owners.or_default().push(object.source.path.clone());
+                }
+            }
+            match landing {
                 Landing::Folders(folders) => {
                     for located in folders {
                         let list = if located.is_doubtful || self.is_mismatch(owner, &located.path)

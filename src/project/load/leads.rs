@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::unrendered_values;
 use crate::base::paths::path_text;
 use crate::base::source::file_name;
 use crate::base::wording;
@@ -142,15 +143,13 @@ fn add_leads(
     let mut ends = Vec::new();
     let mut wanted_chart = None;
     let landing = resolver.resolve(route);
-    if matches!(
-        landing,
-        Landing::Chart(_, Err(_)) | Landing::UnnamedChart | Landing::OutOfReach(_)
-    ) {
+    if landing.is_unseen() {
         let namespace = owner.known_namespace().map(str::to_owned);
         set.unseen.push(Unseen {
             namespace,
             is_chart: route.pointer.is_chart,
         });
+        unrendered_values::add(set, resolver, object, owner, route);
     }
     match landing {
         Landing::Folders(folders) if folders.is_empty() => {

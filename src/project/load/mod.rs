@@ -10,6 +10,7 @@ mod schedule;
 mod selection;
 mod shared;
 mod survey;
+mod unrendered_values;
 mod vendored;
 pub mod walk;
 

@@ -95,6 +95,7 @@ impl Project {
         self.with_leads(Set {
             cluster: entry.cluster.clone(),
             tree_of_roots: entry.tree_of_roots.clone(),
+            ci_values: entry.ci_values.clone(),
             guess: guess::of(entry, self),
             ..set
         })

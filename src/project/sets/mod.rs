@@ -1,5 +1,6 @@
 //! Settles which sets there are: the PATHs, those of the config, or those that discovery finds.
 
+mod ci_values;
 mod owned;
 
 use std::path::{Path, PathBuf};
@@ -7,6 +8,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+
+pub use ci_values::use_ci_values;
 
 use super::SetEntry;
 use super::clusters::Layers;

@@ -4,15 +4,15 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use super::run::HelmRunner;
 use super::{CHART, ChartFiles, LACKS_DEPENDENCIES, pattern};
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::hooks;
-use crate::render::{Job, RenderFailure, lookup, program, unrendered};
+use crate::render::{RenderFailure, lookup, program, unrendered};
 use crate::set::AvoidableFailure;
 use crate::set::source_map::{Rendering, unknown_hook};
 use crate::system::Error;
-use crate::system::folder::Folder;
 
 /// How Helm 4 and Helm 3 say that a value which the schema asks for is left out or empty.
 const SCHEMA_OMISSIONS: [&str; 6] = [
@@ -70,14 +70,14 @@ pub(super) fn avoidable(output: &program::Output) -> Option<AvoidableFailure> {
 
 /// A fault of the chart is a finding. What this machine cannot render leaves the set unchecked.
 pub(super) fn failure(
-    job: &Job,
-    folder: &Folder,
+    runner: &HelmRunner,
     output: &program::Output,
     files: &ChartFiles,
     rendering: &Rendering,
 ) -> Result<Diagnostic, RenderFailure> {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
+    let HelmRunner { job, folder, .. } = runner;
     let said = output.complaint();
     let complaint = said.unmasked();
     let chart = folder.name();
@@ -143,7 +143,10 @@ pub(super) fn failure(
             chart.display()
         )
     } else {
-        "if the chart needs values, pass them with --values".to_owned()
+        match &runner.release.values_home {
+            Some(home) => format!("if the chart needs a value, set it {home}"),
+            None => "if the chart needs values, pass them with --values".to_owned(),
+        }
     };
     Ok(said
         .finding("the chart does not render; helm says: ", location, &input)

@@ -3,11 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::CHART;
+use serde_json::json;
+
+use super::{CHART, VALUES, chart, sibling};
 use crate::base::source::file_name;
-use crate::lock::{Synced, Unsynced};
+use crate::lock::Unsynced;
 use crate::owners::remote::{ChartReference, is_exact};
 use crate::owners::version_text;
+use crate::render::boundary::Boundary;
+use crate::render::mirror::Mirror;
+use crate::render::{Job, RenderFailure};
 use crate::system::Files;
 use crate::yaml::{self, Node};
 
@@ -18,10 +23,28 @@ const LISTS: [(&str, &str); 2] = [
     ("requirements.yaml", "requirements.lock"),
 ];
 
-enum Dependency {
+/// The start of the name of an empty chart that stands in for one that is switched off.
+const STAND_IN_FOLDER: &str = "switched-off-";
+
+struct Dependency {
+    /// Its item of `dependencies`.
+    item: Node,
+    home: DependencyHome,
+}
+
+enum DependencyHome {
     Remote(ChartReference),
     /// The real path of a `file://` dependency.
     Local(PathBuf),
+}
+
+/// What a chart's `charts/` folder must be given, each with its place within the chart.
+#[derive(Default)]
+pub struct Lacking {
+    pub folders: Vec<(PathBuf, PathBuf)>,
+    /// The names of the dependencies that are switched off, and not fetched. Helm wants a chart of
+    /// each name, and then drops it.
+    switched_off: Vec<(PathBuf, String)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,11 +66,15 @@ fn missing(chart: &Path, files: &Files) -> Vec<Dependency> {
             {
                 continue;
             }
-            found.extend(match item["repository"].text().strip_prefix("file://") {
-                Some(path) => files.real(&chart.join(path)).map(Dependency::Local),
+            let home = match item["repository"].text().strip_prefix("file://") {
+                Some(path) => files.real(&chart.join(path)).map(DependencyHome::Local),
                 None => ChartReference::of_dependency(locked(item, &list, &lock))
-                    .map(Dependency::Remote),
-            });
+                    .map(DependencyHome::Remote),
+            };
+            found.extend(home.map(|home| Dependency {
+                item: item.clone(),
+                home,
+            }));
         }
     }
     found
@@ -88,72 +115,159 @@ fn is_chart_named(path: &Path, name: &str, files: &Files) -> bool {
 }
 
 /// The first mapping in a file. It is empty if the file cannot be read.
-fn read(path: &Path, files: &Files) -> Arc<Node> {
+pub(super) fn read(path: &Path, files: &Files) -> Arc<Node> {
     files
         .mapping(path)
         .map_or_else(|_| Arc::new(yaml::ABSENT.clone()), |(_, root)| root)
 }
 
-/// The folder of each dependency that the chart lacks, with the place in the chart at which Helm
-/// expects it. `chart` is a real path.
-pub fn locate(
-    chart: &Path,
-    synced: &Synced,
-    files: &Files,
-) -> Result<Vec<(PathBuf, PathBuf)>, MissingDependency> {
+/// Whether the values are sure to switch a dependency off. The first condition that has a value
+/// decides. Failing that, a default of the dependency itself may, which is not known here.
+///
+/// Follows `processDependencyEnabled` in Helm's `pkg/chart/v2/util/dependencies.go`.
+fn is_switched_off(item: &Node, values: &Node) -> bool {
+    let own_key = item.get("alias").unwrap_or(&item["name"]).text();
+    for condition in item["condition"]
+        .text()
+        .trim()
+        .split(',')
+        .filter(|it| !it.is_empty())
+    {
+        match condition
+            .split('.')
+            .fold(values, |node, key| &node[key])
+            .as_bool()
+        {
+            Some(is_on) => return !is_on,
+            None if condition.split('.').next() == Some(own_key) => return false,
+            None => {}
+        }
+    }
+    let tags = item["tags"].items().iter();
+    let switches: Vec<bool> = tags
+        .filter_map(|tag| values["tags"][tag.text()].as_bool())
+        .collect();
+    !switches.is_empty() && !switches.contains(&true)
+}
+
+/// `path` is that of a file within a chart.
+pub fn is_stand_in(path: &Path) -> bool {
+    path.parent()
+        .is_some_and(|folder| file_name(folder).starts_with(STAND_IN_FOLDER))
+}
+
+/// Finds the dependencies that the chart lacks. `chart` is a real path, and `values` are all that it
+/// gets.
+pub fn locate(job: &Job, chart: &Path, values: &Node) -> Result<Lacking, MissingDependency> {
     let mut search = DependencySearch {
-        synced,
-        files,
+        job,
         chain: Vec::new(),
-        found: Vec::new(),
+        found: Lacking::default(),
         failure: None,
     };
-    search.chart(chart, Path::new(""));
+    search.chart(chart, Path::new(""), values);
     search.failure.map_or(Ok(search.found), Err)
 }
 
+impl Lacking {
+    pub fn add_to(
+        &self,
+        mirror: &mut Mirror,
+        job: &Job,
+        boundary: &Boundary,
+    ) -> Result<(), RenderFailure> {
+        let top = mirror.folder().to_owned();
+        for (place, folder) in &self.folders {
+            job.require_undamaged(folder)?;
+            let paths = chart::files(job.files, folder, boundary)?;
+            chart::copy(mirror, &paths, folder, folder, &top.join(place))?;
+        }
+        for (place, name) in &self.switched_off {
+            let empty = json!({"apiVersion": "v2", "name": name, "version": "0.0.0"});
+            mirror.write(&top.join(place).join(CHART), empty.to_string());
+        }
+        Ok(())
+    }
+}
+
 struct DependencySearch<'a> {
-    synced: &'a Synced,
-    files: &'a Files,
+    job: &'a Job<'a>,
     /// The charts that the search is within. Each is a dependency of the one before.
     chain: Vec<PathBuf>,
-    found: Vec<(PathBuf, PathBuf)>,
-    /// The first dependency that is not fetched. The search goes on, so that one `sync` hears of
-    /// them all.
+    found: Lacking,
+    /// The first dependency that is needed, and not fetched. The search goes on, so that one `sync`
+    /// hears of them all.
     failure: Option<MissingDependency>,
 }
 
 impl DependencySearch<'_> {
-    fn chart(&mut self, chart: &Path, place: &Path) {
+    fn chart(&mut self, chart: &Path, place: &Path, values: &Node) {
+        let Job { files, synced, .. } = self.job;
         self.chain.push(chart.to_owned());
         let mut seen = Vec::new();
-        for dependency in missing(chart, self.files) {
-            let folder = match &dependency {
-                Dependency::Remote(remote) => {
-                    match self.synced.chart(remote, &chart.join(CHART), self.files) {
-                        Ok(folder) => folder,
-                        Err(why) => {
-                            self.failure
-                                .get_or_insert(MissingDependency(Box::new(remote.clone()), why));
-                            continue;
-                        }
+        let dependencies = missing(chart, files);
+        for (index, Dependency { item, home }) in dependencies.iter().enumerate() {
+            let name = item["name"].text();
+            // One chart may be listed under several aliases.
+            let listings = dependencies
+                .iter()
+                .filter(|it| it.item["name"].text() == name);
+            let is_off = listings.clone().all(|it| is_switched_off(&it.item, values));
+            let (folder, is_package) = match home {
+                DependencyHome::Local(folder) => (folder.clone(), false),
+                DependencyHome::Remote(remote) => {
+                    match synced.chart(remote, &chart.join(CHART), files) {
+                        Ok(folder) => (folder, true),
+                        Err(why) => match sibling::find(chart, remote, why, files) {
+                            Some(folder) => (folder, false),
+                            None if is_off => {
+                                let place = place.join(format!("charts/{STAND_IN_FOLDER}{index}"));
+                                self.found.switched_off.push((place, name.to_owned()));
+                                continue;
+                            }
+                            None => {
+                                self.failure.get_or_insert(MissingDependency(
+                                    Box::new(remote.clone()),
+                                    why,
+                                ));
+                                continue;
+                            }
+                        },
                     }
                 }
-                Dependency::Local(folder) => folder.clone(),
             };
-            // One chart may be listed under several aliases, and local charts may list each other.
+            // Local charts may list each other.
             if seen.contains(&folder) || self.chain.contains(&folder) {
                 continue;
             }
             // Helm names a subchart after its Chart.yaml, whatever its folder is called.
-            let place = place.join(format!("charts/dependency-{}", seen.len()));
+            let place = place.join(format!("charts/dependency-{index}"));
             seen.push(folder.clone());
-            self.found.push((place.clone(), folder.clone()));
-            // A package holds its own dependencies.
-            if let Dependency::Local(_) = dependency {
-                self.chart(&folder, &place);
+            self.found.folders.push((place.clone(), folder.clone()));
+            // A package holds its own dependencies. Helm does not look for those of one that is off.
+            if !is_package && !is_off {
+                for listing in listings {
+                    self.chart(
+                        &folder,
+                        &place,
+                        &values_of_subchart(&listing.item, &folder, values, files),
+                    );
+                }
             }
         }
         self.chain.pop();
     }
+}
+
+fn values_of_subchart(item: &Node, folder: &Path, of_parent: &Node, files: &Files) -> Node {
+    let mut values = Arc::unwrap_or_clone(read(&folder.join(VALUES), files));
+    if let Some(given) = of_parent.get(item.get("alias").unwrap_or(&item["name"]).text()) {
+        values.merge(given);
+    }
+    for key in ["global", "tags"] {
+        if let Some(shared) = of_parent.get(key) {
+            values.or_insert_mapping(key).merge(shared);
+        }
+    }
+    values
 }

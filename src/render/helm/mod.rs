@@ -1,41 +1,46 @@
 //! Renders a chart with `helm template`.
 
+mod archive;
+mod blame;
 mod chart;
 mod complaints;
 mod dependencies;
 mod output;
 mod reach;
 mod release;
+mod run;
+mod sibling;
+mod values;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 pub use output::{is_output, split};
 pub(super) use release::ReleaseOptions;
+pub(super) use values::GivenValues;
 
 use self::complaints::{avoidable, dropped_hooks, failure};
 use self::output::by_template;
-use self::release::{Values, arguments};
+use self::run::HelmRunner;
+use self::values::known::KnownValue;
+use self::values::{LayerAuthor, LayerForm, ValuesLayer, suspects, unread};
 use super::boundary::Boundary;
 use super::mirror::Mirror;
-use super::program::{self, Network};
-use super::{Job, RenderFailure, RenderedFile, machine_fault, no_scratch, not_fetched};
-use crate::base::paths::path_text;
+use super::{Job, RenderFailure, RenderedFile, not_fetched};
 use crate::base::source::Source;
 use crate::kube::manifest::File;
 use crate::set::installations;
 use crate::set::source_map::Rendering;
-use crate::system::Error;
+use crate::set::values::UnrenderedValues;
 use crate::system::folder::Folder;
 
 pub const CHART: &str = "Chart.yaml";
+pub(super) const VALUES: &str = "values.yaml";
+const VALUES_SCHEMA: &str = "values.schema.json";
 const LACKS_DEPENDENCIES: &str = "the chart's dependencies are not fetched";
-/// What messages call the values that are written within an owner or a kustomization.
-const INLINE_VALUES: &str = "inline values";
 
 /// The text of the chart's files, by the name that they are shown under.
 type ChartFiles = BTreeMap<PathBuf, Arc<Source>>;
@@ -54,6 +59,8 @@ pub(super) fn template(
     rendering.has_chart = true;
     let outputs = render(job, folder, &job.boundary(folder), release, rendering)?;
     rendering.namespace = Some(release.namespace.clone());
+    let metadata = job.files.mapping(&folder.given.join(CHART)).ok();
+    rendering.chart_name = metadata.map(|(source, root)| source.at(root["name"].span));
     rendering.is_by_helm_3 = !job.is_survey()
         && job
             .versions
@@ -72,12 +79,14 @@ pub(super) fn render(
 ) -> Result<Vec<RenderedFile>, RenderFailure> {
     static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"APIVersions\.Has\s+"([^"]+)""#));
     job.require_undamaged(&folder.real)?;
+    let layers = values::read(job, folder, release, rendering);
     // Looked up first, so that `sync` hears of them whatever else is wrong.
-    let lacking = dependencies::locate(&folder.real, job.synced, job.files);
+    let known_values = values::merged(layers.iter().flatten());
+    let lacking = dependencies::locate(job, &folder.real, &known_values);
     let paths = chart::files(job.files, &folder.given, boundary)?;
     let files = read_texts(job, folder, &paths, rendering);
-    let values = read_values(job, release, rendering)?;
-    note_settings(folder, &files, &values, rendering);
+    let layers = layers?;
+    note_settings(folder, &files, &layers, rendering);
 
     let mut mirror = Mirror::new(job, folder);
     chart::copy(
@@ -87,24 +96,31 @@ pub(super) fn render(
         &folder.real,
         &folder.real,
     )?;
-    for (place, dependency) in lacking.map_err(|error| not_fetched(LACKS_DEPENDENCIES, error))? {
-        job.require_undamaged(&dependency)?;
-        let paths = chart::files(job.files, &dependency, boundary)?;
-        chart::copy(
-            &mut mirror,
-            &paths,
-            &dependency,
-            &dependency,
-            &folder.real.join(place),
-        )?;
-        rendering.has_staged_dependencies = true;
-    }
-    let output = run(job, folder, mirror, release, &values, rendering)?;
+    let lacking = lacking.map_err(|error| {
+        note_unrendered_values(job, folder, release, &layers, rendering);
+        not_fetched(LACKS_DEPENDENCIES, error)
+    })?;
+    rendering.has_staged_dependencies |= !lacking.folders.is_empty();
+    lacking.add_to(&mut mirror, job, boundary)?;
+    let mut runner = HelmRunner::new(job, folder, release, &layers, mirror, rendering)?;
+    let output = runner.run()?;
     if !output.succeeded() {
         rendering.avoidable_failure = avoidable(&output);
-        return Err(RenderFailure::Broken(Box::new(failure(
-            job, folder, &output, &files, rendering,
-        )?)));
+        let failure = failure(&runner, &output, &files, rendering)?;
+        let complaint = output.complaint();
+        let mut findings = blame::on_values(
+            failure,
+            complaint.unmasked(),
+            &mut runner,
+            &files,
+            rendering,
+        );
+        let first = findings.remove(0);
+        rendering.problems.extend(findings);
+        return Err(first.into());
+    }
+    if !job.is_survey() {
+        report_unread_values(&mut runner, &output.stdout, rendering);
     }
 
     let probes = files
@@ -126,6 +142,52 @@ pub(super) fn render(
         }
     }
     Ok(outputs)
+}
+
+fn note_unrendered_values(
+    job: &Job,
+    folder: &Folder,
+    release: &ReleaseOptions,
+    layers: &[ValuesLayer],
+    rendering: &mut Rendering,
+) {
+    let title = match job.owner {
+        Some(owner) => owner.title.clone(),
+        None => format!("the chart {}", folder.name().display()),
+    };
+    let namespace = job.owner.map(|_| release.namespace.as_str());
+    for layer in layers {
+        if matches!(layer.author, LayerAuthor::User | LayerAuthor::OwnChart) {
+            let values = layer
+                .fault
+                .clone()
+                .map_or_else(|| Ok(layer.written.clone()), Err);
+            rendering
+                .unrendered_values
+                .push(UnrenderedValues::new(&title, namespace, values));
+        }
+    }
+}
+
+fn report_unread_values(runner: &mut HelmRunner, output: &str, rendering: &mut Rendering) {
+    let mut paths = runner.mirror().entries().map(|(path, _)| path);
+    let has_subcharts = paths.any(|path| path.starts_with("charts"));
+    drop(paths);
+    let has_values_to_check = runner.layers.iter().any(|layer| match layer.author {
+        LayerAuthor::User => true,
+        LayerAuthor::OwnChart => has_subcharts,
+        LayerAuthor::Secret | LayerAuthor::SyncedChart => false,
+    });
+    if !has_values_to_check {
+        return;
+    }
+    let known = KnownValue::of_chart(runner.mirror(), runner.layers);
+    let suspects = suspects::find(&known, runner.layers);
+    for mut finding in unread::check(runner, output, &suspects) {
+        // Flux may have filled a key in from a Secret.
+        rendering.secrets.scrub_finding(&mut finding, &[]);
+        rendering.problems.push(finding);
+    }
 }
 
 /// Parses what Helm printed, as one file for each template.
@@ -184,34 +246,10 @@ fn read_texts(
     files
 }
 
-fn read_values(
-    job: &Job,
-    release: &ReleaseOptions,
-    rendering: &mut Rendering,
-) -> Result<Vec<Arc<Source>>, Error> {
-    let mut sources = Vec::new();
-    for values in &release.values {
-        match values {
-            Values::File(path) => {
-                sources.push(job.files.source(path)?);
-                rendering.files.push(path.clone());
-            }
-            Values::Text(text) => {
-                // The build of an earlier set may have copied a Secret's value into the owner.
-                for earlier in job.earlier_secrets() {
-                    rendering.secrets.add_those_in(earlier, text);
-                }
-                sources.push(Arc::new(Source::new(INLINE_VALUES, text)));
-            }
-        }
-    }
-    Ok(sources)
-}
-
 fn note_settings(
     folder: &Folder,
     files: &ChartFiles,
-    values: &[Arc<Source>],
+    layers: &[ValuesLayer],
     rendering: &mut Rendering,
 ) {
     if let Some(chart) = files.get(&folder.given.join(CHART)) {
@@ -225,96 +263,16 @@ fn note_settings(
             .filter(|source| source.file_name() == CHART)
             .cloned(),
     );
-    for source in files
-        .values()
-        .filter(|source| source.file_name() == "values.yaml")
-        .chain(values)
-    {
+    let of_chart = files.values().filter(|source| source.file_name() == VALUES);
+    let given = layers
+        .iter()
+        .filter(|layer| layer.is_given() || matches!(layer.form, LayerForm::File(_)));
+    for source in of_chart.chain(given.filter_map(ValuesLayer::text)) {
         rendering.secrets.add_values_file(source.text.clone());
         rendering.chart_settings.push(Arc::clone(source));
     }
-}
-
-/// Where the mirror has a values file: beside the chart, where Helm does not take it for a part of
-/// the chart.
-fn values_copy(chart: &Folder, index: usize) -> PathBuf {
-    chart.real.with_file_name(format!(".values-{index}.yaml"))
-}
-
-/// As [`values_copy`], for the file of a `--set-file`.
-fn parameter_copy(chart: &Folder, index: usize) -> PathBuf {
-    chart.real.with_file_name(format!(".parameter-{index}"))
-}
-
-/// Helm reads only the mirror, so the cache's key is made of the very bytes that the output is.
-fn run(
-    job: &Job,
-    folder: &Folder,
-    mut mirror: Mirror,
-    release: &ReleaseOptions,
-    values: &[Arc<Source>],
-    rendering: &mut Rendering,
-) -> Result<program::Output, RenderFailure> {
-    for (index, source) in values.iter().enumerate() {
-        mirror.write(&values_copy(folder, index), source.text.clone());
-        mirror.has_buffers |= job.files.buffer(&source.path).is_some();
-    }
-    for (index, (_, path)) in release.file_parameters.iter().enumerate() {
-        mirror
-            .copy(path, &parameter_copy(folder, index))
-            .map_err(|error| Error::unreadable(path, &error))?;
-    }
-    let reach = reach::confine(&mut mirror, &release.flags, job.is_for_controller());
+    let of_user = layers.iter().filter(|it| it.author == LayerAuthor::User);
     rendering
-        .partial_schemas
-        .extend(reach.partial_schemas.iter().map(|path| folder.show(path)));
-    let mut arguments = arguments(job, release);
-    if reach.needs_schemas_skipped {
-        arguments.insert(0, "--skip-schema-validation".to_owned());
-    }
-
-    if !job.may_run_program() {
-        return Ok(program::Output::of_success(String::new()));
-    }
-    let parameters = release.file_parameters.iter().map(|(name, _)| name);
-    let described: Vec<String> = arguments.iter().chain(parameters).cloned().collect();
-    job.cache.output(
-        &described,
-        || job.versions.helm(),
-        &mirror,
-        || run_uncached(folder, &mirror, release, values, &arguments),
-    )
-}
-
-/// Writes the mirror to disk, and runs `helm template` there.
-fn run_uncached(
-    folder: &Folder,
-    mirror: &Mirror,
-    release: &ReleaseOptions,
-    values: &[Arc<Source>],
-    arguments: &[String],
-) -> Result<program::Output, RenderFailure> {
-    let written = mirror.to_disk().map_err(no_scratch)?;
-    let mut command = Command::new("helm");
-    command.arg("template");
-    for index in 0..values.len() {
-        command
-            .arg("--values")
-            .arg(written.path(&values_copy(folder, index)));
-    }
-    for (index, (name, _)) in release.file_parameters.iter().enumerate() {
-        let path = path_text(&written.path(&parameter_copy(folder, index))).replace(',', "\\,");
-        command.arg(format!("--set-file={name}={path}"));
-    }
-    command.args(arguments).arg(written.path(&folder.real));
-    let output = program::run(command, Network::Closed)?;
-    let mut output = output.ok_or_else(|| machine_fault("helm is not on PATH", "install Helm"))?;
-    for (index, source) in values.iter().enumerate() {
-        output.rename_in_log(
-            &written.path(&values_copy(folder, index)),
-            &Path::new(".").join(&source.path).to_string_lossy(),
-        );
-    }
-    output.rename_in_log(written.root(), "");
-    Ok(output)
+        .values
+        .extend(of_user.map(|layer| layer.written.clone()));
 }

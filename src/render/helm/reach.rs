@@ -1,21 +1,16 @@
 //! What a chart would have Helm take from beyond its files: the clock, and schemas that lie
 //! elsewhere.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use flate2::read::GzDecoder;
 use regex::bytes::Regex;
 use serde_json::Value;
 
-use crate::base::limits;
+use super::VALUES_SCHEMA;
+use super::archive::each_file;
 use crate::base::source::file_name;
 use crate::render::mirror::Mirror;
-
-const VALUES_SCHEMA: &str = "values.schema.json";
-/// How far packed charts are followed into each other.
-const MAX_PACKING: usize = 4;
 
 /// What a template makes of the clock goes out of date. A random value does not: the last one is as
 /// good as the next. `tpl` can make a template of any value or file.
@@ -30,16 +25,19 @@ pub struct Reach {
     pub needs_schemas_skipped: bool,
 }
 
+pub fn reads_clock(text: &str) -> bool {
+    READS_CLOCK.is_match(text.as_bytes())
+}
+
 /// Takes out of the mirror's schemas what Helm would fetch, and marks a mirror whose output must
 /// not be kept.
-pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -> Reach {
+pub fn confine(mirror: &mut Mirror, is_for_controller: bool) -> Reach {
     let mut reach = Reach::default();
     let mut edited = Vec::new();
-    let mut has_outside_inputs = flags
-        .iter()
-        .any(|flag| READS_CLOCK.is_match(flag.as_bytes()));
+    let mut has_outside_inputs = false;
     for (path, contents) in mirror.files() {
-        each_file(path, contents, 0, &mut |name, contents, is_packed| {
+        each_file(path, contents, &mut |file, contents, is_packed| {
+            let name = file_name(file);
             has_outside_inputs |= !name.ends_with(".md") && READS_CLOCK.is_match(contents);
             if name != VALUES_SCHEMA {
                 return;
@@ -64,33 +62,6 @@ pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -
     }
     mirror.has_outside_inputs |= has_outside_inputs;
     reach
-}
-
-/// Calls `inspect` with the file, or with each file that it has packed. A damaged archive is for
-/// Helm to report.
-fn each_file(
-    path: &Path,
-    contents: &[u8],
-    packing: usize,
-    inspect: &mut impl FnMut(&str, &[u8], bool),
-) {
-    if !file_name(path).ends_with(".tgz") || packing == MAX_PACKING {
-        return inspect(file_name(path), contents, packing > 0);
-    }
-    let mut archive = tar::Archive::new(GzDecoder::new(contents).take(2 * limits::FILE_BYTES));
-    for mut entry in archive
-        .entries()
-        .into_iter()
-        .flatten()
-        .map_while(Result::ok)
-    {
-        let mut bytes = Vec::new();
-        if entry.read_to_end(&mut bytes).is_ok()
-            && let Ok(path) = entry.path()
-        {
-            each_file(&path, &bytes, packing + 1, inspect);
-        }
-    }
 }
 
 /// Where the references of one schema lead, apart from those into the schema itself.

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::values::GivenValues;
 use crate::kube::cluster::{kubernetes, openshift};
 use crate::kube::target::{Platform, Version};
 use crate::order::links::crd_versions;
 use crate::render::Job;
+use crate::set::values::WrittenValues;
 
 /// All that `helm template` is told, apart from the chart.
 pub(in crate::render) struct ReleaseOptions {
@@ -14,18 +16,14 @@ pub(in crate::render) struct ReleaseOptions {
     pub skips_crds: bool,
     /// What `.Capabilities` lists. If there are none, it lists what the cluster is known to serve.
     pub api_versions: Vec<String>,
-    /// Further flags, such as `--set=a=b`.
+    /// Further flags, such as `--no-hooks`.
     pub flags: Vec<String>,
     /// From the weakest to the strongest.
-    pub(super) values: Vec<Values>,
+    pub(super) values: Vec<GivenValues>,
+    /// Where its user adds a value, as in "set it under `valuesInline`". None on the command line.
+    pub values_home: Option<String>,
     /// Each name that `--set-file` sets, and the real path of its file.
     pub file_parameters: Vec<(String, PathBuf)>,
-}
-
-pub(super) enum Values {
-    File(PathBuf),
-    /// YAML or JSON that is in no file of its own.
-    Text(String),
 }
 
 impl ReleaseOptions {
@@ -37,18 +35,23 @@ impl ReleaseOptions {
             api_versions: Vec::new(),
             flags: Vec::new(),
             values: Vec::new(),
+            values_home: None,
             file_parameters: Vec::new(),
         }
     }
 
     /// Adds a values file, which wins over the values added before it.
     pub fn add_values_file(&mut self, path: PathBuf) {
-        self.values.push(Values::File(path));
+        self.values.push(GivenValues::File(path));
     }
 
-    /// Adds YAML or JSON, which wins over the values added before it.
-    pub fn add_values(&mut self, text: String) {
-        self.values.push(Values::Text(text));
+    /// Adds values that are in no file of their own, which win over those added before them.
+    pub fn add_values(&mut self, values: WrittenValues) {
+        self.add(GivenValues::inline(values));
+    }
+
+    pub fn add(&mut self, values: GivenValues) {
+        self.values.push(values);
     }
 }
 

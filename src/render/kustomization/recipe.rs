@@ -9,11 +9,12 @@ use rustc_hash::FxHashSet;
 
 use super::tree::Branch;
 use super::{KustomizationTree, PATCH_LISTS, after_key};
-use crate::base::source::Source;
+use crate::base::source::{Source, file_name};
 use crate::kube::manifest::is_secret_kind;
 use crate::render::Job;
 use crate::render::boundary::Boundary;
-use crate::set::source_map::{Patch, Rendering};
+use crate::set::has_manifest_extension;
+use crate::set::source_map::{DataFile, Patch, Rendering};
 use crate::system::Files;
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
@@ -102,7 +103,28 @@ impl RecipeReader<'_> {
         for generator in root["secretGenerator"].items() {
             self.add_secret_generator(&branch.folder, generator);
         }
+        for generator in root["configMapGenerator"].items() {
+            self.add_data_files(&branch.folder, generator);
+        }
         self.rendering.recipe.layers.push(branch.layer.clone());
+    }
+
+    fn add_data_files(&mut self, base: &Path, generator: &Node) {
+        for item in generator["files"].items().iter().map(Node::text) {
+            let path = after_key(item);
+            let key = item
+                .split_once('=')
+                .map_or(file_name(Path::new(path)), |(key, _)| key);
+            if has_manifest_extension(Path::new(path))
+                && let Some(source) = self.source(base, path)
+            {
+                self.rendering.recipe.data_files.push(DataFile {
+                    generator: generator["name"].text().to_owned(),
+                    key: key.to_owned(),
+                    source,
+                });
+            }
+        }
     }
 
     fn source(&self, base: &Path, name: &str) -> Option<Arc<Source>> {

@@ -3,9 +3,10 @@
 use rustc_hash::FxHashSet;
 use serde::{Serialize, Serializer};
 
-use super::removal;
+use super::removal::{self, RemovalCause};
 use crate::base::source::Location;
 use crate::kube::manifest::Object;
+use crate::order::applier::is_reinstalled;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Merge};
 use crate::set::previous::{Fate, Previous};
@@ -99,7 +100,9 @@ pub fn of<'a>(model: &Model<'a>) -> Option<Vec<Effect<'a>>> {
     }
     for removed in removal::find(model) {
         // The set that an object moves to counts it.
-        if matches!(removed.fate, Fate::Deleted(_)) && removed.moved_to.is_none() {
+        let is_recreated = matches!(removed.cause, RemovalCause::Reinstall)
+            && model.members_named(removed.created.key()).next().is_some();
+        if matches!(removed.fate, Fate::Deleted(_)) && removed.moved_to.is_none() && !is_recreated {
             let object = &*removed.created.object;
             let location = previous.state.location(removed.created, object.name_span());
             effects.push(Effect {
@@ -131,6 +134,9 @@ fn action<'a>(
         } else {
             None
         };
+    }
+    if was_there && is_reinstalled(model.set, planned) {
+        return Some(EffectAction::Recreate);
     }
     if copies.any(|old| old.object.root == new.root) {
         return None;

@@ -8,6 +8,7 @@ use crate::owners::OwnerTree;
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
 use crate::set::previous::{Created, Fate, Previous, PreviousState};
+use crate::set::reinstall::Reinstall;
 
 pub struct Removed<'a> {
     pub created: &'a Created,
@@ -26,6 +27,8 @@ pub enum RemovalCause<'a> {
     Owner(&'a Created),
     /// The owner of this previous set is no longer generated.
     NotGenerated(usize),
+    /// The set's release is uninstalled, and then installed afresh.
+    Reinstall,
 }
 
 struct RemovalSearch<'m, 'a> {
@@ -52,7 +55,11 @@ pub fn find<'a>(model: &Model<'a>) -> Vec<Removed<'a>> {
     if let Some(own) = previous.own()
         && shows_all(model, previous)
     {
-        search.go_through_leavers(own);
+        if Reinstall::of_set(model.set).is_some() {
+            search.uninstall(own, RemovalCause::Reinstall);
+        } else {
+            search.go_through_leavers(own);
+        }
     }
     for &orphan in &previous.orphans {
         match state.set(orphan).owner {
@@ -218,6 +225,7 @@ impl RemovalCause<'_> {
             Self::Left => None,
             Self::Owner(owner) => Some((owner.set, owner)),
             Self::NotGenerated(set) => Some((set, std::ptr::null())),
+            Self::Reinstall => Some((usize::MAX, std::ptr::null())),
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 use crate::order::links::Model;
 use crate::set::previous::{Created, PreviousState};
+use crate::set::reinstall::Reinstall;
 
 const BEFORE: &str = "before the change";
 /// How many of a removed owner's objects a finding points at.
@@ -62,6 +63,16 @@ impl<'m, 'a> Reporter<'m, 'a> {
                     "removing"
                 };
                 self.of_object(owner, format!("{verb} {} {outcome}", *owner.object))
+            }
+            RemovalCause::Reinstall => {
+                let Reinstall { changed, place } = Reinstall::of_set(self.model.set)?;
+                let owner = &self.model.set.owner.as_ref()?.object;
+                let message = format!("a new {changed} reinstalls {}, which {outcome}", **owner);
+                let found = Diagnostic::new(self.rule, Severity::Warning, place, message);
+                Diagnostic {
+                    object: Some(owner.identity()),
+                    ..found.label("Flux uninstalls the release first")
+                }
             }
             RemovalCause::NotGenerated(set) => {
                 let owner = state.set(set).owner.as_ref()?;

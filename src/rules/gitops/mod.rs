@@ -2,10 +2,12 @@
 
 pub mod app_project;
 mod argocd_settings;
+pub mod chart_values;
 pub mod depends_on;
 mod followed;
 pub mod invalid_application;
 pub mod missing_permission;
 pub mod never_healthy;
 pub mod other_set;
+pub mod release_inputs;
 pub mod shared_object;

@@ -1,12 +1,15 @@
 //! The ordering rules between the sets of a controller: another set has the provider, and nothing
 //! puts it first.
 
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::{Requirement, When};
 use crate::order::links::{Link, Model, Outside, Resolution};
+use crate::order::plan::UnknownKind;
 use crate::owners::Deployed;
 use crate::rules::{group_by, merge_consumers, ordering_rule};
 use crate::set::graph::{Found, Provision, Relation};
+
+const MAY_BE_LATER: &str = "which may be applied later: this fails, and is retried until then";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let unordered = model
@@ -19,7 +22,58 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             .filter_map(|link| Some((link, finding(model, link)?)));
         diagnostics.extend(merge_consumers(model, findings));
     }
+    diagnostics.extend(before_installer(model));
     diagnostics
+}
+
+/// A chart or an operator that is not rendered orders the kinds that its name promises, as a file with
+/// their CRDs would.
+fn before_installer(model: &Model) -> Vec<Diagnostic> {
+    let undefined = model.unsettled_links().filter(|link| {
+        link.need.when == When::Lookup
+            && matches!(link.resolution, Resolution::Absent)
+            && model.plan.members[link.consumer].unknown_kind != UnknownKind::Expected
+    });
+    let mut diagnostics = Vec::new();
+    for links in group_by(undefined, |link| &model.object(link.consumer).group) {
+        let group = &model.object(links[0].consumer).group;
+        if model.set.owner.is_none() {
+            continue;
+        }
+        let Some(owner) = model.set.position.late_installer(group) else {
+            continue;
+        };
+        let findings = links.into_iter().map(|link| {
+            let (object, other) = (model.object(link.consumer), &*owner.object);
+            let message = format!(
+                "{object} needs {} from what {other} installs, {MAY_BE_LATER}",
+                link.need.requirement
+            );
+            let found = object
+                .warning(Rule::CrdOrder, link.need.span, message)
+                .label("needed here");
+            (
+                link,
+                found
+                    .related(other.at_name(), "its operator is installed by this")
+                    .help(how_to_order(owner)),
+            )
+        });
+        diagnostics.extend(merge_consumers(model, findings));
+    }
+    diagnostics
+}
+
+fn how_to_order(first: &Deployed) -> String {
+    let first_object = &*first.object;
+    if first.kustomization().is_some() {
+        format!(
+            "add `name: {}` to the `dependsOn` of the Kustomization for this folder",
+            first_object.name
+        )
+    } else {
+        format!("give {first_object} an earlier sync wave than the Application for this folder")
+    }
 }
 
 /// A missing CRD or Namespace fails the dry run, so it always counts. Any other object counts only
@@ -87,19 +141,7 @@ fn finding(model: &Model, link: &Link) -> Option<Diagnostic> {
             help,
         )
     } else {
-        let help = if owner.kustomization().is_some() {
-            format!(
-                "add `name: {}` to the `dependsOn` of the Kustomization for this folder",
-                other.name
-            )
-        } else {
-            format!("give {other} an earlier sync wave than the Application for this folder")
-        };
-        (
-            Severity::Warning,
-            "which may be applied later: this fails, and is retried until then",
-            help,
-        )
+        (Severity::Warning, MAY_BE_LATER, how_to_order(owner))
     };
     let message = format!(
         "{object} needs {} from {other}, {outcome}",

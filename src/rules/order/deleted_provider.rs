@@ -28,6 +28,11 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         .collect()
 }
 
+pub fn is_reported(model: &Model, link: &Link) -> bool {
+    let find_absence = model.plan.find_absence;
+    find_absence.is_some_and(|find_absence| finding(model, link, find_absence).is_some())
+}
+
 fn finding(model: &Model, link: &Link, find_absence: FindAbsence) -> Option<Diagnostic> {
     let Requirement::Object(key) = link.need.requirement else {
         return None;

@@ -2,7 +2,7 @@
 //! provider is late, and deciding how severe that is. What is particular to each rule is in the
 //! file of its name.
 
-use super::{crd_order, cycle, namespace_order, reference_order};
+use super::{crd_order, cycle, deleted_provider, namespace_order, reference_order};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::{Requirement, When};
 use crate::order::links::{Link, Model, Provider, Resolution};
@@ -85,6 +85,9 @@ impl<'m, 'a> LateProvider<'m, 'a> {
         else {
             return None;
         };
+        if timing.install == Order::Races && deleted_provider::is_reported(model, link) {
+            return None;
+        }
         let rule = ordering_rule(link.need.requirement);
         let worst = timing.install.max(timing.upgrade.unwrap_or(Order::Met));
         let is_refused_at_first = link.need.when <= When::Request

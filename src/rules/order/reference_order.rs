@@ -36,7 +36,13 @@ pub fn problem(model: &Model, late: &LateProvider) -> String {
             "{object} cannot start without {requirement}, which {actor} applies only after it has waited for {wait}"
         );
     }
+    let install = model.plan.install();
     match late.link.need.when {
+        When::PodAdmission | When::Start if install.step(install.place(consumer)).may_wait => {
+            format!(
+                "{object} cannot start without {requirement}, which {actor} applies later: with `--wait`, the install hangs"
+            )
+        }
         When::Request => format!("{object} is refused, since it is applied before {requirement}"),
         When::Mount => format!(
             "{object} has a volume from {requirement}, which comes after {actor} has waited for it: \

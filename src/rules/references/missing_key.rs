@@ -40,13 +40,13 @@ pub fn check(model: &Model, member: MemberId) -> Vec<Diagnostic> {
 
 /// Whether the ConfigMap or Secret shows all the keys that it will have, and `wanted` is not among
 /// them.
-fn lacks_key(holder: &Object, wanted: &str) -> bool {
+pub fn lacks_key(holder: &Object, wanted: &str) -> bool {
     keys(holder).next().is_some()
         && !is_filled_later(holder)
         && !keys(holder).any(|key| key == wanted)
 }
 
-fn keys(holder: &Object) -> impl Iterator<Item = &str> {
+pub fn keys(holder: &Object) -> impl Iterator<Item = &str> {
     ["data", "stringData", "binaryData"]
         .into_iter()
         .flat_map(|field| holder.root[field].entries())

@@ -2,7 +2,7 @@
 
 pub mod broken_route;
 pub mod missing_class;
-mod missing_key;
+pub mod missing_key;
 pub mod missing_namespace;
 pub mod missing_reference;
 mod near_miss;

@@ -7,16 +7,15 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::installers::Installers;
+use super::installers;
 use super::provisions::{Manner, Provision, Table};
 use super::{Graph, ProvisionIndex, SetId, SetNode, SetOrder};
 use crate::kube::installers::Package;
 use crate::kube::manifest::{File, Object, SharedObject};
 use crate::kube::needs::{Declaration, Key};
-use crate::owners::{Owner, Owners};
+use crate::owners::{Owner, OwnerId, Owners};
 use crate::set::Set;
 use crate::set::existing::ExistingManifests;
-use crate::set::installations::{self, ChartSources};
 use crate::set::source_map::{Recipe, RecipeLayer};
 
 /// A set, and those of its files that reach the cluster.
@@ -60,6 +59,7 @@ impl Graph {
                 Some(owner) => Some(owner.tree.clone()),
                 None => set.tree_of_roots.clone(),
             };
+            nodes[id].tested_chart = set.ci_values.as_ref().and(set.paths.first()).cloned();
             nodes[id].is_unused_base = set.guess.is_unused_base;
             nodes[id].rendering.clone_from(&set.rendering);
             nodes[id].is_unbuilt = set.is_unbuilt();
@@ -71,7 +71,16 @@ impl Graph {
                 loaded.push((id, contents));
             }
         }
-        let mut installers = index_installers(&order, &loaded, &mut nodes);
+        let by_owner: FxHashMap<OwnerId, SetId> = nodes
+            .iter()
+            .zip(0..)
+            .filter_map(|(node, id)| Some((node.owner.as_ref()?.id, id)))
+            .collect();
+        for node in &mut nodes {
+            let parent = node.owner.as_ref().and_then(|owner| owner.parent);
+            node.parent = parent.and_then(|parent| by_owner.get(&parent).copied());
+        }
+        let (mut installers, spent_installers) = installers::index(&order, &loaded, &mut nodes);
         for chart in &bootstrap.charts {
             installers.add(sets.len(), Package(chart));
         }
@@ -100,52 +109,15 @@ impl Graph {
             leading: index(leading),
             others: index(others),
             installers,
+            spent_installers,
             unseen,
             bootstrapped: bootstrap.namespaces.clone(),
         }
     }
 }
 
-/// Indexes what each set has installed, and marks the sets that come after it.
-fn index_installers(
-    order: &SetOrder,
-    sets: &[(SetId, &Contents)],
-    nodes: &mut [SetNode],
-) -> Installers {
-    let sources = ChartSources::new(sets.iter().flat_map(|(_, contents)| contents.objects()));
-    let mut installers = Installers::default();
-    let mut installing = Vec::new();
-    let mut with_unlisted = Vec::new();
-    for &(id, contents) in sets {
-        let of_objects = contents
-            .objects()
-            .flat_map(|object| installations::by_object(object, &sources));
-        let of_build = contents
-            .set
-            .rendering
-            .iter()
-            .flat_map(|rendering| installations::by_rendering(rendering));
-        for installation in of_objects.chain(of_build) {
-            installers.add(id, installation.package());
-            installing.push(id);
-            if !installation.package().is_listed() {
-                with_unlisted.push(id);
-            }
-        }
-    }
-    installing.dedup();
-    with_unlisted.dedup();
-    for id in order.after(installing) {
-        nodes[id].follows_installer = true;
-    }
-    for id in order.after(with_unlisted) {
-        nodes[id].follows_unlisted_package = true;
-    }
-    installers
-}
-
 impl Contents<'_> {
-    fn objects(&self) -> impl Iterator<Item = &Object> {
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Object> {
         self.files().flat_map(|file| &file.objects)
     }
 

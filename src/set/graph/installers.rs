@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::SetId;
+use super::{Contents, SetId, SetNode, SetOrder};
 use crate::kube::installers::{Package, Sign, signs_of};
+use crate::kube::kind::APPLICATION_SET;
+use crate::set::installations::{self, ChartSources};
 
 /// A number beyond the last set stands for the cluster's bootstrap.
 #[derive(Debug, Default)]
@@ -25,4 +27,69 @@ impl Installers {
             .flatten()
             .copied()
     }
+}
+
+/// Indexes what each set has installed unseen, and marks the sets that come after it. The second index
+/// has the charts that are seen in full, by their own sets.
+pub fn index(
+    order: &SetOrder,
+    sets: &[(SetId, &Contents)],
+    nodes: &mut [SetNode],
+) -> (Installers, Installers) {
+    let sources = ChartSources::new(sets.iter().flat_map(|(_, contents)| contents.objects()));
+    // The sets of each owner, and whether each shows all its CRDs.
+    let mut owned = FxHashMap::<_, Vec<(SetId, bool)>>::default();
+    for &(id, Contents { set, .. }) in sets {
+        if let Some(owner) = &set.owner {
+            let object = &owner.object;
+            let sets = owned.entry((
+                owner.parent,
+                &object.kind,
+                &object.name,
+                &object.source.path,
+            ));
+            sets.or_default()
+                .push((id, installations::shows_all_crds(set)));
+        }
+    }
+    let (mut installers, mut spent) = (Installers::default(), Installers::default());
+    let mut installing = Vec::new();
+    let mut with_unlisted = Vec::new();
+    for &(id, contents) in sets {
+        let mut unseen = installations::unseen_by_rendering(contents.set);
+        let holder = contents.set.owner.as_ref().map(|owner| owner.id);
+        for object in contents.objects() {
+            let found = installations::by_object(object, &sources);
+            if found.is_empty() {
+                continue;
+            }
+            match owned.get(&(holder, &object.kind, &object.name, &object.source.path)) {
+                Some(own)
+                    if own.iter().all(|(_, shows_all)| *shows_all)
+                        && !object.is(APPLICATION_SET) =>
+                {
+                    for installation in found {
+                        spent.add(own[0].0, installation.package());
+                    }
+                }
+                _ => unseen.extend(found),
+            }
+        }
+        for installation in unseen {
+            installers.add(id, installation.package());
+            installing.push(id);
+            if !installation.package().is_listed() {
+                with_unlisted.push(id);
+            }
+        }
+    }
+    installing.dedup();
+    with_unlisted.dedup();
+    for id in order.after(installing) {
+        nodes[id].follows_installer = true;
+    }
+    for id in order.after(with_unlisted) {
+        nodes[id].follows_unlisted_package = true;
+    }
+    (installers, spent)
 }

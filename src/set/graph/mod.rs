@@ -10,6 +10,7 @@ mod order;
 mod provisions;
 mod release;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -47,6 +48,8 @@ pub struct Graph {
     /// The sets that install something unseen, by the namespace that it goes to.
     unseen: FxHashMap<String, Vec<SetId>>,
     installers: Installers,
+    /// The sets of the rendered charts whose name promises CRDs that they cannot bring later.
+    spent_installers: Installers,
     /// The namespaces of the [`Bootstrap`].
     bootstrapped: FxHashSet<String>,
 }
@@ -64,6 +67,10 @@ struct SetNode {
     owner: Option<Arc<Deployed>>,
     cluster: Option<Cluster>,
     tree: Option<OwnerTree>,
+    /// The set of its owner's parent.
+    parent: Option<SetId>,
+    /// The chart's folder, if the set is that chart with one file of its `ci/`.
+    tested_chart: Option<PathBuf>,
     /// See [`Guess::is_unused_base`](super::Guess::is_unused_base).
     is_unused_base: bool,
     rendering: Option<Arc<Rendering>>,
@@ -272,6 +279,37 @@ impl GraphPosition {
                 && !is_listed_group(group)
     }
 
+    /// The owner of a set that installs the operator of this API group, if the author could have put
+    /// each such set first, and has put none.
+    pub fn late_installer(&self, group: &str) -> Option<&Deployed> {
+        let graph = self.beyond_earlier(|| Lookup::Installer {
+            group: group.into(),
+        });
+        if graph.sets.get(self.set)?.follows_unlisted_package && !is_listed_group(group) {
+            return None;
+        }
+        let mut late = None;
+        for set in graph.installers.of(group) {
+            if set >= graph.sets.len() || set == self.set {
+                return None;
+            } else if self.shares_cluster(set) {
+                late = Some(self.late_owner(set)?);
+            }
+        }
+        late
+    }
+
+    /// The owner of a rendered chart whose name suggests that it brings this API group.
+    pub fn spent_installer(&self, group: &str) -> Option<&Deployed> {
+        let graph = self.beyond_earlier(|| Lookup::Installer {
+            group: group.into(),
+        });
+        let mut sets = graph.spent_installers.of(group);
+        graph.sets[sets.find(|&set| self.shares_cluster(set))?]
+            .owner
+            .as_deref()
+    }
+
     /// Finds a provider in another set. Of several, prefers an earlier set, then one whose order
     /// the author cannot declare, so that the choice leads to the mildest finding.
     pub fn find(&self, requirement: Requirement) -> Option<Found<'_>> {
@@ -286,7 +324,10 @@ impl GraphPosition {
         let found = provisions.into_iter().map(|provision| Found {
             provision,
             relation: self.graph.order.relation(provision.node, self.set),
-            orderable_owner: self.orderable_owner(provision.node),
+            orderable_owner: match requirement {
+                Requirement::Kind { .. } => self.late_owner(provision.node),
+                Requirement::Object(_) => self.orderable_owner(provision.node),
+            },
         });
         found.min_by_key(|found| {
             (
@@ -332,6 +373,22 @@ impl GraphPosition {
         let own =
             copies.find(|it| it.node != self.set && std::ptr::eq(&raw const *it.object, object));
         own.map_or_else(|| object.at(span), |provision| self.traced(provision, span))
+    }
+
+    /// Where the text under a key of a ConfigMap from another set is written.
+    pub fn data_place(&self, holder: &Object, key: &str) -> Location {
+        let mut copies = self
+            .graph
+            .copies(Key::new(holder.group_kind(), "", &holder.name));
+        if let Some(own) = copies.find(|it| std::ptr::eq(&raw const *it.object, holder))
+            && let Some(SetNode {
+                rendering: Some(rendering),
+                ..
+            }) = self.graph.sets.get(own.node)
+        {
+            return rendering.data_place(own.object.file(), holder, key);
+        }
+        holder.at(holder.root["data"][key].span)
     }
 
     fn traced(&self, provision: &Provision, span: Span) -> Location {
@@ -395,7 +452,10 @@ impl GraphPosition {
     pub fn shares_cluster(&self, other: SetId) -> bool {
         let [own, other] = [self.set, other].map(|set| &self.graph.sets[set]);
         let is_unused = other.is_unused_base && own.cluster.is_some();
-        !is_unused && own.place().may_see(other.place(), &self.graph.owners.trees)
+        let is_alternative = own.tested_chart.is_some() && own.tested_chart == other.tested_chart;
+        !is_unused
+            && !is_alternative
+            && own.place().may_see(other.place(), &self.graph.owners.trees)
     }
 
     /// False for a set whose objects are known only as they are written.
@@ -407,6 +467,21 @@ impl GraphPosition {
     pub fn is_in_same_cluster(&self, other: SetId) -> bool {
         let [own, other] = [self.set, other].map(|set| self.graph.sets[set].place());
         own.is_same(other, &self.graph.owners.trees)
+    }
+
+    /// The owner that this set could wait for, and does not, in order to come after `other`. A
+    /// HelmRelease is waited for through the Kustomization that holds it.
+    fn late_owner(&self, other: SetId) -> Option<&Deployed> {
+        let node = &self.graph.sets[other];
+        let is_release = node
+            .owner
+            .as_ref()
+            .is_some_and(|it| it.helm_release().is_some());
+        let ordered = if is_release { node.parent? } else { other };
+        if ordered == self.set || self.graph.order.is_earlier(ordered, self.set) {
+            return None;
+        }
+        self.orderable_owner(ordered)
     }
 
     fn orderable_owner(&self, other: SetId) -> Option<&Deployed> {

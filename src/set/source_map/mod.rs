@@ -9,16 +9,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use recipe::{Patch, Recipe, RecipeLayer, is_remote};
+pub use recipe::{DataFile, Patch, Recipe, RecipeLayer, is_remote};
 
 use crate::base::source::{Location, Source};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Related, Role, Rule, Severity};
-use crate::kube::manifest::File;
 use crate::kube::manifest::hooks::HELM_EVENTS;
+use crate::kube::manifest::{File, Object};
 use crate::secrets::{Gate, RendererInput, Secrets};
 use crate::set::AvoidableFailure;
 use crate::set::installations::Installation;
+use crate::set::values::{UnrenderedValues, WrittenValues};
 use crate::yaml::Node;
 use trace::{Setter, Trace};
 
@@ -45,6 +46,12 @@ pub struct Rendering {
     pub has_staged_dependencies: bool,
     /// A chart's `Chart.yaml` and values files, with those that the user gave last.
     pub chart_settings: Vec<Arc<Source>>,
+    /// The values that the user gives a chart, from the weakest to the strongest.
+    pub values: Vec<WrittenValues>,
+    /// The values of the charts that could not be rendered.
+    pub unrendered_values: Vec<UnrenderedValues>,
+    /// The `name` in the `Chart.yaml` of the set's chart.
+    pub chart_name: Option<Location>,
     /// The namespace that a chart was rendered for.
     pub namespace: Option<String>,
     /// The name of the release, if it was given and not assumed.
@@ -52,6 +59,8 @@ pub struct Rendering {
     pub is_by_helm_3: bool,
     /// Whether the chart gets more values in a cluster, such as those of an encrypted Secret.
     pub lacks_values: bool,
+    /// Whether the chart fails for a value that is known here, whatever those others are.
+    pub fails_for_known_value: bool,
     /// The API versions that a chart tests with `.Capabilities`. Without a cluster, Helm says yes
     /// even to removed ones.
     pub probed_versions: Vec<String>,
@@ -98,6 +107,16 @@ impl Rendering {
         self.mapper(files)
             .trace(location)
             .map(|trace| trace.location)
+    }
+
+    /// Where the author wrote the text under a key of a ConfigMap in `file`: a string, or a whole
+    /// file.
+    pub fn data_place(&self, file: &File, holder: &Object, key: &str) -> Location {
+        if let Some(source) = self.recipe.data_file(holder, key) {
+            return source.whole();
+        }
+        let place = holder.at(holder.root["data"][key].span);
+        self.source_of([file].into_iter(), &place).unwrap_or(place)
     }
 
     /// What the program read. `chart` has the files of a chart, which are known here only by name.

@@ -14,6 +14,16 @@ pub struct Recipe {
     pub layers: Vec<RecipeLayer>,
     pub resources: Vec<Arc<File>>,
     pub patches: Vec<Patch>,
+    pub data_files: Vec<DataFile>,
+}
+
+/// A YAML or JSON file that a `configMapGenerator` puts under a key.
+#[derive(Debug)]
+pub struct DataFile {
+    /// The name of the ConfigMap, before any prefix or suffix.
+    pub generator: String,
+    pub key: String,
+    pub source: Arc<Source>,
 }
 
 /// A kustomization, or the part of an Application or a Flux Kustomization that acts as one.
@@ -46,6 +56,23 @@ pub fn is_remote(resource: &str) -> bool {
 }
 
 impl Recipe {
+    /// The file that a generator took the text under this key of a ConfigMap from. Of several, it is
+    /// one with the very text, or else the last.
+    pub fn data_file(&self, holder: &Object, key: &str) -> Option<&Arc<Source>> {
+        let text = holder.root["data"][key].text();
+        let found = self
+            .data_files
+            .iter()
+            .filter(|file| file.key == key && holder.name.contains(&file.generator))
+            .max_by_key(|file| (file.source.text == text, file.generator.len()))?;
+        let may_be_filled_in = found.source.text.contains('$');
+        if found.source.text == text || may_be_filled_in {
+            Some(&found.source)
+        } else {
+            None
+        }
+    }
+
     /// Where a kustomization lists something whose name ends like this.
     pub fn place_of(&self, name: &str) -> Option<Location> {
         let mut found = None;
@@ -66,59 +93,30 @@ pub struct Patch {
     /// A part of an object, or a list of JSON Patch operations.
     pub root: Node,
     pub target: Node,
-    within: Within,
-}
-
-/// Where the spans of a patch's tree lie in its file.
-#[derive(Clone, Copy, Debug)]
-enum Within {
-    Offset(u32),
-    /// A quoted or folded string, whose text is not the file's.
-    String(Span),
 }
 
 impl Patch {
     pub fn in_file(source: &Arc<Source>, target: &Node) -> Vec<Patch> {
-        Self::read(source, &source.text, Within::Offset(0), target)
+        Self::all(source, yaml::roots(&source.text), target)
     }
 
     pub fn inline(source: &Arc<Source>, string: &Node, target: &Node) -> Vec<Patch> {
-        // A literal block is YAML as it stands in the file, only indented.
-        match source
-            .slice(string.span)
-            .split_once('\n')
-            .filter(|(header, _)| header.starts_with('|'))
-        {
-            Some((header, body)) => Self::read(
-                source,
-                body,
-                Within::Offset(string.span.start + header.len() as u32 + 1),
-                target,
-            ),
-            None => Self::read(source, string.text(), Within::String(string.span), target),
-        }
+        let documents = yaml::read_embedded(string.text(), &source.at(string.span));
+        Self::all(source, documents.into_iter().flatten(), target)
     }
 
-    fn read(source: &Arc<Source>, text: &str, within: Within, target: &Node) -> Vec<Patch> {
-        let roots = yaml::roots(text);
+    fn all(source: &Arc<Source>, roots: impl Iterator<Item = Node>, target: &Node) -> Vec<Patch> {
         roots
             .map(|root| Patch {
                 source: Arc::clone(source),
                 root,
                 target: target.clone(),
-                within,
             })
             .collect()
     }
 
     pub fn at(&self, span: Span) -> Location {
-        self.source.at(match self.within {
-            Within::Offset(offset) => Span {
-                start: span.start + offset,
-                end: span.end + offset,
-            },
-            Within::String(whole) => whole,
-        })
+        self.source.at(span)
     }
 
     /// Whether the patch may change the object, judged by kind and name alone. `written` is the

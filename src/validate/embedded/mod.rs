@@ -5,8 +5,11 @@
 mod service_version;
 mod template;
 
+use std::sync::Arc;
+
 use super::schema::{Catalog, CrdOrigin};
 use super::verdicts::Terms;
+use crate::base::source::{Source, Span};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
@@ -15,7 +18,7 @@ use crate::order::plan::Sending;
 use crate::yaml::Node;
 
 pub fn check(model: &Model, catalog: &Catalog, holder: &Object) -> Vec<Diagnostic> {
-    let judge = |root: Node| judge(model, catalog, holder, root);
+    let judge = |root: Node| judge(model, catalog, &holder.source, holder.document, root);
     match holder.group_kind() {
         kind::TEMPLATE => template::check(holder, judge),
         kind::CLUSTER_SERVICE_VERSION => service_version::check(model, holder, judge),
@@ -23,14 +26,36 @@ pub fn check(model: &Model, catalog: &Catalog, holder: &Object) -> Vec<Diagnosti
     }
 }
 
-/// `root` has the spans of the holder's file.
-fn judge(model: &Model, catalog: &Catalog, holder: &Object, root: Node) -> Vec<Diagnostic> {
+/// Judges an object that is made of parts of the file `source`.
+pub fn object(
+    model: &Model,
+    catalog: &Catalog,
+    source: &Arc<Source>,
+    root: Node,
+) -> Vec<Diagnostic> {
+    judge(
+        model,
+        catalog,
+        source,
+        Span::new(0, source.text.len()),
+        root,
+    )
+}
+
+/// `root` has the spans of a `document` of `source`.
+fn judge(
+    model: &Model,
+    catalog: &Catalog,
+    source: &Arc<Source>,
+    document: Span,
+    root: Node,
+) -> Vec<Diagnostic> {
     let api_version = root["apiVersion"].text().to_owned();
     let kind = root["kind"].text().to_owned();
     if api_version.is_empty() || kind.is_empty() {
         return Vec::new();
     }
-    let object = Object::new(&holder.source, root, holder.document, &api_version, &kind);
+    let object = Object::new(source, root, document, &api_version, &kind);
     let known = model
         .kinds
         .crds(&object.group, &object.kind)

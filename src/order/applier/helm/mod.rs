@@ -3,15 +3,17 @@
 //! plan puts the hooks of later events, such as an upgrade, after those.
 //!
 //! Follows `pkg/action/install.go`, `pkg/action/hooks.go` and `pkg/release/v1/util/kind_sorter.go`
-//! in helm/helm.
+//! in helm/helm. What a HelmRelease does otherwise is in `flux.rs`.
 
 mod deletion;
+mod flux;
 mod ownership;
 
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+use self::flux::FluxRelease;
 use super::kind_order::{KINDS, WEBHOOK_KINDS};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -64,18 +66,25 @@ pub fn plan(set: &Set) -> Plan<'_> {
         },
         ..BEHAVIOUR
     });
-    // Helm cannot start without the release's namespace, so either it exists or
-    // `--create-namespace` creates it.
-    plan.own_namespaces.extend(namespace);
+    let by_flux = FluxRelease::of(set);
+    // Helm cannot start without the namespace that it stores the release in, so either that exists
+    // or `--create-namespace` creates it.
+    let has_namespace = by_flux.is_none_or(|flux| flux.has_namespace(namespace));
+    if has_namespace {
+        plan.own_namespaces.extend(namespace);
+    }
     plan.find_absence = Some(deletion::absence);
     let mut steps = Vec::new();
     for release in set.inputs.chunk_by(|a, b| a.argument == b.argument) {
         install(&mut plan, set, release, &mut steps);
     }
     plan.schedule_in_line(steps);
-    if let Some(namespace) = namespace {
-        plan.diagnostics
-            .extend(templated_namespace(set, &plan, namespace));
+    match (by_flux, namespace) {
+        (Some(flux), _) => flux.post_render(&mut plan),
+        (None, Some(namespace)) => plan
+            .diagnostics
+            .extend(templated_namespace(set, &plan, namespace)),
+        (None, None) => {}
     }
     plan
 }
@@ -85,6 +94,7 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
         .rendering
         .as_ref()
         .is_some_and(|rendering| rendering.is_by_helm_3);
+    let by_flux = FluxRelease::of(set);
     let mut crds = Vec::new();
     let mut ordinary = Vec::new();
     let mut hooked = Vec::new();
@@ -93,7 +103,9 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
         .filter(|input| input.has_manifest_extension() || input.file.source.is_rendered)
     {
         plan.read(input);
-        plan.diagnostics.extend(empty_crd_file(input));
+        if by_flux.is_none() {
+            plan.diagnostics.extend(empty_crd_file(input));
+        }
         let mut source = None;
         for object in &input.file.objects {
             // Helm writes `# Source:` only above the first document of a file in `crds/`.
@@ -101,7 +113,11 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
             let member = Member::new(object, input);
             let unknown =
                 hooks::listed(object, HELM_HOOK).find(|name| hooks::helm_event(name).is_none());
-            if is_in_crds(source, input) {
+            let is_in_crds = is_in_crds(source, input);
+            if is_in_crds && by_flux.is_some() && !object.is_crd() {
+                plan.diagnostics.push(flux::not_a_crd(object));
+                plan.dropped.push(object);
+            } else if is_in_crds {
                 crds.push(plan.add(member));
             } else if let Some(name) = unknown {
                 plan.diagnostics.push(unknown_hook(
@@ -109,7 +125,12 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
                     name,
                 ));
                 plan.dropped.push(object);
-            } else if let Some(event) = hooks::helm_events(object).next() {
+            } else if hooks::helm_events(object).next().is_some() {
+                let mut events = hooks::helm_events(object);
+                let Some(event) = events.find(|event| by_flux.is_none_or(|it| it.runs(event)))
+                else {
+                    continue;
+                };
                 plan.diagnostics
                     .extend(hooks::not_an_integer(object, HELM_WEIGHT, "Helm"));
                 hooked.push((
@@ -161,8 +182,11 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
     );
     if !ordinary.is_empty() {
         let title = Some("templates, by kind".into());
+        let awaited = by_flux.and_then(|flux| flux.awaited(plan, &ordinary));
         steps.push(Step {
             title,
+            may_wait: awaited.is_none(),
+            awaits: awaited.unwrap_or_default(),
             members: ordinary,
             kinds_resolved_at,
             ..Step::default()
@@ -387,6 +411,11 @@ impl Advice for HelmAdvice {
             return format!("move {first} to the chart's crds/ folder, which Helm installs first");
         }
         let Some(event) = hooks::helm_events(second).next() else {
+            if change.first.is_hook {
+                return format!(
+                    "make {first} an ordinary template or a `pre-install` hook; or have {second} do without it"
+                );
+            }
             return format!(
                 "Helm sorts by kind: annotate {second} with `{HELM_HOOK}: post-install`, so that it comes after"
             );

@@ -42,24 +42,37 @@ pub fn finding<'a>(
         .label(label);
 
     let diagnostic = match operator_of(&object.group, installed) {
-        _ if model.plan.is_whole_platform || model.kinds.of_platform(&object.group, &object.kind).is_some() => {
+        _ if model.plan.is_whole_platform
+            || model
+                .kinds
+                .of_platform(&object.group, &object.kind)
+                .is_some() =>
+        {
             diagnostic.help("add the CRD: OpenShift expects these manifests to create it")
         }
-        _ if object.group == OLM => {
-            diagnostic.help("these need OLM: pass --platform openshift, or list its CRDs as existing").shared_cause(OLM)
-        }
+        _ if object.group == OLM => diagnostic
+            .help("these need OLM: pass --platform openshift, or list its CRDs as existing")
+            .shared_cause(OLM),
         Some(operator) => diagnostic
             .related(operator.location.clone(), "its operator may bring the CRD")
             .help(beside_operator(model, first)),
-        None => diagnostic
-            .help("add its operator or its CRDs; or, if the cluster has them, pass the CRDs with --existing")
-            .shared_cause(&*object.group),
+        None => without_operator(model, diagnostic, &object.group),
     };
     let others = links.iter().filter(|link| link.consumer != first.consumer);
     diagnostic.related_all(others.map(|link| {
         let other = model.object(link.consumer);
         (other.at(link.need.span), format!("nor for {other}"))
     }))
+}
+
+fn without_operator(model: &Model, diagnostic: Diagnostic, group: &str) -> Diagnostic {
+    let diagnostic = diagnostic.shared_cause(group);
+    match model.set.position.spent_installer(group) {
+        Some(owner) => diagnostic
+            .related(owner.object.at_name(), "its chart renders no such CRD")
+            .help(format!("switch the CRDs on in the values of {}, or add them yourself", owner.title)),
+        None => diagnostic.help("add its operator or its CRDs; or, if the cluster has them, pass the CRDs with --existing"),
+    }
 }
 
 /// The chart or package whose name matches the group. Failing that, the set's only operator is a

@@ -1,0 +1,245 @@
+//! The values that a rendering gives Helm, and what it can tell about them.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `known`, `templates` | Which values a chart has a default for, and which its templates read |
+//! | `suspects` | The given values that it seems not to read |
+//! | `unread` | Proves that of them, by rendering without them |
+//! | `refusals`, `culprit` | The value that the chart's schema refuses, or that makes a template fail |
+
+pub(super) mod culprit;
+pub(super) mod known;
+pub(super) mod refusals;
+pub(super) mod suspects;
+mod templates;
+pub(super) mod unread;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{ReleaseOptions, VALUES};
+use crate::base::source::{Location, Source};
+use crate::diagnostic::Diagnostic;
+use crate::render::Job;
+use crate::set::source_map::Rendering;
+use crate::set::values::{ValuePath, WrittenValues, no_values};
+use crate::system::Error;
+use crate::system::folder::Folder;
+use crate::yaml::Node;
+
+/// What messages call the values that are written within an owner or a kustomization.
+const INLINE_VALUES: &str = "inline values";
+
+/// Values as an applier hands them to Helm.
+pub(in crate::render) enum GivenValues {
+    File(PathBuf),
+    /// A file that takes the place of the chart's `values.yaml`. Several are merged.
+    Defaults(PathBuf),
+    /// YAML or JSON that is in no file of its own.
+    Text {
+        text: String,
+        written: WrittenValues,
+        is_secret: bool,
+    },
+    /// Such as `--set=a=b`.
+    Flag {
+        flag: String,
+        written: WrittenValues,
+    },
+}
+
+impl GivenValues {
+    pub fn inline(written: WrittenValues) -> Self {
+        Self::Text {
+            text: written.root.to_json().to_string(),
+            written,
+            is_secret: false,
+        }
+    }
+}
+
+/// [`GivenValues`] once they are read.
+#[derive(Clone)]
+pub(super) struct ValuesLayer {
+    pub form: LayerForm,
+    pub written: WrittenValues,
+    pub author: LayerAuthor,
+    /// Why the file cannot be read. `written` is then empty.
+    pub fault: Option<Box<Diagnostic>>,
+}
+
+#[derive(Clone)]
+pub(super) enum LayerForm {
+    Defaults(Arc<Source>),
+    File(Arc<Source>),
+    Flag(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LayerAuthor {
+    /// Whoever installs the chart.
+    User,
+    /// The same, in a Secret. Not even its keys are to be named.
+    Secret,
+    /// The `values.yaml` of a chart in the repository, whose author uses its subcharts.
+    OwnChart,
+    /// A file of a chart that `kubeorder sync` fetched.
+    SyncedChart,
+}
+
+/// The chart's defaults and all that it is given, from the weakest to the strongest.
+pub(super) fn read(
+    job: &Job,
+    folder: &Folder,
+    release: &ReleaseOptions,
+    rendering: &mut Rendering,
+) -> Result<Vec<ValuesLayer>, Error> {
+    let own_defaults = folder.given.join(VALUES);
+    let of_file = |path: &Path, form: fn(Arc<Source>) -> LayerForm| {
+        let author = match job.files.real(path) {
+            Some(real) if job.synced.folder_holding(&real).is_some() => LayerAuthor::SyncedChart,
+            Some(real) if real == folder.real.join(VALUES) => LayerAuthor::OwnChart,
+            _ => LayerAuthor::User,
+        };
+        job.files
+            .source(path)
+            .map(|source| ValuesLayer::of_file(&source, form, author))
+    };
+    let mut layers = Vec::new();
+    if !release
+        .values
+        .iter()
+        .any(|it| matches!(it, GivenValues::Defaults(_)))
+    {
+        layers.extend(of_file(&own_defaults, LayerForm::Defaults).ok());
+    }
+    for values in &release.values {
+        layers.push(match values {
+            GivenValues::File(path) => of_file(path, LayerForm::File)?,
+            GivenValues::Defaults(path) => of_file(path, LayerForm::Defaults)?,
+            GivenValues::Text {
+                text,
+                written,
+                is_secret,
+            } => {
+                // The build of an earlier set may have copied a Secret's value into the owner.
+                for earlier in job.earlier_secrets() {
+                    rendering.secrets.add_those_in(earlier, text);
+                }
+                let author = if *is_secret {
+                    LayerAuthor::Secret
+                } else {
+                    LayerAuthor::User
+                };
+                let form = LayerForm::File(Arc::new(Source::new(INLINE_VALUES, text)));
+                ValuesLayer::new(form, written, author)
+            }
+            GivenValues::Flag { flag, written } => {
+                ValuesLayer::new(LayerForm::Flag(flag.clone()), written, LayerAuthor::User)
+            }
+        });
+        if let GivenValues::File(path) | GivenValues::Defaults(path) = values {
+            rendering.files.push(path.clone());
+        }
+    }
+    // A flag wins over every file.
+    layers.sort_by_key(|layer| matches!(layer.form, LayerForm::Flag(_)));
+    Ok(layers)
+}
+
+impl ValuesLayer {
+    fn new(form: LayerForm, written: &WrittenValues, author: LayerAuthor) -> Self {
+        Self {
+            form,
+            written: written.clone(),
+            author,
+            fault: None,
+        }
+    }
+
+    fn of_file(
+        source: &Arc<Source>,
+        form: fn(Arc<Source>) -> LayerForm,
+        author: LayerAuthor,
+    ) -> Self {
+        let (written, fault) = match WrittenValues::of_file(source) {
+            Ok(written) => (written, None),
+            Err(fault) => (WrittenValues::new(source, &no_values()), Some(fault)),
+        };
+        Self {
+            form: form(Arc::clone(source)),
+            written,
+            author,
+            fault,
+        }
+    }
+
+    pub fn text(&self) -> Option<&Arc<Source>> {
+        match &self.form {
+            LayerForm::Defaults(source) | LayerForm::File(source) => Some(source),
+            LayerForm::Flag(_) => None,
+        }
+    }
+
+    /// Whether it is given to the chart, rather than a part of it.
+    pub fn is_given(&self) -> bool {
+        matches!(self.author, LayerAuthor::User | LayerAuthor::Secret)
+    }
+}
+
+/// The layers without these values. Each text differs from its original even where it loses
+/// nothing, so that the cache does not answer for Helm.
+pub(super) fn without(layers: &[ValuesLayer], paths: &[&ValuePath]) -> Vec<ValuesLayer> {
+    let mut left = Vec::new();
+    for layer in layers {
+        let has_any = paths
+            .iter()
+            .any(|path| path.find(&layer.written.root).is_some());
+        let form = match &layer.form {
+            LayerForm::Flag(_) if has_any => continue,
+            LayerForm::Flag(_) => layer.form.clone(),
+            LayerForm::Defaults(source) => {
+                LayerForm::Defaults(text_without(source, if has_any { paths } else { &[] }))
+            }
+            LayerForm::File(source) => LayerForm::File(text_without(source, paths)),
+        };
+        left.push(ValuesLayer {
+            form,
+            ..layer.clone()
+        });
+    }
+    left
+}
+
+fn text_without(source: &Arc<Source>, paths: &[&ValuePath]) -> Arc<Source> {
+    let text = match WrittenValues::of_file(source) {
+        Ok(WrittenValues { mut root, .. }) if !paths.is_empty() => {
+            for path in paths {
+                path.remove_from(&mut root);
+            }
+            root.to_json().to_string()
+        }
+        _ => format!("{}\n#\n", source.text),
+    };
+    Arc::new(Source::new(&source.path, text))
+}
+
+pub(super) fn merged<'a>(layers: impl IntoIterator<Item = &'a ValuesLayer>) -> Node {
+    let mut merged = no_values();
+    for layer in layers {
+        merged.merge(&layer.written.root);
+    }
+    merged
+}
+
+/// Where the user sets a value: its key in the strongest layer that has it.
+pub(super) fn place_of(layers: &[ValuesLayer], path: &ValuePath) -> Option<Location> {
+    if path.0.is_empty() {
+        return None;
+    }
+    let mut editable = layers
+        .iter()
+        .rev()
+        .filter(|it| it.author != LayerAuthor::SyncedChart);
+    editable.find_map(|layer| Some(layer.written.source.at(path.find(&layer.written.root)?.1)))
+}

@@ -1,0 +1,257 @@
+//! Picks the given values that a chart seems not to read, and finds what each was meant to be.
+
+use super::known::{ChartWords, KnownValue, ValueUse};
+use super::{LayerAuthor, ValuesLayer};
+use crate::base::source::Location;
+use crate::base::wording;
+use crate::owners::has_unknown_part;
+use crate::set::values::{ValuePath, ValueStep, WrittenValues};
+use crate::yaml::{Entry, Node};
+
+/// Each suspect is compared with all that the chart knows. Values with more are for another chart.
+const MAX_SUSPECTS: usize = 200;
+/// How many levels too high or too low a key may stand, and still be taken for one elsewhere.
+const MAX_LEVELS: usize = 2;
+/// Two names that start with as many equal letters are taken for an old and a new one.
+const SHORTEST_STEM: usize = 5;
+
+pub struct Suspect {
+    pub path: ValuePath,
+    /// Its key.
+    pub place: Location,
+    /// The name of the chart or the subchart that it is given to.
+    pub chart: String,
+    pub meant: Option<Meant>,
+}
+
+pub enum Meant {
+    /// A key beside it, of which it is a near miss.
+    Spelling(String),
+    /// The same key at another level.
+    Level(ValuePath),
+    /// A key beside it with a similar name.
+    Successor(String),
+}
+
+/// What the chart knows of one mapping.
+#[derive(Clone)]
+struct KnownMapping<'a> {
+    /// A mapping may be known by its key, and as an item of a `range`.
+    values: Vec<&'a KnownValue>,
+    /// The widest use of it, or of a mapping above it.
+    how: ValueUse,
+    /// The chart that it belongs to, after those above that.
+    charts: Vec<&'a ChartWords>,
+    path: ValuePath,
+}
+
+struct SuspectSearch<'a> {
+    top: &'a KnownValue,
+    written: &'a WrittenValues,
+    found: &'a mut Vec<Suspect>,
+}
+
+pub fn find(top: &KnownValue, layers: &[ValuesLayer]) -> Vec<Suspect> {
+    let mut found = Vec::new();
+    let known = KnownMapping {
+        values: vec![top],
+        how: top.how,
+        charts: top.chart.as_deref().into_iter().collect(),
+        path: ValuePath::default(),
+    };
+    for layer in layers {
+        if matches!(layer.author, LayerAuthor::User | LayerAuthor::OwnChart) {
+            let written = &layer.written;
+            SuspectSearch {
+                top,
+                written,
+                found: &mut found,
+            }
+            .within(&written.root, &known);
+        }
+    }
+    found
+}
+
+/// The key that the chart knows beside the last one of `path`, and that this is a near miss of.
+pub fn nearest_known(top: &KnownValue, path: &ValuePath) -> Option<String> {
+    let keys: Vec<&str> = path.keys().collect();
+    let (last, above) = keys.split_last()?;
+    let (mut value, mut chart) = (Some(top), top.chart.as_deref()?);
+    for key in above {
+        value = value.and_then(|it| it.keys.get(*key));
+        chart = value.and_then(|it| it.chart.as_deref()).unwrap_or(chart);
+    }
+    let beside = value
+        .into_iter()
+        .flat_map(|it| it.keys.keys())
+        .map(String::as_str);
+    let meant = wording::nearest(last, beside.clone())
+        .or_else(|| wording::nearest(last, chart.in_schema.iter().map(String::as_str)))
+        .or_else(|| successor(last, beside));
+    meant.map(str::to_owned)
+}
+
+impl SuspectSearch<'_> {
+    fn within(&mut self, given: &Node, known: &KnownMapping) {
+        for (index, item) in given.items().iter().enumerate() {
+            self.within(item, &known.below(ValueStep::Index(index)));
+        }
+        for entry in given.entries() {
+            let below = known.below(ValueStep::Key(entry.key.to_string()));
+            if !below.values.is_empty() {
+                self.within(&entry.value, &below);
+            } else if self.found.len() < MAX_SUSPECTS && self.is_meant_for_chart(entry) {
+                self.judge(entry, known, below.path);
+            }
+        }
+    }
+
+    /// False for a value that asks for nothing, and for one that is only there for its anchor.
+    fn is_meant_for_chart(&self, entry: &Entry) -> bool {
+        let value = &entry.value;
+        let is_empty = value.is_null()
+            || (value.is_mapping() || value.is_sequence())
+                && value.entries().is_empty()
+                && value.items().is_empty();
+        let after_key = &self.written.source.text[entry.key_span.end as usize..];
+        let is_anchored = after_key
+            .trim_start_matches([':', ' ', '\r', '\n'])
+            .starts_with('&');
+        let is_set_aside = entry.key.starts_with(['_', '.']) || entry.key.starts_with("x-");
+        !(is_empty || is_anchored || is_set_aside || has_unknown_part(&entry.key))
+    }
+
+    fn judge(&mut self, entry: &Entry, known: &KnownMapping, path: ValuePath) {
+        let key = entry.key.as_str();
+        if known.how >= ValueUse::Passed && known.is_loose(key) {
+            return;
+        }
+        let near_miss = wording::nearest(key, known.keys().filter(|it| known.is_read_by_name(it)));
+        let meant = match near_miss {
+            Some(meant) => Some(Meant::Spelling(meant.to_owned())),
+            None if !known.has_fixed_keys() => return,
+            None => at_other_level(self.top, &path)
+                .map(Meant::Level)
+                .or_else(|| successor(key, known.keys()).map(|it| Meant::Successor(it.to_owned()))),
+        };
+        self.found.push(Suspect {
+            path,
+            place: self.written.source.at(entry.key_span),
+            chart: known
+                .charts
+                .last()
+                .map(|it| it.name.clone())
+                .unwrap_or_default(),
+            meant,
+        });
+    }
+}
+
+impl<'a> KnownMapping<'a> {
+    fn below(&self, step: ValueStep) -> Self {
+        let mut below = Self {
+            values: Vec::new(),
+            path: self.path.with(step),
+            ..self.clone()
+        };
+        for value in &self.values {
+            if let Some(ValueStep::Key(key)) = below.path.0.last() {
+                below.values.extend(value.keys.get(key));
+            }
+            below.values.extend(value.each.as_deref());
+        }
+        for value in &below.values {
+            below.how = below.how.max(value.how);
+            below.charts.extend(value.chart.as_deref());
+        }
+        below
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &'a str> + Clone {
+        self.values
+            .iter()
+            .flat_map(|it| it.keys.keys())
+            .map(String::as_str)
+    }
+
+    fn is_loose(&self, key: &str) -> bool {
+        self.charts.iter().any(|chart| chart.loose.contains(key))
+    }
+
+    fn is_read_by_name(&self, key: &str) -> bool {
+        let mut values = self.values.iter().filter_map(|it| it.keys.get(key));
+        values.any(|it| it.how > ValueUse::None)
+            || self.how >= ValueUse::Passed && self.is_loose(key)
+    }
+
+    /// Whether the chart reads the mapping key by key, so that a key which it does not name is lost.
+    /// If the mapping is handed on, the sign of that is that the chart names most of those it has.
+    fn has_fixed_keys(&self) -> bool {
+        let named = self.keys().filter(|key| self.is_read_by_name(key)).count();
+        match self.how {
+            ValueUse::None | ValueUse::Whole => false,
+            ValueUse::Named => named > 0,
+            ValueUse::Passed => named > 1 && 3 * named >= 2 * self.keys().count(),
+        }
+    }
+}
+
+/// The nearest place at which the chart has the last key of `path`: below its mapping, above it, or
+/// below one above.
+fn at_other_level(top: &KnownValue, path: &ValuePath) -> Option<ValuePath> {
+    let keys: Vec<&str> = path.keys().collect();
+    let (key, above) = keys.split_last()?;
+    for levels in 1..=MAX_LEVELS {
+        for up in 0..=levels.min(above.len()) {
+            let start = &above[..above.len() - up];
+            let Some(value) = start
+                .iter()
+                .try_fold(top, |value, key| value.keys.get(*key))
+            else {
+                continue;
+            };
+            let mut found = Vec::new();
+            let start = start
+                .iter()
+                .fold(ValuePath::default(), |path, key| path.with_key(key));
+            collect_at_depth(value, &start, levels - up, key, &mut found);
+            // A key such as `enabled` is everywhere, and any guess would mislead.
+            match found.len() {
+                0 => {}
+                1 => return found.pop(),
+                _ => return None,
+            }
+        }
+    }
+    None
+}
+
+fn collect_at_depth(
+    value: &KnownValue,
+    path: &ValuePath,
+    depth: usize,
+    key: &str,
+    found: &mut Vec<ValuePath>,
+) {
+    if depth == 0 {
+        found.extend(value.keys.get(key).map(|_| path.with_key(key)));
+        return;
+    }
+    for (name, below) in &value.keys {
+        collect_at_depth(below, &path.with_key(name), depth - 1, key, found);
+    }
+}
+
+/// The candidate that starts most like `key`, if they share the most of the shorter one.
+fn successor<'a>(key: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let stem = |candidate: &str| {
+        key.bytes()
+            .zip(candidate.bytes())
+            .take_while(|(a, b)| a == b)
+            .count()
+    };
+    candidates
+        .filter(|it| stem(it) >= SHORTEST_STEM && 4 * stem(it) >= 3 * it.len().min(key.len()))
+        .max_by_key(|it| stem(it))
+}

@@ -1,0 +1,166 @@
+//! `missing-reference`, for a Secret, a ConfigMap or a claim that a chart's values name.
+//!
+//! The chart may create the object itself. So its absence counts only where the repository has one
+//! whose name was plainly meant.
+
+use std::sync::Arc;
+
+use super::is_filled_later;
+use crate::base::source::Source;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind::{CONFIG_MAP, GroupKind, PERSISTENT_VOLUME_CLAIM, SECRET};
+use crate::kube::needs::Key;
+use crate::order::links::Model;
+use crate::rules::references::missing_key::{keys, lacks_key};
+use crate::set::values::ValuePath;
+use crate::yaml::{Entry, Node};
+
+/// The key of a reference, the kind that it names, and the field that has the name.
+const REFERENCES: [(&str, GroupKind, &str); 9] = [
+    ("secretKeyRef", SECRET, "name"),
+    ("secretRef", SECRET, "name"),
+    ("secret", SECRET, "secretName"),
+    ("existingSecret", SECRET, "name"),
+    ("configMapKeyRef", CONFIG_MAP, "name"),
+    ("configMapRef", CONFIG_MAP, "name"),
+    ("configMap", CONFIG_MAP, "name"),
+    (
+        "persistentVolumeClaim",
+        PERSISTENT_VOLUME_CLAIM,
+        "claimName",
+    ),
+    ("existingClaim", PERSISTENT_VOLUME_CLAIM, "name"),
+];
+
+/// What people add to an app's name for its Secret, its ConfigMap or its claim.
+const SUFFIXES: [&str; 7] = [
+    "-secret",
+    "-secrets",
+    "-config",
+    "-configmap",
+    "-cm",
+    "-env",
+    "-pvc",
+];
+
+/// `namespace` is that of the release.
+pub fn check<'a>(
+    model: &Model<'a>,
+    namespace: &'a str,
+    source: &Arc<Source>,
+    path: &ValuePath,
+    entry: &'a Entry,
+) -> Option<Diagnostic> {
+    let &(_, kind, name_field) = REFERENCES.iter().find(|(key, ..)| entry.key == *key)?;
+    let reference = &entry.value;
+    let name = if entry.key.starts_with("existing") && !reference.is_mapping() {
+        reference
+    } else {
+        &reference[name_field]
+    };
+    let is_elsewhere = reference
+        .get("namespace")
+        .is_some_and(|it| it.text() != namespace);
+    if namespace.is_empty()
+        || name.text().is_empty()
+        || is_filled_later(model, name.text())
+        || reference["optional"].is_true()
+        || is_elsewhere
+    {
+        return None;
+    }
+    let key = Key::new(kind, namespace, name.text());
+    let warning = |node: &Node, message: String| {
+        Diagnostic::new(
+            Rule::MissingReference,
+            Severity::Warning,
+            source.at(node.span),
+            message,
+        )
+        .field(path.to_string())
+    };
+    if !model.may_be_provided(key) && !model.set.existing_names.has(key) {
+        let (meant, provider) =
+            meant_object(model, key).and_then(|it| Some((it, model.providers(it).next()?)))?;
+        let found = warning(
+            name,
+            format!("the value `{path}` names {key}, which nothing here creates"),
+        );
+        return Some(
+            found
+                .related(provider.location(), "this is close")
+                .help(wording::did_you_mean(meant.name)),
+        );
+    }
+    let wanted = reference
+        .get("key")
+        .filter(|it| !it.text().is_empty() && !is_filled_later(model, it.text()))?;
+    let holders = model.manifests(key);
+    let first = holders.first()?.object;
+    if !holders.iter().all(|it| lacks_key(it.object, wanted.text())) {
+        return None;
+    }
+    let help = match wording::nearest(wanted.text(), keys(first)) {
+        Some(meant) => wording::did_you_mean(meant),
+        None => "add the key, or name one that is there".to_owned(),
+    };
+    let found = warning(
+        wanted,
+        format!(
+            "{key} has no key `{}`, which the value `{path}` asks for",
+            wanted.text()
+        ),
+    );
+    Some(
+        found
+            .related(
+                model.set.position.written_place(first, first.name_span()),
+                "defined here",
+            )
+            .help(help),
+    )
+}
+
+/// An object of the set that no other uses, and whose name is a slip of the pen away.
+fn meant_object<'a>(model: &Model<'a>, key: Key<'a>) -> Option<Key<'a>> {
+    let beside = model.provided(key.group_kind()).filter(|other| {
+        other.namespace == key.namespace
+            && !model.is_needed(*other)
+            && !is_named_in_values(model, other.name)
+    });
+    let name = wording::nearest(key.name, beside.clone().map(|it| it.name)).or_else(|| {
+        beside
+            .map(|it| it.name)
+            .find(|name| stem(name) == stem(key.name))
+    })?;
+    Some(Key { name, ..key })
+}
+
+fn stem(name: &str) -> &str {
+    SUFFIXES
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+        .unwrap_or(name)
+}
+
+fn is_named_in_values(model: &Model, name: &str) -> bool {
+    let of_build = model
+        .set
+        .rendering
+        .iter()
+        .flat_map(|it| &it.unrendered_values);
+    let mut is_named = false;
+    for values in model
+        .set
+        .unrendered_values
+        .iter()
+        .chain(of_build)
+        .flat_map(|it| &it.values)
+    {
+        values
+            .root
+            .walk(&mut |node| is_named |= node.text() == name);
+    }
+    is_named
+}
