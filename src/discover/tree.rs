@@ -278,7 +278,7 @@ impl<'a> Tree<'a> {
     }
 
     fn judge(&self, path: &Path, folder: &SurveyedFolder) -> FolderVerdict {
-        if folder.is_owned || self.above(path).any(|(_, above)| above.is_chart()) {
+        if folder.is_owned || self.is_part_of_chart(path, folder) {
             FolderVerdict::Nothing
         } else if folder.listing.state == State::Unreadable {
             FolderVerdict::Whole
@@ -294,6 +294,15 @@ impl<'a> Tree<'a> {
         } else {
             self.judge_plain(path, folder)
         }
+    }
+
+    /// All that is in a chart's folder goes with it, but for a chart with test values of its own that is
+    /// no subchart. That is how a library chart is tested.
+    fn is_part_of_chart(&self, path: &Path, folder: &SurveyedFolder) -> bool {
+        let is_test_chart = folder.is_chart() && self.files.is_dir(&path.join("ci"));
+        self.above(path).any(|(top, above)| {
+            above.is_chart() && (!is_test_chart || path.starts_with(top.join("charts")))
+        })
     }
 
     /// The reason, if what is in the folder looks like manifests and goes to something other than a

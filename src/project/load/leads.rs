@@ -27,6 +27,10 @@ impl Project {
     pub(in crate::project) fn with_leads(&self, mut set: Set) -> Set {
         set.owners = Arc::clone(&self.owners);
         add_unrendered_charts(&mut set, self.synced.has_lock());
+        // What test values point at is deployed nowhere.
+        if set.ci_values.is_some() {
+            return set;
+        }
         if self.index.gitops.files.is_empty() && !set.is_rendered() {
             for input in Arc::clone(&set.inputs).iter() {
                 for object in input

@@ -103,7 +103,9 @@ impl References {
             {
                 continue;
             }
-            if document.starts_with("http") || has_remote_base && !document.starts_with("file:") {
+            // What `file://../a.json` means depends on the folder that Helm is run in, and on its version.
+            let is_beyond = document.starts_with("http") || document.starts_with("file://.");
+            if is_beyond || has_remote_base && !document.starts_with("file:") {
                 found.is_remote = true;
             } else if document.starts_with("file:") || document.starts_with('/') {
                 found.reads_disk = true;

@@ -58,6 +58,8 @@ pub struct ChartWords {
     pub loose: FxHashSet<String>,
     /// The names of the properties in its schema.
     pub in_schema: FxHashSet<String>,
+    /// The keys in its `values.yaml` at any depth, with those in the examples of its comments.
+    pub documented: FxHashSet<String>,
 }
 
 /// A chart while it is being read.
@@ -134,6 +136,12 @@ impl KnownValue {
     }
 }
 
+/// Whether a key looks like a field, as `hostNetwork` does, and not like a label or a variable.
+pub fn is_field_name(key: &str) -> bool {
+    key.starts_with(|it: char| it.is_ascii_lowercase())
+        && key.bytes().all(|it| it.is_ascii_alphanumeric())
+}
+
 fn may_tell_of_values(path: &Path) -> bool {
     let is_crd = path.ancestors().skip(1).any(|above| {
         file_name(above) == "crds"
@@ -178,9 +186,11 @@ impl KnownChart {
                 {
                     subcharts.extend(path.parent().map(|it| Self::read(texts, it, false)));
                 }
-            } else if file_name(path) == VALUES_SCHEMA {
+            } else if below == Path::new(VALUES_SCHEMA) || below.starts_with("schemas") {
                 chart.read_schema(text);
-            } else if below != Path::new(VALUES) {
+            } else if below == Path::new(VALUES) {
+                chart.read_documented_keys(text);
+            } else {
                 templates::read(text, &mut chart);
             }
         }
@@ -210,6 +220,9 @@ impl KnownChart {
             self.words
                 .in_schema
                 .extend(subchart.words.in_schema.iter().cloned());
+            self.words
+                .documented
+                .extend(subchart.words.documented.iter().cloned());
         }
         let values = subchart.finish();
         if let Some(global) = values.keys.get(GLOBAL) {
@@ -250,6 +263,16 @@ impl KnownChart {
                 templates::read(node.text(), self);
             }
         });
+    }
+
+    fn read_documented_keys(&mut self, values: &str) {
+        for line in values.lines() {
+            if let Some((key, _)) = line.trim_start_matches([' ', '#', '-']).split_once(':')
+                && is_field_name(key)
+            {
+                self.words.documented.insert(key.to_owned());
+            }
+        }
     }
 
     fn read_schema(&mut self, text: &str) {

@@ -1,6 +1,6 @@
 //! Picks the given values that a chart seems not to read, and finds what each was meant to be.
 
-use super::known::{ChartWords, KnownValue, ValueUse};
+use super::known::{ChartWords, KnownValue, ValueUse, is_field_name};
 use super::{LayerAuthor, ValuesLayer};
 use crate::base::source::Location;
 use crate::base::wording;
@@ -43,6 +43,8 @@ struct KnownMapping<'a> {
     /// The chart that it belongs to, after those above that.
     charts: Vec<&'a ChartWords>,
     path: ValuePath,
+    /// Whether it is in a section with `enabled: false`, where no value changes the output.
+    is_off: bool,
 }
 
 struct SuspectSearch<'a> {
@@ -58,6 +60,7 @@ pub fn find(top: &KnownValue, layers: &[ValuesLayer]) -> Vec<Suspect> {
         how: top.how,
         charts: top.chart.as_deref().into_iter().collect(),
         path: ValuePath::default(),
+        is_off: false,
     };
     for layer in layers {
         if matches!(layer.author, LayerAuthor::User | LayerAuthor::OwnChart) {
@@ -94,15 +97,31 @@ pub fn nearest_known(top: &KnownValue, path: &ValuePath) -> Option<String> {
 
 impl SuspectSearch<'_> {
     fn within(&mut self, given: &Node, known: &KnownMapping) {
+        if !given.is_mapping() && !given.is_sequence() {
+            return;
+        }
+        let is_off = known.is_off || given["enabled"].as_bool() == Some(false);
+        let known = &KnownMapping {
+            is_off,
+            ..known.clone()
+        };
         for (index, item) in given.items().iter().enumerate() {
             self.within(item, &known.below(ValueStep::Index(index)));
         }
         for entry in given.entries() {
             let below = known.below(ValueStep::Key(entry.key.to_string()));
-            if !below.values.is_empty() {
-                self.within(&entry.value, &below);
-            } else if self.found.len() < MAX_SUSPECTS && self.is_meant_for_chart(entry) {
-                self.judge(entry, known, below.path);
+            let is_known = !below.values.is_empty() || known.is_read_by_name(&entry.key);
+            let suspect = if is_known
+                || self.found.len() == MAX_SUSPECTS
+                || !self.is_meant_for_chart(entry)
+            {
+                None
+            } else {
+                self.judge(entry, known, &below.path)
+            };
+            match suspect {
+                Some(suspect) => self.found.push(suspect),
+                None => self.within(&entry.value, &below),
             }
         }
     }
@@ -122,29 +141,23 @@ impl SuspectSearch<'_> {
         !(is_empty || is_anchored || is_set_aside || has_unknown_part(&entry.key))
     }
 
-    fn judge(&mut self, entry: &Entry, known: &KnownMapping, path: ValuePath) {
+    fn judge(&self, entry: &Entry, known: &KnownMapping, path: &ValuePath) -> Option<Suspect> {
         let key = entry.key.as_str();
-        if known.how >= ValueUse::Passed && known.is_loose(key) {
-            return;
-        }
-        let near_miss = wording::nearest(key, known.keys().filter(|it| known.is_read_by_name(it)));
+        let beside = known.keys().filter(|it| known.is_read_by_name(it));
+        let near_miss = wording::nearest(key, beside).or_else(|| known.near_miss_in_helpers(key));
         let meant = match near_miss {
             Some(meant) => Some(Meant::Spelling(meant.to_owned())),
-            None if !known.has_fixed_keys() => return,
-            None => at_other_level(self.top, &path)
+            None if !known.has_fixed_keys() => return None,
+            None => at_other_level(self.top, path)
                 .map(Meant::Level)
                 .or_else(|| successor(key, known.keys()).map(|it| Meant::Successor(it.to_owned()))),
         };
-        self.found.push(Suspect {
-            path,
+        Some(Suspect {
+            path: path.clone(),
             place: self.written.source.at(entry.key_span),
-            chart: known
-                .charts
-                .last()
-                .map(|it| it.name.clone())
-                .unwrap_or_default(),
+            chart: known.charts.last()?.name.clone(),
             meant,
-        });
+        })
     }
 }
 
@@ -183,6 +196,25 @@ impl<'a> KnownMapping<'a> {
         let mut values = self.values.iter().filter_map(|it| it.keys.get(key));
         values.any(|it| it.how > ValueUse::None)
             || self.how >= ValueUse::Passed && self.is_loose(key)
+    }
+
+    /// For a mapping that only helpers read: a key that the chart documents somewhere, that they read,
+    /// and that `key` is a near miss of.
+    fn near_miss_in_helpers(&self, key: &str) -> Option<&'a str> {
+        let ChartWords {
+            in_schema,
+            documented,
+            ..
+        } = self.charts.last()?;
+        let is_documented = in_schema.contains(key) || documented.contains(key);
+        if self.how < ValueUse::Passed || self.is_off || is_documented || !is_field_name(key) {
+            return None;
+        }
+        let read = in_schema
+            .iter()
+            .chain(documented)
+            .filter(|name| self.is_loose(name));
+        wording::nearest(key, read.map(String::as_str))
     }
 
     /// Whether the chart reads the mapping key by key, so that a key which it does not name is lost.
@@ -243,7 +275,8 @@ fn collect_at_depth(
     }
 }
 
-/// The candidate that starts most like `key`, if they share the most of the shorter one.
+/// The candidate that starts most like `key`, if they share all of the shorter one but its last
+/// letter, as `replicas` and `replicaCount` do.
 fn successor<'a>(key: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let stem = |candidate: &str| {
         key.bytes()
@@ -252,6 +285,6 @@ fn successor<'a>(key: &str, candidates: impl Iterator<Item = &'a str>) -> Option
             .count()
     };
     candidates
-        .filter(|it| stem(it) >= SHORTEST_STEM && 4 * stem(it) >= 3 * it.len().min(key.len()))
+        .filter(|it| stem(it) >= SHORTEST_STEM && stem(it) + 1 >= it.len().min(key.len()))
         .max_by_key(|it| stem(it))
 }

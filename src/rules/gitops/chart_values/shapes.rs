@@ -75,6 +75,9 @@ pub fn check(
     else {
         return Vec::new();
     };
+    // Charts take a word such as `soft` for a whole affinity. These two they leave as they are.
+    let has_fixed_types = *field == RESOURCES || field.ends_with("securityContext");
+    findings.retain(|found| has_fixed_types || found.rule != Rule::Schema);
     findings.retain(|found| is_plain_mistake(model, found, value));
     findings
         .into_iter()
@@ -109,7 +112,13 @@ fn in_pod(field: &str, value: &Node) -> Node {
 /// A chart may complete a shape, add keys of its own, and print a string without its quotes. So what
 /// counts is a near miss of a field, and a value that is wrong however it is printed.
 fn is_plain_mistake(model: &Model, found: &Diagnostic, value: &Node) -> bool {
-    if found.severity == Severity::Note {
+    // The name of a mount is that of a volume elsewhere, and a chart may add to any name.
+    if found.severity == Severity::Note
+        || found
+            .field
+            .as_deref()
+            .is_some_and(|it| it.ends_with("].name"))
+    {
         return false;
     }
     if found.rule == Rule::UnknownField {
@@ -144,15 +153,25 @@ fn is_plain_mistake(model: &Model, found: &Diagnostic, value: &Node) -> bool {
 /// Rewords a finding about the Pod's `field` as one about the value at `path`.
 fn as_value(found: Diagnostic, field: &str, path: &ValuePath) -> Diagnostic {
     let path = path.to_string();
-    let message = found
-        .message
-        .replace(field, &path)
-        .replace("Pod a", "the chart's Pod");
+    let at_fault = found
+        .field
+        .as_deref()
+        .unwrap_or(field)
+        .replacen(field, &path, 1);
+    let message = if found.rule == Rule::UnknownField {
+        format!("the value {at_fault} is no field that Kubernetes has there")
+    } else {
+        let problem = found
+            .message
+            .strip_prefix("Pod a: ")
+            .unwrap_or(&found.message);
+        format!("the value {}", problem.replace(field, &path))
+    };
     Diagnostic {
         severity: Severity::Warning,
         message,
         object: None,
-        field: found.field.as_ref().map(|it| it.replacen(field, &path, 1)),
+        field: Some(at_fault),
         related: Vec::new(),
         ..found
     }
