@@ -179,6 +179,7 @@ impl Inflater<'_, '_> {
         let inline = chart
             .get("valuesInline")
             .map(|values| WrittenValues::new(source, values));
+        release.named_in = Some(source.path.clone());
         release.values_home = Some("under `valuesInline`".to_owned());
         match (inline, chart["valuesMerge"].text()) {
             (Some(inline), "replace") => release.add_values(inline),

@@ -6,6 +6,7 @@
 
 mod action;
 mod agreement;
+mod charts;
 mod check;
 mod common;
 mod editor;

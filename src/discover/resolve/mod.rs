@@ -305,6 +305,7 @@ impl Resolver<'_> {
         for file in referenced_values_files(application, &route.pointer) {
             let pointer = Pointer {
                 source: SourceRef::Url(file.repository.url.clone()),
+                is_chart: false,
                 ..route.pointer.clone()
             };
             let to_file = Route {

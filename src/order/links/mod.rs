@@ -342,6 +342,11 @@ impl<'a> Model<'a> {
         applier::updating(self.set, self.plan, member, old)
     }
 
+    /// Whether the change has the member deleted with its old release, and created for the new one.
+    pub fn is_reinstalled(&self, member: MemberId) -> bool {
+        applier::is_reinstalled(self.set, &self.plan.members[member])
+    }
+
     pub fn withheld(&self, member: MemberId) -> Option<Withheld> {
         applier::withheld(self.set, &self.plan.members[member])
     }

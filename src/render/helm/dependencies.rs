@@ -202,7 +202,7 @@ struct DependencySearch<'a> {
 
 impl DependencySearch<'_> {
     fn chart(&mut self, chart: &Path, place: &Path, values: &Node) {
-        let Job { files, synced, .. } = self.job;
+        let files = self.job.files;
         self.chain.push(chart.to_owned());
         let mut seen = Vec::new();
         let dependencies = missing(chart, files);
@@ -215,26 +215,19 @@ impl DependencySearch<'_> {
             let is_off = listings.clone().all(|it| is_switched_off(&it.item, values));
             let (folder, is_package) = match home {
                 DependencyHome::Local(folder) => (folder.clone(), false),
-                DependencyHome::Remote(remote) => {
-                    match synced.chart(remote, &chart.join(CHART), files) {
-                        Ok(folder) => (folder, true),
-                        Err(why) => match sibling::find(chart, remote, why, files) {
-                            Some(folder) => (folder, false),
-                            None if is_off => {
-                                let place = place.join(format!("charts/{STAND_IN_FOLDER}{index}"));
-                                self.found.switched_off.push((place, name.to_owned()));
-                                continue;
-                            }
-                            None => {
-                                self.failure.get_or_insert(MissingDependency(
-                                    Box::new(remote.clone()),
-                                    why,
-                                ));
-                                continue;
-                            }
-                        },
+                DependencyHome::Remote(remote) => match self.remote(chart, remote) {
+                    Ok(found) => found,
+                    Err(_) if is_off => {
+                        let place = place.join(format!("charts/{STAND_IN_FOLDER}{index}"));
+                        self.found.switched_off.push((place, name.to_owned()));
+                        continue;
                     }
-                }
+                    Err(why) => {
+                        self.failure
+                            .get_or_insert(MissingDependency(Box::new(remote.clone()), why));
+                        continue;
+                    }
+                },
             };
             // Local charts may list each other.
             if seen.contains(&folder) || self.chain.contains(&folder) {
@@ -256,6 +249,16 @@ impl DependencySearch<'_> {
             }
         }
         self.chain.pop();
+    }
+
+    /// The folder of a dependency that `chart` names by an address, and whether that is a package.
+    fn remote(&self, chart: &Path, remote: &ChartReference) -> Result<(PathBuf, bool), Unsynced> {
+        let Job { files, synced, .. } = self.job;
+        let is_synced = synced.folder_holding(chart).is_some();
+        if !is_synced && let Some(folder) = sibling::find(chart, remote, files) {
+            return Ok((folder, false));
+        }
+        Ok((synced.chart(remote, &chart.join(CHART), files)?, true))
     }
 }
 

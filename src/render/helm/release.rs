@@ -22,6 +22,8 @@ pub(in crate::render) struct ReleaseOptions {
     pub(super) values: Vec<GivenValues>,
     /// Where its user adds a value, as in "set it under `valuesInline`". None on the command line.
     pub values_home: Option<String>,
+    /// The kustomization that asks for the release, if no owner does.
+    pub named_in: Option<PathBuf>,
     /// Each name that `--set-file` sets, and the real path of its file.
     pub file_parameters: Vec<(String, PathBuf)>,
 }
@@ -36,6 +38,7 @@ impl ReleaseOptions {
             flags: Vec::new(),
             values: Vec::new(),
             values_home: None,
+            named_in: None,
             file_parameters: Vec::new(),
         }
     }

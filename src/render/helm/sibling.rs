@@ -7,21 +7,14 @@ use semver::{Version, VersionReq};
 
 use super::CHART;
 use super::dependencies::read;
-use crate::lock::Unsynced;
 use crate::owners::remote::{ChartReference, RemoteSource, is_exact};
 use crate::owners::version_text;
 use crate::system::files::EntryKind;
 use crate::system::{Files, git};
 
 /// The real path of the chart with the dependency's name and version: beside `chart`, or in a folder
-/// beside the one that holds it, as `library/common` is for `stable/shop`. `why` says why the lock
-/// does not give it.
-pub fn find(
-    chart: &Path,
-    dependency: &ChartReference,
-    why: Unsynced,
-    files: &Files,
-) -> Option<PathBuf> {
+/// beside the one that holds it, as `library/common` is for `stable/shop`.
+pub fn find(chart: &Path, dependency: &ChartReference, files: &Files) -> Option<PathBuf> {
     let RemoteSource::Chart {
         repository,
         name,
@@ -30,8 +23,7 @@ pub fn find(
     else {
         return None;
     };
-    // What the lock pins is what counts, on every machine.
-    if why == Unsynced::EmptyCache || name.contains(['/', '\\']) {
+    if name.contains(['/', '\\']) {
         return None;
     }
     let root = files.repository_root(chart)?;

@@ -6,7 +6,6 @@ use serde::{Serialize, Serializer};
 use super::removal::{self, RemovalCause};
 use crate::base::source::Location;
 use crate::kube::manifest::Object;
-use crate::order::applier::is_reinstalled;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Merge};
 use crate::set::previous::{Fate, Previous};
@@ -135,7 +134,7 @@ fn action<'a>(
             None
         };
     }
-    if was_there && is_reinstalled(model.set, planned) {
+    if was_there && model.is_reinstalled(member) {
         return Some(EffectAction::Recreate);
     }
     if copies.any(|old| old.object.root == new.root) {

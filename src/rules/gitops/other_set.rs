@@ -59,7 +59,9 @@ fn before_installer(model: &Model) -> Vec<Diagnostic> {
                     .help(how_to_order(owner)),
             )
         });
-        diagnostics.extend(merge_consumers(model, findings));
+        // A repository that counts on retries has dozens of these for one operator.
+        let cause = format!("{} {}", owner.title, owner.tree.folder.display());
+        diagnostics.extend(merge_consumers(model, findings).map(|it| it.shared_cause(cause)));
     }
     diagnostics
 }

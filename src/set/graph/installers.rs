@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Contents, SetId, SetNode, SetOrder};
 use crate::kube::installers::{Package, Sign, signs_of};
-use crate::kube::kind::APPLICATION_SET;
+use crate::kube::kind::{APPLICATION, HELM_RELEASE};
 use crate::set::installations::{self, ChartSources};
 
 /// A number beyond the last set stands for the cluster's bootstrap.
@@ -40,7 +40,9 @@ pub fn index(
     // The sets of each owner, and whether each shows all its CRDs.
     let mut owned = FxHashMap::<_, Vec<(SetId, bool)>>::default();
     for &(id, Contents { set, .. }) in sets {
-        if let Some(owner) = &set.owner {
+        if let Some(owner) = &set.owner
+            && matches!(owner.object.group_kind(), APPLICATION | HELM_RELEASE)
+        {
             let object = &owner.object;
             let sets = owned.entry((
                 owner.parent,
@@ -64,10 +66,7 @@ pub fn index(
                 continue;
             }
             match owned.get(&(holder, &object.kind, &object.name, &object.source.path)) {
-                Some(own)
-                    if own.iter().all(|(_, shows_all)| *shows_all)
-                        && !object.is(APPLICATION_SET) =>
-                {
+                Some(own) if own.iter().all(|(_, shows_all)| *shows_all) => {
                     for installation in found {
                         spent.add(own[0].0, installation.package());
                     }

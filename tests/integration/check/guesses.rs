@@ -23,7 +23,7 @@ fn expect_guess(folder: &Folder, path: &str, rule: &str) {
 fn with_template(template: &str) -> Folder {
     repository(&[
         ("till/Chart.yaml", &chart("till")),
-        ("till/values-live.yaml", "name: a"),
+        ("till/values-live.yaml", "{}"),
         ("till/templates/a.yaml", template),
     ])
 }

@@ -74,25 +74,27 @@ fn a_target_path_wins_over_inline_values() {
 
 #[test]
 #[ignore = "needs helm and kustomize"]
-fn a_post_renderer_changes_all_but_the_hooks() {
-    let rename =
-        "{target: {name: a|hook}, patch: '- {op: replace, path: /metadata/name, value: patched}'}";
+fn a_post_renderer_changes_hooks_too_unless_it_is_told_not_to() {
+    let patch =
+        "{target: {name: a|hook}, patch: '- {op: add, path: /metadata/namespace, value: patched}'}";
     let hook = object(
         "v1",
         "ConfigMap",
         "name: hook, annotations: {helm.sh/hook: pre-install}",
         "",
     );
-    let plan = plan_of_release(
-        &format!("postRenderers: [{{kustomize: {{patches: [{rename}]}}}}]"),
-        &(settings("a") + &settings("b") + &hook),
-    );
-    assert!(
-        ["default/patched", "default/b", "hook"]
-            .iter()
-            .all(|name| plan.contains(&format!("ConfigMap {name}\n"))),
-        "{plan}"
-    );
+    for (strategy, hook_name) in [
+        ("", "patched/hook"),
+        ("postRenderStrategy: nohooks", "hook"),
+    ] {
+        let plan = plan_of_release(
+            &format!("postRenderers: [{{kustomize: {{patches: [{patch}]}}}}], {strategy}"),
+            &(settings("a") + &settings("b") + &hook),
+        );
+        for name in ["patched/a", "default/b", hook_name] {
+            assert!(plan.contains(&format!("ConfigMap {name}\n")), "{plan}");
+        }
+    }
 }
 
 /// Each release is in a file of its own, with these further fields, and has a chart that holds a

@@ -38,10 +38,11 @@ fn run_example(page: &str, heading: &str) -> Vec<String> {
         .collect()
 }
 
-const NEED_KUSTOMIZE: [&str; 4] = [
+const NEED_PROGRAMS: [&str; 5] = [
     "build-failed",
     "unchecked-change",
     "unchecked-set",
+    "unread-value",
     "unset-variable",
 ];
 
@@ -50,14 +51,14 @@ fn examples_do_what_their_pages_say() {
     check_pages(
         rule_names()
             .into_iter()
-            .filter(|rule| !NEED_KUSTOMIZE.contains(&rule.as_str())),
+            .filter(|rule| !NEED_PROGRAMS.contains(&rule.as_str())),
     );
 }
 
 #[test]
-#[ignore = "needs kustomize"]
+#[ignore = "needs kustomize and helm"]
 fn the_examples_that_are_built_do_too() {
-    check_pages(NEED_KUSTOMIZE.map(str::to_owned));
+    check_pages(NEED_PROGRAMS.map(str::to_owned));
 }
 
 fn check_pages(rules: impl IntoIterator<Item = String>) {

@@ -18,10 +18,10 @@ fn copy_of(example: &Path) -> Folder {
 }
 
 #[test]
-#[ignore = "needs git"]
+#[ignore = "needs git and helm"]
 fn the_commands_print_what_the_pages_show() {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR"));
-    for name in ["folder", "gitops", "operator"] {
+    for name in ["folder", "gitops", "chart", "operator"] {
         let page = std::fs::read_to_string(checkout.join(format!("docs/start-{name}.md"))).unwrap();
         let example = page
             .split_once("in a copy of `")

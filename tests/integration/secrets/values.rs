@@ -454,7 +454,7 @@ fn helms_message_keeps_its_cause_and_loses_the_value() {
         &files,
         "values.yaml",
         "password: *zebra9Xq\n",
-        "cannot load values.yaml",
+        "cannot read its values: unknown anchor",
     );
     assert_says_only(&files, "values.yaml", VALUES, "data[token]");
     let required =

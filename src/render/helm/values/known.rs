@@ -31,7 +31,7 @@ pub enum KnownStep {
 /// How much of a value the templates may read, from least to most.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ValueUse {
-    /// It only has a default.
+    /// It only has a default, or is in the schema.
     #[default]
     None,
     /// Only those of its keys that they are seen to name.
@@ -122,6 +122,13 @@ impl KnownValue {
         }
     }
 
+    /// What the schema declares is meant to be set, if only for another tool to read.
+    fn add_properties(&mut self, schema: &Node) {
+        for entry in schema["properties"].entries() {
+            self.key(&entry.key).add_properties(&entry.value);
+        }
+    }
+
     fn add(&mut self, other: &Self) {
         self.how = self.how.max(other.how);
         for (key, value) in &other.keys {
@@ -187,7 +194,7 @@ impl KnownChart {
                     subcharts.extend(path.parent().map(|it| Self::read(texts, it, false)));
                 }
             } else if below == Path::new(VALUES_SCHEMA) || below.starts_with("schemas") {
-                chart.read_schema(text);
+                chart.read_schema(text, below == Path::new(VALUES_SCHEMA));
             } else if below == Path::new(VALUES) {
                 chart.read_documented_keys(text);
             } else {
@@ -275,8 +282,11 @@ impl KnownChart {
         }
     }
 
-    fn read_schema(&mut self, text: &str) {
+    fn read_schema(&mut self, text: &str, is_whole: bool) {
         for schema in yaml::roots(text) {
+            if is_whole {
+                self.values.add_properties(&schema);
+            }
             schema.walk(&mut |node| {
                 let names = node["properties"].entries().iter();
                 self.words

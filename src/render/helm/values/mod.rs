@@ -30,6 +30,9 @@ use crate::yaml::Node;
 /// What messages call the values that are written within an owner or a kustomization.
 const INLINE_VALUES: &str = "inline values";
 
+/// A values file with one of these in its name is for many charts.
+const SHARED_WORDS: [&str; 4] = ["common", "global", "globals", "shared"];
+
 /// Values as an applier hands them to Helm.
 pub(in crate::render) enum GivenValues {
     File(PathBuf),
@@ -64,6 +67,8 @@ pub(super) struct ValuesLayer {
     pub form: LayerForm,
     pub written: WrittenValues,
     pub author: LayerAuthor,
+    /// Whether other charts may get the same values, and read the ones that this does not.
+    pub may_be_shared: bool,
     /// Why the file cannot be read. `written` is then empty.
     pub fault: Option<Box<Diagnostic>>,
 }
@@ -142,9 +147,55 @@ pub(super) fn read(
             rendering.files.push(path.clone());
         }
     }
+    for layer in layers
+        .iter_mut()
+        .filter(|it| it.author == LayerAuthor::User)
+    {
+        layer.may_be_shared = may_be_shared(job, folder, release, &layer.written.source);
+    }
     // A flag wins over every file.
     layers.sort_by_key(|layer| matches!(layer.form, LayerForm::Flag(_)));
     Ok(layers)
+}
+
+/// Values are a release's own if a person wrote them within its owner, in a file beside that or the
+/// chart, or at a path that has its name.
+fn may_be_shared(job: &Job, folder: &Folder, release: &ReleaseOptions, source: &Source) -> bool {
+    let owner = job.owner.filter(|owner| owner.kustomization().is_none());
+    if let Some(owner) = owner
+        && owner.object.source.path == source.path
+    {
+        return source.is_rendered || owner.generation().is_some();
+    }
+    let mut words = source.file_name().split(['-', '.', '_']);
+    if words.any(|word| SHARED_WORDS.contains(&word)) {
+        return true;
+    }
+    let path = job.files.absolute(&source.path);
+    let named_in = release
+        .named_in
+        .as_ref()
+        .or(owner.map(|it| &it.object.source.path));
+    let Some(home) = named_in.map(|it| job.files.absolute(it)) else {
+        return false;
+    };
+    let in_repository = job
+        .files
+        .repository_root(&path)
+        .and_then(|root| path.strip_prefix(root).ok());
+    let names = [
+        Some(release.name.as_str()),
+        owner.and_then(|it| it.name.known()),
+    ];
+    let has_name = names.into_iter().flatten().any(|name| {
+        in_repository
+            .unwrap_or(&path)
+            .to_string_lossy()
+            .contains(name)
+    });
+    !has_name
+        && path.parent() != home.parent()
+        && !path.starts_with(job.files.absolute(&folder.given))
 }
 
 impl ValuesLayer {
@@ -153,6 +204,7 @@ impl ValuesLayer {
             form,
             written: written.clone(),
             author,
+            may_be_shared: false,
             fault: None,
         }
     }
@@ -170,6 +222,7 @@ impl ValuesLayer {
             form: form(Arc::clone(source)),
             written,
             author,
+            may_be_shared: false,
             fault,
         }
     }

@@ -1,5 +1,7 @@
 //! Picks the given values that a chart seems not to read, and finds what each was meant to be.
 
+use rustc_hash::FxHashSet;
+
 use super::known::{ChartWords, KnownValue, ValueUse, is_field_name};
 use super::{LayerAuthor, ValuesLayer};
 use crate::base::source::Location;
@@ -10,6 +12,7 @@ use crate::yaml::{Entry, Node};
 
 /// Each suspect is compared with all that the chart knows. Values with more are for another chart.
 const MAX_SUSPECTS: usize = 200;
+const MAX_EDITS: usize = 2;
 /// How many levels too high or too low a key may stand, and still be taken for one elsewhere.
 const MAX_LEVELS: usize = 2;
 /// Two names that start with as many equal letters are taken for an old and a new one.
@@ -50,6 +53,8 @@ struct KnownMapping<'a> {
 struct SuspectSearch<'a> {
     top: &'a KnownValue,
     written: &'a WrittenValues,
+    /// See [`ValuesLayer::may_be_shared`].
+    may_be_shared: bool,
     found: &'a mut Vec<Suspect>,
 }
 
@@ -68,11 +73,15 @@ pub fn find(top: &KnownValue, layers: &[ValuesLayer]) -> Vec<Suspect> {
             SuspectSearch {
                 top,
                 written,
+                may_be_shared: layer.may_be_shared,
                 found: &mut found,
             }
             .within(&written.root, &known);
         }
     }
+    // An Application may list the chart's own values.yaml once more.
+    let mut seen = FxHashSet::default();
+    found.retain(|it| seen.insert((it.path.clone(), it.place.path().to_owned())));
     found
 }
 
@@ -145,9 +154,16 @@ impl SuspectSearch<'_> {
         let key = entry.key.as_str();
         let beside = known.keys().filter(|it| known.is_read_by_name(it));
         let near_miss = wording::nearest(key, beside).or_else(|| known.near_miss_in_helpers(key));
+        // A patch that adds a key may add it to every release.
+        let may_be_shared =
+            self.may_be_shared || !self.written.source.slice(entry.key_span).contains(key);
+        let most_edits = if may_be_shared { 1 } else { MAX_EDITS };
+        let near_miss = near_miss.filter(|it| {
+            strsim::osa_distance(&it.to_lowercase(), &key.to_lowercase()) <= most_edits
+        });
         let meant = match near_miss {
             Some(meant) => Some(Meant::Spelling(meant.to_owned())),
-            None if !known.has_fixed_keys() => return None,
+            None if may_be_shared || !known.has_fixed_keys() => return None,
             None => at_other_level(self.top, path)
                 .map(Meant::Level)
                 .or_else(|| successor(key, known.keys()).map(|it| Meant::Successor(it.to_owned()))),

@@ -71,7 +71,7 @@ pub fn check(
     }
     let Some((field, mut findings)) = verdicts
         .into_iter()
-        .min_by_key(|(_, findings)| findings.len())
+        .min_by_key(|(_, findings)| misfit(findings))
     else {
         return Vec::new();
     };
@@ -83,6 +83,21 @@ pub fn check(
         .into_iter()
         .map(|found| as_value(found, field, path))
         .collect()
+}
+
+/// The unknown fields that are like no known one, and then all faults.
+fn misfit(findings: &[Diagnostic]) -> (usize, usize) {
+    let foreign = findings
+        .iter()
+        .filter(|it| it.rule == Rule::UnknownField && !is_near_miss(it));
+    (foreign.count(), findings.len())
+}
+
+fn is_near_miss(unknown_field: &Diagnostic) -> bool {
+    unknown_field
+        .help
+        .as_deref()
+        .is_some_and(|it| it.starts_with("did you mean"))
 }
 
 /// Known by its contents, since charts have it under many names.
@@ -105,8 +120,20 @@ fn in_pod(field: &str, value: &Node) -> Node {
         .next()
         .expect("it is YAML")
         .moved_to(Span::default());
-    set_at(&mut pod, field, value.clone()).expect("it is a path");
+    set_at(&mut pod, field, without_nulls(value)).expect("it is a path");
     pod
+}
+
+/// To Helm, a null takes a default away.
+fn without_nulls(value: &Node) -> Node {
+    let mut left = value.clone();
+    if left.is_mapping() {
+        left.edit_entries(|entries| entries.retain(|entry| !entry.value.is_null()));
+    }
+    for entry in left.entries_mut() {
+        entry.value = without_nulls(&entry.value);
+    }
+    left
 }
 
 /// A chart may complete a shape, add keys of its own, and print a string without its quotes. So what
@@ -122,10 +149,7 @@ fn is_plain_mistake(model: &Model, found: &Diagnostic, value: &Node) -> bool {
         return false;
     }
     if found.rule == Rule::UnknownField {
-        return found
-            .help
-            .as_deref()
-            .is_some_and(|it| it.starts_with("did you mean"));
+        return is_near_miss(found);
     }
     let mut at_fault = None;
     value.walk(&mut |node| {

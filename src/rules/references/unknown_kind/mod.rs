@@ -172,11 +172,7 @@ fn installed_by_set(model: &Model) -> Vec<Installation> {
         .plan
         .created()
         .flat_map(|(_, object)| installations::by_object(object, &sources));
-    let of_build = model
-        .set
-        .rendering
-        .iter()
-        .flat_map(|rendering| installations::by_rendering(rendering));
+    let of_build = installations::unseen_by_rendering(model.set);
     let mut names = FxHashSet::default();
     of_objects
         .chain(of_build)
