@@ -1,0 +1,2 @@
+budget:
+  enabled: true

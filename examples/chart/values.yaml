@@ -1,0 +1,4 @@
+currency: EUR
+budget:
+  enabled: false
+  minAvailable: 1
