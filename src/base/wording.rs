@@ -28,6 +28,11 @@ pub fn did_you_mean(meant: impl Display) -> String {
     format!("did you mean `{meant}`?")
 }
 
+/// What was given to [`did_you_mean`].
+pub fn meant_in(help: &str) -> Option<&str> {
+    help.strip_prefix("did you mean `")?.strip_suffix("`?")
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

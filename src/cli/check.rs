@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::args::CheckArgs;
 use super::sets::{self, Failures};
 use super::{CommandError, RunStatus, print, progress};
+use crate::base::source::file_name;
 use crate::base::wording;
 use crate::config::{Baseline, Flags};
 use crate::engine::Outcome;
@@ -173,7 +174,11 @@ fn list_sets(project: &Project, items: &[CoverageItem], out: &mut dyn Write) -> 
             .cluster
             .as_ref()
             .map(|it| format!("cluster {}", it.name));
-        let about: Vec<String> = title.into_iter().chain(cluster).collect();
+        let values = entry
+            .ci_values
+            .as_deref()
+            .map(|path| format!("with ci/{}", file_name(path)));
+        let about: Vec<String> = title.into_iter().chain(cluster).chain(values).collect();
         let about = if about.is_empty() {
             String::new()
         } else {

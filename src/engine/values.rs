@@ -100,7 +100,7 @@ fn point_at_cause(found: &mut Diagnostic, owner: &Deployed, value: Option<Locati
         );
     match value {
         Some(value) if owner.helm_release().is_some() || is_synced => {
-            found.move_out_of_chart(value)
+            found.move_out_of_chart(value);
         }
         Some(value) => found.related.push(comes_from(value)),
         None if is_synced && is_of_use => found.move_out_of_chart(owner.object.at_name()),

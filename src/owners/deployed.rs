@@ -3,11 +3,13 @@
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::argocd::BuildOptions;
 use super::{Owner, OwnerKind, OwnerTree, Pointer};
-use crate::base::source::Location;
+use crate::base::source::{Location, Source};
 use crate::kube::manifest::SharedObject;
+use crate::yaml::Node;
 
 /// The position of an owner among those of its repository. A parent comes before its children.
 pub type OwnerId = usize;
@@ -30,6 +32,17 @@ pub struct Deployed {
     pub parts: Vec<Part>,
     /// How many of its pointers cannot be followed. The set lacks their objects.
     pub unseen_pointers: usize,
+    pub values_patches: Vec<ValuesPatch>,
+}
+
+/// A patch of a parent's build that names one HelmRelease, and sets values of it.
+#[derive(Clone, Debug)]
+pub struct ValuesPatch {
+    pub name: String,
+    /// Empty for any.
+    pub namespace: String,
+    pub source: Arc<Source>,
+    pub values: Node,
 }
 
 /// The folder that one pointer leads to.

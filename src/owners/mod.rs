@@ -16,7 +16,7 @@ pub mod template;
 mod tree;
 
 pub use cluster::{Cluster, ClusterNaming, SetPlace};
-pub use deployed::{Deployed, IgnorePatterns, OwnerId, Part};
+pub use deployed::{Deployed, IgnorePatterns, OwnerId, Part, ValuesPatch};
 pub use destination::Destination;
 pub use pointer::{FolderPath, Pointer, Reference, SourceRef, version_text};
 pub use registry::{Owners, Patchable, identity};

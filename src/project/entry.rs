@@ -24,7 +24,7 @@ pub struct SetEntry {
     /// For a set with no owner, the tree whose roots it renders.
     pub(super) tree_of_roots: Option<OwnerTree>,
     /// See [`Set::ci_values`].
-    pub(super) ci_values: Option<PathBuf>,
+    pub ci_values: Option<PathBuf>,
     /// Its position among the config's sets.
     pub(super) configured: Option<usize>,
     /// False for a set that is read only for what it provides to the others.

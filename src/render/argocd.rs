@@ -17,12 +17,11 @@ use super::{Job, RenderFailure, build_failed, unrendered};
 use crate::base::paths::{path_text, tidy};
 use crate::base::source::Location;
 use crate::base::wording;
-use crate::diagnostic::{Diagnostic, Rule};
 use crate::owners::argocd::{SourceRepository, SourceType};
 use crate::owners::{Deployed, Part, Pointer, Setting, has_unknown_part};
 use crate::set::AvoidableFailure;
 use crate::set::source_map::{RecipeLayer, Rendering};
-use crate::set::values::{Typing, WrittenValues, assign, no_values};
+use crate::set::values::{Typing, WrittenValues, assign, no_values, unreadable_to_helm};
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
 use crate::system::{Files, git};
@@ -277,15 +276,7 @@ impl<'a> ApplicationSource<'a> {
         };
         let written = written.map_err(|fault| {
             rendering.secrets.add_values_file(text.clone());
-            let message = format!(
-                "the chart does not render, since Helm cannot read its values: {}",
-                fault.message
-            );
-            Diagnostic {
-                rule: Rule::BuildFailed,
-                message,
-                ..*fault
-            }
+            unreadable_to_helm(&fault)
         })?;
         release.add(GivenValues::Text {
             text,

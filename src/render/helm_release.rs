@@ -12,7 +12,7 @@ use crate::kube::manifest::Object;
 use crate::owners::flux::{DataReference, HelmRelease};
 use crate::owners::{Deployed, Part, Setting, has_unknown_part};
 use crate::set::source_map::Rendering;
-use crate::set::values::{WrittenValues, assign_at_target, no_values};
+use crate::set::values::{WrittenValues, assign_at_target, first_document, no_values};
 use crate::system::folder::Folder;
 use crate::yaml::Node;
 
@@ -98,6 +98,17 @@ fn add_values_files(
             return Err(build_failed(place, message, help));
         }
     }
+    if !part.pointer.values_files.is_empty() && !job.files.is_file(&folder.real.join(helm::VALUES))
+    {
+        rendering.fails_for_known_value = true;
+        let message =
+            "Flux cannot build the chart: it has no values.yaml for `valuesFiles` to replace";
+        return Err(build_failed(
+            owner.object.at(part.pointer.span),
+            message,
+            "add an empty values.yaml to the chart",
+        ));
+    }
     Ok(())
 }
 
@@ -131,6 +142,7 @@ fn add_values(
         } else {
             job.data_place(holder, &reference.values_key)
         };
+        let text = first_document(&text).to_owned();
         rendering.lacks_values |= text.contains("${");
         match WrittenValues::read(&text, &place) {
             Ok(written) => {
@@ -148,10 +160,16 @@ fn add_values(
         // Flux has yet to fill in the variables that are left.
         values.walk(&mut |node| rendering.lacks_values |= node.text().contains("${"));
         merged.merge(values);
-        release.add_values(WrittenValues::new(&owner.object.source, values));
+        let mut written = WrittenValues::new(&owner.object.source, values);
+        for patch in &owner.values_patches {
+            written
+                .patches
+                .push(WrittenValues::new(&patch.source, &patch.values));
+        }
+        release.add_values(written);
     }
-    for (reference, text, is_secret) in targeted {
-        let Some((text, own)) = at_target(reference, &text, &mut merged) else {
+    for (reference, assigned, is_secret) in targeted {
+        let Some((text, own)) = at_target(reference, &assigned, &mut merged) else {
             rendering.lacks_values = true;
             continue;
         };
@@ -159,6 +177,10 @@ fn add_values(
             rendering
                 .secrets
                 .add_secret_values_file(&own.to_json().to_string());
+            // What follows a comma becomes a key of its own.
+            for part in assigned.split([',', '=']) {
+                rendering.secrets.add(part);
+            }
         }
         let written =
             WrittenValues::new(&owner.object.source, &own.moved_to(reference.target_span));

@@ -36,6 +36,7 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     gitops::never_healthy::check,
     gitops::other_set::check,
     gitops::release_inputs::check,
+    gitops::unrendered_claims::check,
     gitops::shared_object::check,
     objects::crd_downgrade::check,
     objects::deprecated_api::check,

@@ -38,6 +38,9 @@ const SECRET_NAME_ENDINGS: [&str; 12] = [
     "stringdata",
 ];
 
+/// In bytes, with room for separators and a stray letter.
+const LONGEST_ENDING: usize = 14;
+
 const SNAPSHOT_HEADER: &str = "kubeorderSnapshot:";
 
 pub fn pattern(text: &str) -> Regex {
@@ -47,12 +50,28 @@ pub fn pattern(text: &str) -> Regex {
 /// Whether a key's name says that its value is secret. `existingSecret` and `imagePullSecrets` hold
 /// names.
 pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_lowercase().replace(['_', '-'], "");
-    SECRET_NAME_ENDINGS
+    let joined = name.to_lowercase().replace(['_', '-'], "");
+    let has_ending = SECRET_NAME_ENDINGS
         .iter()
-        .any(|ending| name.ends_with(ending))
-        && !name.starts_with("existing")
-        && name != "imagepullsecrets"
+        .any(|ending| joined.ends_with(ending));
+    (has_ending || has_misspelt_ending(name))
+        && !joined.starts_with("existing")
+        && joined != "imagepullsecrets"
+}
+
+/// As in `adminPasword`. Findings point at just such keys.
+fn has_misspelt_ending(name: &str) -> bool {
+    let later_words = name.match_indices(|it: char| it.is_ascii_uppercase() || "_-.".contains(it));
+    let starts = [0].into_iter().chain(later_words.map(|(at, _)| at));
+    for start in starts.filter(|start| name.len() - start <= LONGEST_ENDING) {
+        let end = name[start..].to_lowercase().replace(['_', '-', '.'], "");
+        if SECRET_NAME_ENDINGS.iter().any(|ending| {
+            ending.len().abs_diff(end.len()) <= 1 && strsim::osa_distance(ending, &end) == 1
+        }) {
+            return true;
+        }
+    }
+    false
 }
 
 pub fn is_data_field(key: &str) -> bool {
@@ -108,8 +127,9 @@ fn is_snapshot_line(line: &str) -> bool {
 
 /// Whether an ordinary document has to be searched for a part to hide.
 pub fn has_nested_sign(text: &str) -> bool {
-    static SIGN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"literals|/data\b|\bhelm:|HelmRelease"));
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"literals|/data\b|\bhelm:|HelmRelease|\bvalues(Inline|\.ya?ml):")
+    });
     declares_secret(text) || SIGN.is_match(text)
 }
 

@@ -137,10 +137,12 @@ pub fn hide_commented_secrets(hidden: &mut Hidden, span: Span) {
     }
 }
 
-/// An Argo CD Application and a HelmRelease hold chart values, as a mapping, as text or as `name`
-/// and `value`.
+/// An owner, a kustomization and a ConfigMap may hold chart values, as a mapping, as text or as
+/// `name` and `value`.
 pub fn hide_inline_chart_values(hidden: &mut Hidden, span: Span) {
-    static START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)\bhelm:|^kind: HelmRelease"));
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?m)\bhelm:|(^|[{,] ?)kind: HelmRelease|\bvalues(Inline|\.ya?ml):")
+    });
     static SETTING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#"name: +["']?(?<name>[\w.-]+)["']?,?\s+value: +(?<value>.+)|(?<key>[\w.-]+)["']?: +"#,

@@ -504,6 +504,12 @@ impl Set {
         Some(self.rendering.as_ref()?.data_place(file, holder, key))
     }
 
+    /// Whether the owner with this title is in the set, and points at something that is not at hand.
+    pub fn leaves_unrendered(&self, title: &str) -> bool {
+        let mut leads = self.leads.iter().filter(|it| it.title == title);
+        leads.any(|it| !matches!(it.end, lead::End::Folder(_) | lead::End::Missing))
+    }
+
     /// The files as their authors wrote them, before any rendering.
     pub fn written(&self) -> impl Iterator<Item = &Arc<Source>> {
         let inputs = self.inputs.iter().map(|input| &input.file.source);

@@ -305,6 +305,7 @@ impl Resolver<'_> {
         for file in referenced_values_files(application, &route.pointer) {
             let pointer = Pointer {
                 source: SourceRef::Url(file.repository.url.clone()),
+                version: file.repository.revision.clone(),
                 is_chart: false,
                 ..route.pointer.clone()
             };
@@ -319,6 +320,7 @@ impl Resolver<'_> {
                     path: root.join(in_repository(file.path)),
                     span: file.span,
                     is_expected: likeness == Likeness::Same
+                        && to_file.is_of_main_branch()
                         && !file.is_optional
                         && !owner.is_partial,
                 });

@@ -67,6 +67,7 @@ pub struct Application {
 pub struct SourceRepository {
     pub url: Setting<String>,
     pub span: Span,
+    pub revision: Setting<String>,
     /// The name by which the paths of other sources start in it, without the `$`.
     pub reference: Option<String>,
 }
@@ -206,6 +207,7 @@ fn repository(source: &Node) -> Option<SourceRepository> {
     Some(SourceRepository {
         url: Setting::of_text(url),
         span: source["repoURL"].span,
+        revision: Setting::of_text(&version_text(&source["targetRevision"])),
         reference,
     })
 }

@@ -27,6 +27,8 @@ pub fn successors(previous: &Project, present: &Project) -> Vec<Option<SetId>> {
     pairs.join(|it| Some((it.owner.as_ref()?, &it.paths, &it.variant)));
     // The cluster has got a name, or another one.
     pairs.join(|it| Some((&it.owner, &it.roots, &it.paths, &it.ci_values)));
+    // A file of test values has got another name.
+    pairs.join(|it| Some((&it.paths, &it.ci_values.as_ref()?.1)));
     pairs.successors
 }
 

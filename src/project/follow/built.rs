@@ -9,6 +9,7 @@ use crate::base::paths::absolute;
 use crate::base::source::Span;
 use crate::kube::manifest::{File, Object, SharedObject};
 use crate::lock::Synced;
+use crate::owners::ValuesPatch;
 use crate::set::Set;
 use crate::yaml::Node;
 
@@ -23,6 +24,27 @@ pub fn with_written_places(built: &SharedObject, parent: &Set, synced: &Synced) 
         Some(written) => in_place_of(written, built, Some(&written.root), written.root.span),
         None => outside_synced_chart(built, parent, synced),
     }
+}
+
+pub fn values_patches(parent: &Set) -> Vec<ValuesPatch> {
+    let mut found = Vec::new();
+    for patch in parent.rendering.iter().flat_map(|it| &it.recipe.patches) {
+        let target = if patch.target.is_mapping() {
+            &patch.target
+        } else {
+            &patch.root["metadata"]
+        };
+        let values = &patch.root["spec"]["values"];
+        if values.is_mapping() {
+            found.push(ValuesPatch {
+                name: target["name"].text().to_owned(),
+                namespace: target["namespace"].text().to_owned(),
+                source: Arc::clone(&patch.source),
+                values: values.clone(),
+            });
+        }
+    }
+    found
 }
 
 /// A synced chart is nothing that the user can edit, nor is it in their repository. So its owner

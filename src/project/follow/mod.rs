@@ -30,7 +30,9 @@ use crate::kube::manifest::{File, Object, SharedObject};
 use crate::lock::Unsynced;
 use crate::order::applier;
 use crate::owners::flux::{FLUX_KUSTOMIZATION, FLUX_SOURCES};
-use crate::owners::{Cluster, Deployed, OwnerId, OwnerTree, Owners, Patchable, is_owner};
+use crate::owners::{
+    Cluster, Deployed, OwnerId, OwnerTree, Owners, Patchable, ValuesPatch, is_owner,
+};
 use crate::set::Set;
 use crate::set::graph::SetId;
 
@@ -134,6 +136,7 @@ struct Placement {
     tree: OwnerTree,
     is_built: bool,
     built_in: Option<PathBuf>,
+    values_patches: Vec<ValuesPatch>,
 }
 
 struct Follower<'a> {
@@ -342,6 +345,7 @@ impl<'a> Follower<'a> {
                 tree,
                 is_built: built.is_some(),
                 built_in: None,
+                values_patches: built.map(built::values_patches).unwrap_or_default(),
             },
             objects,
         ))

@@ -43,7 +43,12 @@ impl Follower<'_> {
             alternatives,
             unseen_pointers,
         } = self.land(placement, object, &owner, beside);
+        let patches = placement.values_patches.iter().filter(|patch| {
+            patch.name == *object.name
+                && (patch.namespace.is_empty() || patch.namespace == *object.namespace)
+        });
         let deployed = Deployed {
+            values_patches: patches.cloned().collect(),
             id: 0,
             parent: placement.parent,
             tree: placement.tree.clone(),

@@ -97,12 +97,14 @@ impl<'a> Follower<'a> {
             .entry(tree.clone())
             .or_default()
             .add(objects.iter().cloned());
+        let values_patches = super::built::values_patches(&set);
         self.beside_roots.insert(tree.clone(), set);
         let placement = Placement {
             parent: None,
             tree,
             is_built: true,
             built_in: Some(build.folder.clone()),
+            values_patches,
         };
         // An owner that applies the very folder it comes from builds the others anew, with its own
         // values and variables.
@@ -172,6 +174,7 @@ impl<'a> Follower<'a> {
                 tree,
                 is_built: false,
                 built_in: None,
+                values_patches: Vec::new(),
             };
             self.add_owners(&placement, objects);
         }

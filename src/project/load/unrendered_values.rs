@@ -8,6 +8,8 @@ use crate::owners::{Owner, has_unknown_part};
 use crate::set::Set;
 use crate::set::values::{UnrenderedValues, WrittenValues, no_values};
 
+const LOCKED_BY_GIT_CRYPT: &str = "\0GITCRYPT";
+
 /// `object` is the one that makes `owner`.
 pub fn add(set: &mut Set, resolver: &Resolver, object: &Object, owner: &Owner, route: &Route) {
     let files = resolver.files;
@@ -28,6 +30,7 @@ pub fn add(set: &mut Set, resolver: &Resolver, object: &Object, owner: &Owner, r
                 files
                     .source(&shown)
                     .ok()
+                    .filter(|it| !it.text.starts_with(LOCKED_BY_GIT_CRYPT))
                     .map(|it| WrittenValues::of_file(&it)),
             ),
             None if file.is_expected => {

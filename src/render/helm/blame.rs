@@ -3,14 +3,14 @@
 use super::ChartFiles;
 use super::run::HelmRunner;
 use super::values::known::KnownValue;
-use super::values::suspects::{self, Meant, Suspect};
-use super::values::{LayerAuthor, culprit, place_of, refusals};
+use super::values::suspects::{self, Meant};
+use super::values::{LayerAuthor, ValuesLayer, culprit, place_of, refusals};
 use crate::base::source::Location;
 use crate::base::wording;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::Diagnostic;
 use crate::secrets::Complaint;
 use crate::set::source_map::Rendering;
-use crate::set::values::ValuePath;
+use crate::set::values::unreadable_to_helm;
 
 /// `failure` points into the chart. Returns it, or one finding for each value at fault.
 pub(super) fn on_values(
@@ -54,15 +54,9 @@ fn unreadable(failure: &Diagnostic, runner: &HelmRunner) -> Vec<Diagnostic> {
         .filter(|it| it.author != LayerAuthor::SyncedChart);
     let mut findings = Vec::new();
     for fault in layers.filter_map(|layer| layer.fault.as_deref()) {
-        let message = format!(
-            "the chart does not render, since Helm cannot read its values: {}",
-            fault.message
-        );
         let finding = Diagnostic {
-            rule: Rule::BuildFailed,
-            message,
             location: failure.location.clone(),
-            ..fault.clone()
+            ..unreadable_to_helm(fault)
         };
         findings.push(moved(finding, fault.location.clone(), "Helm stops here"));
     }
@@ -105,24 +99,26 @@ fn failing_template(
     complaint: &str,
     runner: &mut HelmRunner,
 ) -> Option<Diagnostic> {
-    if !runner.layers.iter().any(|layer| layer.is_given()) {
+    if !runner.layers.iter().any(ValuesLayer::is_given) {
         return None;
     }
     // A value that the chart misses may be there, misspelt.
     let known = KnownValue::of_chart(runner.mirror(), runner.layers);
     let suspects = suspects::find(&known, runner.layers);
-    let is_missed = |_: &ValuePath, meant: &str| {
-        complaint.contains(meant) || failure.location.text().contains(meant)
-    };
-    if let Some(finding) = at_misspelling(failure, &suspects, is_missed) {
-        return Some(finding);
+    for suspect in suspects {
+        if let Some(Meant::Spelling(meant)) = &suspect.meant
+            && let Some(trial) = runner.try_renaming(&suspect.path, meant)
+            && (trial.succeeded() || trial.complaint().unmasked() != complaint)
+        {
+            let finding = moved(
+                failure.clone(),
+                suspect.place,
+                "the chart does not know this key",
+            );
+            return Some(finding.help(wording::did_you_mean(meant)));
+        }
     }
     let path = culprit::find(runner, complaint)?;
-    if let Some(finding) = at_misspelling(failure, &suspects, |misspelt, _| {
-        misspelt.0.starts_with(&path.0)
-    }) {
-        return Some(finding);
-    }
     let place = place_of(runner.layers, &path)?;
     let more = match &runner.release.values_home {
         Some(home) => format!("or set what it needs {home}"),
@@ -132,27 +128,6 @@ fn failing_template(
         moved(failure.clone(), place, "the chart fails for this value")
             .help(format!("change this value, {more}")),
     )
-}
-
-/// The failure, moved to a misspelt key. `is_cause` is given its path, and the key that was meant.
-fn at_misspelling(
-    failure: &Diagnostic,
-    suspects: &[Suspect],
-    is_cause: impl Fn(&ValuePath, &str) -> bool,
-) -> Option<Diagnostic> {
-    for suspect in suspects {
-        if let Some(Meant::Spelling(meant)) = &suspect.meant
-            && is_cause(&suspect.path, meant)
-        {
-            let finding = moved(
-                failure.clone(),
-                suspect.place.clone(),
-                "the chart does not know this key",
-            );
-            return Some(finding.help(wording::did_you_mean(meant)));
-        }
-    }
-    None
 }
 
 fn moved(mut finding: Diagnostic, value: Location, label: &str) -> Diagnostic {

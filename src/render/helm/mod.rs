@@ -184,7 +184,7 @@ fn report_unread_values(runner: &mut HelmRunner, output: &str, rendering: &mut R
     let known = KnownValue::of_chart(runner.mirror(), runner.layers);
     let suspects = suspects::find(&known, runner.layers);
     for mut finding in unread::check(runner, output, &suspects) {
-        // Flux may have filled a key in from a Secret.
+        // A build may have copied a part of a Secret into a key.
         rendering.secrets.scrub_finding(&mut finding, &[]);
         rendering.problems.push(finding);
     }
@@ -264,9 +264,14 @@ fn note_settings(
             .cloned(),
     );
     let of_chart = files.values().filter(|source| source.file_name() == VALUES);
-    let given = layers
-        .iter()
-        .filter(|layer| layer.is_given() || matches!(layer.form, LayerForm::File(_)));
+    // Helm's message may show the keys of these. Those of a Secret are as secret as its values.
+    let given = layers.iter().filter(|layer| match layer.author {
+        LayerAuthor::User => true,
+        LayerAuthor::Secret => false,
+        LayerAuthor::OwnChart | LayerAuthor::SyncedChart => {
+            matches!(layer.form, LayerForm::File(_))
+        }
+    });
     for source in of_chart.chain(given.filter_map(ValuesLayer::text)) {
         rendering.secrets.add_values_file(source.text.clone());
         rendering.chart_settings.push(Arc::clone(source));

@@ -82,11 +82,24 @@ impl<'a> HelmRunner<'a> {
     /// Renders again without these values. None once there have been too many trials, or if Helm
     /// cannot be run.
     pub fn try_without(&mut self, paths: &[&ValuePath]) -> Option<Output> {
+        self.trial(&values::edited(self.layers, paths, |path, root| {
+            path.remove_from(root);
+        }))
+    }
+
+    /// As [`Self::try_without`], with another name for a value's key.
+    pub fn try_renaming(&mut self, path: &ValuePath, name: &str) -> Option<Output> {
+        self.trial(&values::edited(self.layers, &[path], |path, root| {
+            path.rename_in(root, name);
+        }))
+    }
+
+    fn trial(&mut self, layers: &[ValuesLayer]) -> Option<Output> {
         self.trials += 1;
         if self.trials > MAX_TRIALS {
             return None;
         }
-        self.run_with(&values::without(self.layers, paths)).ok()
+        self.run_with(layers).ok()
     }
 
     fn run_with(&mut self, layers: &[ValuesLayer]) -> Result<Output, RenderFailure> {

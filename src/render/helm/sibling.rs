@@ -46,7 +46,8 @@ pub fn find(chart: &Path, dependency: &ChartReference, files: &Files) -> Option<
         if metadata["name"].text() == name
             && !is_wrapper
             && fits(&version_text(&metadata["version"]), version)
-            && (!is_open_ended(version) || is_of_same_owner(&repository.to_string(), root))
+            // A range fits another's chart of the same name too easily, such as one called `common`.
+            && (is_exact(version) || is_of_same_owner(&repository.to_string(), root))
         {
             return files.real(&folder);
         }
@@ -88,11 +89,6 @@ fn in_cargo_dialect(range: &str) -> String {
         }
     }
     bounds.join(", ")
-}
-
-/// Such a range fits an unrelated chart of the same name too.
-fn is_open_ended(range: &str) -> bool {
-    range.is_empty() || range.starts_with(['*', 'x']) || range.contains('>') && !range.contains('<')
 }
 
 /// Whether the address names the owner of the git repository, as `https://acme.github.io/charts` does.

@@ -5,12 +5,11 @@ mod data_loss;
 pub mod effects;
 mod left_behind;
 mod pruned_provider;
-mod removal;
-mod removal_finding;
+pub(super) mod removal;
+pub(super) mod removal_finding;
 pub mod schema_changes;
 mod setting;
 mod unchecked_change;
-mod unrendered_claims;
 pub mod update_refused;
 
 use std::path::PathBuf;
@@ -40,7 +39,6 @@ pub fn check(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
 
     let removed = removal::find(model);
     diagnostics.extend(data_loss::check(model, &removed));
-    diagnostics.extend(unrendered_claims::check(model, &removed));
     diagnostics.extend(left_behind::check(model, &removed));
     diagnostics.extend(crd_change::check(model));
     diagnostics.extend(update_refused::check(model));

@@ -71,7 +71,7 @@ impl<'m, 'a> Reporter<'m, 'a> {
                 let found = Diagnostic::new(self.rule, Severity::Warning, place, message);
                 Diagnostic {
                     object: Some(owner.identity()),
-                    ..found.label("Flux uninstalls the release first")
+                    ..found.label(Reinstall::LABEL)
                 }
             }
             RemovalCause::NotGenerated(set) => {

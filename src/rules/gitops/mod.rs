@@ -11,3 +11,4 @@ pub mod never_healthy;
 pub mod other_set;
 pub mod release_inputs;
 pub mod shared_object;
+pub mod unrendered_claims;

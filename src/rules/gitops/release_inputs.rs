@@ -14,8 +14,9 @@ use crate::order::plan::MemberId;
 use crate::owners::flux::{DataReference, HelmRelease};
 use crate::owners::{Destination, Owner, has_unknown_part};
 use crate::rules::references::missing_key::{keys, lacks_key};
-use crate::set::lead::End;
-use crate::set::values::{UnrenderedValues, WrittenValues, assign_at_target, no_values};
+use crate::set::values::{
+    UnrenderedValues, WrittenValues, assign_at_target, first_document, no_values,
+};
 
 /// A HelmRelease of the set.
 struct ReleaseMember<'a> {
@@ -50,8 +51,10 @@ pub fn unrendered_values(model: &Model) -> Vec<UnrenderedValues> {
                 && holder.is(kind::CONFIG_MAP)
                 && let Some(text) = reference.text_in(holder)
                 && member.is_unrendered(model)
-                && let Ok(values) =
-                    WrittenValues::read(&text, &data_place(model, holder, reference))
+                && let Ok(values) = WrittenValues::read(
+                    first_document(&text),
+                    &data_place(model, holder, reference),
+                )
             {
                 all.push(UnrenderedValues::new(
                     &member.owner.title,
@@ -87,10 +90,7 @@ fn data_place(model: &Model, holder: &Object, reference: &DataReference) -> Loca
 
 impl ReleaseMember<'_> {
     fn is_unrendered(&self, model: &Model) -> bool {
-        let mut leads = model.set.leads.iter();
-        leads.any(|it| {
-            it.title == self.owner.title && !matches!(it.end, End::Folder(_) | End::Missing)
-        })
+        model.set.leaves_unrendered(&self.owner.title)
     }
 
     /// The manifests of the ConfigMap or the Secret. Any of them may be the one that the cluster gets.
@@ -167,8 +167,9 @@ impl ReleaseMember<'_> {
                 "set `literal: true`, or put a backslash before each comma and brace of the text";
             return Some(found.related(at_holder(), "it holds the text").help(help));
         }
+        let text = first_document(&text);
         if holder.is(kind::SECRET) {
-            WrittenValues::read(&text, &object.at(reference.key_span)).err()?;
+            WrittenValues::read(text, &object.at(reference.key_span)).err()?;
             let message =
                 format!("{object} is never installed: the values in {holder} are no YAML mapping");
             let found = object.diagnostic(Rule::YamlSyntax, severity, reference.key_span, message);
@@ -178,15 +179,15 @@ impl ReleaseMember<'_> {
                     .help("correct the text under that key"),
             );
         }
-        let fault = WrittenValues::read(&text, &data_place(model, holder, reference)).err()?;
+        let fault = WrittenValues::read(text, &data_place(model, holder, reference)).err()?;
         let message = format!(
             "{object} is never installed, since its values cannot be read: {}",
             fault.message
         );
         Some(
             Diagnostic {
-                message,
                 severity,
+                message,
                 ..*fault
             }
             .related(object.at(reference.key_span), "this takes the values"),

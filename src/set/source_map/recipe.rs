@@ -59,7 +59,9 @@ impl Recipe {
     /// The file that a generator took the text under this key of a ConfigMap from. Of several, it is
     /// one with the very text, or else the last.
     pub fn data_file(&self, holder: &Object, key: &str) -> Option<&Arc<Source>> {
-        let text = holder.root["data"][key].text();
+        let text = holder.root["data"][key]
+            .text()
+            .trim_start_matches('\u{feff}');
         let found = self
             .data_files
             .iter()

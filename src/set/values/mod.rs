@@ -18,6 +18,8 @@ pub struct WrittenValues {
     pub source: Arc<Source>,
     /// A mapping, whose spans are in `source`.
     pub root: Node,
+    /// The patches that have made `root` what it is, in their order.
+    pub patches: Vec<WrittenValues>,
 }
 
 /// Values for a chart that is not rendered, which can be checked only by themselves.
@@ -59,7 +61,20 @@ impl WrittenValues {
         Self {
             source: Arc::clone(source),
             root: root.clone(),
+            patches: Vec::new(),
         }
+    }
+
+    /// The key of a value, in the last patch that sets it or else here.
+    pub fn place_of(&self, path: &ValuePath) -> Option<Location> {
+        let own = self.source.at(path.find(&self.root)?.1);
+        Some(
+            self.patches
+                .iter()
+                .rev()
+                .find_map(|patch| patch.place_of(path))
+                .unwrap_or(own),
+        )
     }
 
     /// Reads `text`, which is written at `place`. The error says why Helm cannot read it.
@@ -93,14 +108,33 @@ impl WrittenValues {
                 )));
             }
         }
-        Ok(Self {
-            source: Arc::clone(source),
-            root,
-        })
+        Ok(Self::new(source, &root))
     }
 
     pub fn of_file(source: &Arc<Source>) -> Result<Self, Box<Diagnostic>> {
         Self::read(&source.text, &source.whole())
+    }
+}
+
+/// All that Flux reads of a text of values. Helm itself merges every document.
+pub fn first_document(text: &str) -> &str {
+    let documents = yaml::read(text);
+    let first = documents
+        .iter()
+        .find(|it| !it.root.as_ref().is_ok_and(Node::is_null));
+    &text[..first.map_or(text.len(), |it| it.span.end as usize)]
+}
+
+/// The finding for a chart that does not render because of `fault`, which [`WrittenValues::read`] gave.
+pub fn unreadable_to_helm(fault: &Diagnostic) -> Diagnostic {
+    let message = format!(
+        "the chart does not render, since Helm cannot read its values: {}",
+        fault.message
+    );
+    Diagnostic {
+        rule: Rule::BuildFailed,
+        message,
+        ..fault.clone()
     }
 }
 
@@ -140,6 +174,21 @@ impl ValuePath {
 
     /// Takes the key at the end of the path out of a tree that has it.
     pub fn remove_from(&self, root: &mut Node) -> Option<Node> {
+        let (mapping, key) = self.holder_in(root)?;
+        mapping.remove(key)
+    }
+
+    /// Gives the key at the end of the path another name.
+    pub fn rename_in(&self, root: &mut Node, name: &str) {
+        if let Some((mapping, key)) = self.holder_in(root)
+            && let Some(value) = mapping.remove(key)
+        {
+            mapping.set(name, value);
+        }
+    }
+
+    /// The mapping that has the last key, and that key.
+    fn holder_in<'a>(&self, root: &'a mut Node) -> Option<(&'a mut Node, &str)> {
         let (ValueStep::Key(last), above) = self.0.split_last()? else {
             return None;
         };
@@ -150,7 +199,7 @@ impl ValuePath {
                 ValueStep::Index(index) => node.items_mut().get_mut(*index)?,
             };
         }
-        node.remove(last)
+        Some((node, last))
     }
 }
 

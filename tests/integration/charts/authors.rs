@@ -88,10 +88,22 @@ fn an_edit_to_a_template_is_an_upgrade_and_one_to_test_values_is_none() {
     let folder = tested(&web, ["a: b", "a: c"]);
     folder.write("shop/ci/one-values.yaml", "a: d");
     assert_eq!(folder.findings(&["--since", "HEAD"]), NONE);
+    folder.git("mv shop/ci/two-values.yaml shop/ci/three-values.yaml");
     folder.write("shop/templates/a.yaml", web.replace("'a{{", "'b{{"));
     assert_one(
         &folder.findings(&["--since", "HEAD"]),
         "error update-refused",
+    );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn the_list_of_sets_names_each_file_of_test_values() {
+    let listed = tested("", ["a: b", "a: c"]).run(&["--list-sets"]).stdout;
+    assert!(
+        listed.contains("shop (with ci/one-values.yaml)\n")
+            && listed.contains("shop (with ci/two-values.yaml)\n"),
+        "{listed}"
     );
 }
 
@@ -156,17 +168,24 @@ fn a_dependency_in_the_same_repository_is_taken_from_there() {
             ["Chart.yaml", "templates/a.yaml"].map(|it| format!("charts/{group}/queue/{it}"));
         let texts = [chart("queue"), broken_service("a")];
         let files = [0, 1].map(|at| (paths[at].as_str(), texts[at].as_str()));
-        for version in ["1.0.0", "1.x"] {
-            assert_one(
-                &depending(&format!("version: {version}"), "", &files).findings(&shop),
-                "error invalid-value",
+        for (version, address, is_taken) in [
+            ("1.0.0", "charts.example.com", true),
+            ("1.1.0", "team.example.com", false),
+            ("1.x", "team.example.com", true),
+            ("1.x", "charts.example.com", false),
+        ] {
+            let folder = depending(&format!("version: {version}"), "", &files);
+            folder.replace(
+                "charts/stable/shop/Chart.yaml",
+                "charts.example.com",
+                address,
             );
-        }
-        for version in ["1.1.0", "'*'"] {
-            assert_eq!(
-                depending(&format!("version: {version}"), "", &files).findings(&shop),
-                UNCHECKED
-            );
+            let expected = if is_taken {
+                "error invalid-value"
+            } else {
+                UNCHECKED[0]
+            };
+            assert_one(&folder.findings(&shop), expected);
         }
     }
 }

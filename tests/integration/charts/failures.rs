@@ -125,3 +125,67 @@ fn a_values_file_that_is_no_yaml_is_reported_at_its_line() {
         (&"build-failed".into(), &"live.yaml".into(), &2.into())
     );
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn no_part_of_a_secret_is_shown_that_has_become_a_key() {
+    for (data, reference) in [
+        ("values.yaml: 'zebra9Xq: a'", ""),
+        ("own: 'a,zebra9Xq=b'", "valuesKey: own, targetPath: name"),
+    ] {
+        let secret = object(
+            "v1",
+            "Secret",
+            "name: own, namespace: default",
+            &format!("stringData: {{{data}}}"),
+        );
+        let more = format!("valuesFrom: [{{kind: Secret, name: own, {reference}}}]");
+        let shown = with_schema(&more, &[("apps/secret.yaml", &secret)])
+            .run(&[])
+            .stdout;
+        assert!(
+            shown.contains("schema refuses") && !shown.contains("zebra9Xq"),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn the_value_of_a_misspelt_password_is_hidden() {
+    let config_map = object(
+        "v1",
+        "ConfigMap",
+        "name: own, namespace: default",
+        "data: {values.yaml: 'api_tokn: zebra9Xq'}",
+    );
+    for more in [
+        "values: {adminPasword: zebra9Xq}",
+        "valuesFrom: [{kind: ConfigMap, name: own}]",
+    ] {
+        let shown = with_schema(more, &[("apps/own.yaml", &config_map)])
+            .run(&[])
+            .stdout;
+        assert!(
+            shown.contains("schema refuses") && !shown.contains("zebra9Xq"),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_typo_is_not_blamed_for_a_failure_that_stays_without_it() {
+    let reads = template(
+        r#"  a: {{ .Values.town }}{{ required "give a street, in any town" .Values.street }}"#,
+    );
+    let folder = released(
+        "values: {twon: a}",
+        &[("charts/shop/templates/a.yaml", &reads)],
+    );
+    let found = pointed(&folder, &[]);
+    assert!(
+        found.len() == 1 && !found[0].contains("did you mean"),
+        "{found:?}"
+    );
+}

@@ -160,6 +160,35 @@ fn values_files_replace_the_charts_defaults() {
     );
     assert_eq!(folder.findings(&[]), NONE);
     assert_eq!(folder.json(&[])["summary"]["notes"], 0);
+    folder.remove("charts/shop/values.yaml");
+    assert_one(
+        &pointed(&folder, &[]),
+        &format!("error build-failed {RELEASE} `./charts/shop`: add an empty"),
+    );
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn it_reads_only_the_first_document_of_values() {
+    let own = holder(
+        "ConfigMap",
+        r#"{values.yaml: "---\na: 1\n---\nb: 1\n---\n[broken"}"#,
+    );
+    let files = [
+        ("apps/own.yaml", &*own),
+        ("charts/shop/values.yaml", "c: 1\n---\nd: 1"),
+    ];
+    let folder = expecting(
+        r#"{"a":1,"c":1}"#,
+        "valuesFrom: [{kind: ConfigMap, name: own}]",
+        &files,
+    );
+    folder.replace(
+        RELEASE,
+        "./charts/shop,",
+        "./charts/shop, valuesFiles: [charts/shop/values.yaml],",
+    );
+    assert_eq!(folder.json(&[])["diagnostics"], serde_json::json!([]));
 }
 
 fn holder(kind: &str, data: &str) -> String {

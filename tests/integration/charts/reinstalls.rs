@@ -93,6 +93,7 @@ fn a_chart_that_is_not_fetched_is_judged_by_its_values() {
         for after in [
             settings("a"),
             release.replace("values:", "releaseName: other, values:"),
+            release.replace("values:", "releaseName: other, suspend: true, values:"),
             release.replace("chart: queue", "chart: other"),
         ] {
             let folder = repository(&[
@@ -109,4 +110,42 @@ fn a_chart_that_is_not_fetched_is_judged_by_its_values() {
             }
         }
     }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn the_values_may_be_in_a_config_map_and_the_charts_name_in_its_source() {
+    let metadata = "name: queue, namespace: default";
+    let values = object(
+        "v1",
+        "ConfigMap",
+        metadata,
+        "data: {values.yaml: 'persistence: {enabled: true}'}",
+    );
+    let source = "spec: {interval: 1h, url: 'oci://registry.example.com/queue', ref: {tag: 1.0.0}}";
+    let source = object(
+        "source.toolkit.fluxcd.io/v1",
+        "OCIRepository",
+        metadata,
+        source,
+    );
+    let release = "spec: {interval: 1h, chartRef: {kind: OCIRepository, name: queue}, valuesFrom: [{kind: ConfigMap, name: queue}]}";
+    let folder = repository(&[
+        ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
+        ("apps/source.yaml", &source),
+        ("apps/values.yaml", &values),
+        (
+            RELEASE,
+            &object(
+                "helm.toolkit.fluxcd.io/v2",
+                "HelmRelease",
+                metadata,
+                release,
+            ),
+        ),
+    ]);
+    folder.replace("apps/source.yaml", "com/queue", "com/other");
+    let mut found = folder.findings(&SINCE);
+    found.retain(|it| it.contains("data-loss"));
+    assert_one(&found, &format!("warning data-loss {RELEASE}"));
 }

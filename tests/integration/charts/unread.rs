@@ -157,6 +157,14 @@ fn a_file_for_many_charts_draws_only_near_misses() {
             "warning unread-value env/all.yaml `replica`: did you mean `replicas`?",
         ]
     );
+    folder.git("mv env/all.yaml env/shop.yaml");
+    folder.replace("cluster/shop.yaml", "all.yaml", "shop.yaml");
+    folder.replace("cluster/shop.yaml", "name: shop", "name: live");
+    let found = pointed(&folder, &[]);
+    assert!(
+        found.iter().any(|it| it.contains("env/shop.yaml `domain`")),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -213,4 +221,63 @@ fn a_key_that_only_helpers_read_is_known_from_the_charts_comments() {
         &pointed(&folder, &[]),
         &format!("warning unread-value {RELEASE} `workingDri`: did you mean `workingDir`?"),
     );
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_patch_that_names_the_release_gives_it_values_of_its_own() {
+    let patch = object(
+        "helm.toolkit.fluxcd.io/v2",
+        "HelmRelease",
+        "name: shop",
+        "spec: {values: {legacy: true}}",
+    );
+    for (target, is_own) in [("name: shop", true), ("kind: HelmRelease", false)] {
+        let build = format!(
+            "resources: [release.yaml]\npatches: [{{path: patch.yaml, target: {{{target}}}}}]"
+        );
+        let folder = shop(
+            "",
+            &[
+                ("apps/kustomization.yaml", &build),
+                ("apps/patch.yaml", &patch),
+            ],
+        );
+        for arguments in [&[][..], &["--changed", "apps/patch.yaml"]] {
+            let found = pointed(&folder, arguments);
+            if is_own {
+                assert_one(&found, "warning unread-value apps/patch.yaml `legacy`");
+            } else {
+                assert_eq!(found, NONE);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_mapping_that_a_helper_prints_may_have_any_key() {
+    let helpers = r#"{{ define "all" }}{{ toYaml . }}{{ end }}{{ define "one" }}{{ toYaml .value }}{{ end }}
+{{ define "each" }}{{ range . }}{{ . }}{{ end }}{{ end }}{{ define "some" }}{{ .port }}{{ end }}"#;
+    for (call, is_printed) in [
+        (r#"include "all" .Values.probe"#, true),
+        (r#"include "each" .Values.probe"#, true),
+        (r#"include "one" (dict "value" .Values.probe)"#, true),
+        (r#"index .Values "probe" | toYaml"#, true),
+        (r#"include "some" .Values.probe"#, false),
+    ] {
+        let reads = template(&format!(
+            "{{{{ if .Values.probe.enabled }}}}{{{{ .Values.probe.port }}}}{{{{ {call} }}}}{{{{ end }}}}"
+        ));
+        let files = [
+            (
+                "charts/shop/values.yaml",
+                "probe: {enabled: false, port: 1}",
+            ),
+            ("charts/shop/templates/_helpers.tpl", helpers),
+            ("charts/shop/templates/a.yaml", &reads),
+        ];
+        let found = released("values: {probe: {interval: 3s}}", &files).findings(&[]);
+        assert_eq!(found.is_empty(), is_printed, "{call}: {found:?}");
+    }
 }

@@ -125,10 +125,18 @@ fn the_values_file_of_an_application_is_checked_and_must_be_there() {
     ]);
     let before = folder.findings(&[]);
     expect_each_fault_in(&folder, "values/queue.yaml");
+    folder.write("values/queue.yaml", "\0GITCRYPT\0\x01");
+    assert_eq!(folder.findings(&[]), before);
     folder.remove("values/queue.yaml");
     let mut found = folder.findings(&[]);
     found.retain(|it| !before.contains(it));
     assert_eq!(found, ["warning missing-reference cluster/queue.yaml"]);
+    folder.replace(
+        "cluster/queue.yaml",
+        "ref: own",
+        "ref: own, targetRevision: v1",
+    );
+    assert_eq!(folder.findings(&[]), before);
 }
 
 #[test]

@@ -92,9 +92,10 @@ impl<'a> FluxRelease<'a> {
                 *path == place.path()
                     && (document.contains(place.span) || !self.release.post_renderers.is_empty())
             });
-            if is_refused && let Some((repeat, _)) = found.message.rsplit_once(", ") {
-                found.message =
-                    format!("{repeat}, which the post-renderer that Flux always runs refuses");
+            if is_refused {
+                found
+                    .message
+                    .push_str("; the post-renderer that Flux always runs refuses that");
                 found.severity = Severity::Error;
                 found.label = Some("set again here".to_owned());
             }

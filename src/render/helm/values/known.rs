@@ -3,7 +3,7 @@
 //!
 //! Follows `coalesceDeps` and `coalesceGlobals` in Helm's `pkg/chart/common/util/coalesce.go`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +19,7 @@ use crate::yaml::{self, Node};
 
 /// No chart reads values that lie deeper, and subcharts lie no deeper within each other.
 pub const MAX_DEPTH: usize = 32;
+pub const QUOTES: [char; 2] = ['"', '`'];
 pub const GLOBAL: &str = "global";
 
 #[derive(Clone)]
@@ -47,6 +48,8 @@ pub struct KnownValue {
     pub keys: BTreeMap<String, KnownValue>,
     pub each: Option<Box<KnownValue>>,
     pub how: ValueUse,
+    /// The names of the helpers that get it as their dot, and the keys under which a `dict` has it.
+    pub handed_as: BTreeSet<String>,
     /// Present at the top of a chart's or a subchart's values.
     pub chart: Option<Arc<ChartWords>>,
 }
@@ -56,6 +59,9 @@ pub struct ChartWords {
     pub name: String,
     /// The fields and strings in its templates that may be a key of any mapping that is handed on.
     pub loose: FxHashSet<String>,
+    /// The loose words that stand for something which is taken whole, and the helpers that take their
+    /// dot whole.
+    pub printed: FxHashSet<String>,
     /// The names of the properties in its schema.
     pub in_schema: FxHashSet<String>,
     /// The keys in its `values.yaml` at any depth, with those in the examples of its comments.
@@ -100,7 +106,7 @@ impl KnownValue {
         chart.finish()
     }
 
-    pub fn note(&mut self, steps: &[KnownStep], how: ValueUse) {
+    pub fn note(&mut self, steps: &[KnownStep], how: ValueUse) -> &mut Self {
         let mut value = self;
         for step in steps {
             value.how = value.how.max(ValueUse::Named);
@@ -110,6 +116,7 @@ impl KnownValue {
             };
         }
         value.how = value.how.max(how);
+        value
     }
 
     fn key(&mut self, key: &str) -> &mut Self {
@@ -131,6 +138,7 @@ impl KnownValue {
 
     fn add(&mut self, other: &Self) {
         self.how = self.how.max(other.how);
+        self.handed_as.extend(other.handed_as.iter().cloned());
         for (key, value) in &other.keys {
             self.key(key).add(value);
         }
@@ -225,6 +233,9 @@ impl KnownChart {
                 .loose
                 .extend(subchart.words.loose.iter().cloned());
             self.words
+                .printed
+                .extend(subchart.words.printed.iter().cloned());
+            self.words
                 .in_schema
                 .extend(subchart.words.in_schema.iter().cloned());
             self.words
@@ -298,12 +309,18 @@ impl KnownChart {
 
     /// `text` is a field, or a string such as `"image.tag"`.
     pub fn add_loose_words(&mut self, text: &str) {
-        let text = text.trim_matches(['"', '`']);
+        let text = text.trim_matches(QUOTES);
         for word in text.split('.').chain([text]) {
             if !word.contains(' ') && !self.words.loose.contains(word) {
                 self.words.loose.insert(word.to_owned());
             }
         }
+    }
+
+    pub fn add_printed(&mut self, word: &str) {
+        self.words
+            .printed
+            .insert(word.trim_matches(QUOTES).to_owned());
     }
 
     fn finish(mut self) -> KnownValue {

@@ -17,12 +17,12 @@ pub(super) mod unread;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{ReleaseOptions, VALUES};
+use super::{CHART, ReleaseOptions, VALUES};
 use crate::base::source::{Location, Source};
 use crate::diagnostic::Diagnostic;
 use crate::render::Job;
 use crate::set::source_map::Rendering;
-use crate::set::values::{ValuePath, WrittenValues, no_values};
+use crate::set::values::{ValuePath, WrittenValues, first_document, no_values};
 use crate::system::Error;
 use crate::system::folder::Folder;
 use crate::yaml::Node;
@@ -100,15 +100,10 @@ pub(super) fn read(
     rendering: &mut Rendering,
 ) -> Result<Vec<ValuesLayer>, Error> {
     let own_defaults = folder.given.join(VALUES);
-    let of_file = |path: &Path, form: fn(Arc<Source>) -> LayerForm| {
-        let author = match job.files.real(path) {
-            Some(real) if job.synced.folder_holding(&real).is_some() => LayerAuthor::SyncedChart,
-            Some(real) if real == folder.real.join(VALUES) => LayerAuthor::OwnChart,
-            _ => LayerAuthor::User,
-        };
-        job.files
-            .source(path)
-            .map(|source| ValuesLayer::of_file(&source, form, author))
+    let author_of = |path: &Path| match job.files.real(path) {
+        Some(real) if job.synced.folder_holding(&real).is_some() => LayerAuthor::SyncedChart,
+        Some(real) if real == folder.real.join(VALUES) => LayerAuthor::OwnChart,
+        _ => LayerAuthor::User,
     };
     let mut layers = Vec::new();
     if !release
@@ -116,12 +111,22 @@ pub(super) fn read(
         .iter()
         .any(|it| matches!(it, GivenValues::Defaults(_)))
     {
-        layers.extend(of_file(&own_defaults, LayerForm::Defaults).ok());
+        let defaults = job.files.source(&own_defaults).ok();
+        layers
+            .extend(defaults.map(|it| {
+                ValuesLayer::of_file(&it, LayerForm::Defaults, author_of(&own_defaults))
+            }));
     }
     for values in &release.values {
         layers.push(match values {
-            GivenValues::File(path) => of_file(path, LayerForm::File)?,
-            GivenValues::Defaults(path) => of_file(path, LayerForm::Defaults)?,
+            GivenValues::File(path) => {
+                ValuesLayer::of_file(&job.files.source(path)?, LayerForm::File, author_of(path))
+            }
+            GivenValues::Defaults(path) => {
+                let whole = job.files.source(path)?;
+                let first = Arc::new(Source::new(&whole.path, first_document(&whole.text)));
+                ValuesLayer::of_file(&first, LayerForm::Defaults, author_of(path))
+            }
             GivenValues::Text {
                 text,
                 written,
@@ -158,8 +163,8 @@ pub(super) fn read(
     Ok(layers)
 }
 
-/// Values are a release's own if a person wrote them within its owner, in a file beside that or the
-/// chart, or at a path that has its name.
+/// Whether other charts may get these values too. They do not if a person wrote them within the owner,
+/// in a file beside that or the chart, or at a path that has the name of the release or the chart.
 fn may_be_shared(job: &Job, folder: &Folder, release: &ReleaseOptions, source: &Source) -> bool {
     let owner = job.owner.filter(|owner| owner.kustomization().is_none());
     if let Some(owner) = owner
@@ -193,7 +198,15 @@ fn may_be_shared(job: &Job, folder: &Folder, release: &ReleaseOptions, source: &
             .to_string_lossy()
             .contains(name)
     });
+    let metadata = job.files.mapping(&folder.given.join(CHART)).ok();
+    let mut parts = in_repository
+        .unwrap_or(&path)
+        .iter()
+        .filter_map(|part| Path::new(part).file_stem());
+    let has_chart_name =
+        metadata.is_some_and(|(_, chart)| parts.any(|part| part == chart["name"].text()));
     !has_name
+        && !has_chart_name
         && path.parent() != home.parent()
         && !path.starts_with(job.files.absolute(&folder.given))
 }
@@ -240,10 +253,13 @@ impl ValuesLayer {
     }
 }
 
-/// The layers without these values. Each text differs from its original even where it loses
-/// nothing, so that the cache does not answer for Helm.
-pub(super) fn without(layers: &[ValuesLayer], paths: &[&ValuePath]) -> Vec<ValuesLayer> {
-    let mut left = Vec::new();
+/// The layers after `edit` was made at each of these paths. A flag that has one of them is dropped.
+pub(super) fn edited(
+    layers: &[ValuesLayer],
+    paths: &[&ValuePath],
+    edit: impl Fn(&ValuePath, &mut Node),
+) -> Vec<ValuesLayer> {
+    let mut all = Vec::new();
     for layer in layers {
         let has_any = paths
             .iter()
@@ -251,28 +267,36 @@ pub(super) fn without(layers: &[ValuesLayer], paths: &[&ValuePath]) -> Vec<Value
         let form = match &layer.form {
             LayerForm::Flag(_) if has_any => continue,
             LayerForm::Flag(_) => layer.form.clone(),
-            LayerForm::Defaults(source) => {
-                LayerForm::Defaults(text_without(source, if has_any { paths } else { &[] }))
-            }
-            LayerForm::File(source) => LayerForm::File(text_without(source, paths)),
+            LayerForm::Defaults(source) => LayerForm::Defaults(edited_text(
+                source,
+                if has_any { paths } else { &[] },
+                &edit,
+            )),
+            LayerForm::File(source) => LayerForm::File(edited_text(source, paths, &edit)),
         };
-        left.push(ValuesLayer {
+        all.push(ValuesLayer {
             form,
             ..layer.clone()
         });
     }
-    left
+    all
 }
 
-fn text_without(source: &Arc<Source>, paths: &[&ValuePath]) -> Arc<Source> {
+fn edited_text(
+    source: &Arc<Source>,
+    paths: &[&ValuePath],
+    edit: impl Fn(&ValuePath, &mut Node),
+) -> Arc<Source> {
     let text = match WrittenValues::of_file(source) {
         Ok(WrittenValues { mut root, .. }) if !paths.is_empty() => {
             for path in paths {
-                path.remove_from(&mut root);
+                edit(path, &mut root);
             }
             root.to_json().to_string()
         }
-        _ => format!("{}\n#\n", source.text),
+        // A rendering with no edit shows which lines are random, so the cache must not take it for
+        // the first one.
+        _ => format!("{}\n# once more\n", source.text),
     };
     Arc::new(Source::new(&source.path, text))
 }
@@ -294,5 +318,5 @@ pub(super) fn place_of(layers: &[ValuesLayer], path: &ValuePath) -> Option<Locat
         .iter()
         .rev()
         .filter(|it| it.author != LayerAuthor::SyncedChart);
-    editable.find_map(|layer| Some(layer.written.source.at(path.find(&layer.written.root)?.1)))
+    editable.find_map(|layer| layer.written.place_of(path))
 }

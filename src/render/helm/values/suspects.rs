@@ -48,6 +48,8 @@ struct KnownMapping<'a> {
     path: ValuePath,
     /// Whether it is in a section with `enabled: false`, where no value changes the output.
     is_off: bool,
+    /// Whether a helper may take it whole, or a mapping above it.
+    is_printed: bool,
 }
 
 struct SuspectSearch<'a> {
@@ -66,6 +68,7 @@ pub fn find(top: &KnownValue, layers: &[ValuesLayer]) -> Vec<Suspect> {
         charts: top.chart.as_deref().into_iter().collect(),
         path: ValuePath::default(),
         is_off: false,
+        is_printed: false,
     };
     for layer in layers {
         if matches!(layer.author, LayerAuthor::User | LayerAuthor::OwnChart) {
@@ -154,9 +157,9 @@ impl SuspectSearch<'_> {
         let key = entry.key.as_str();
         let beside = known.keys().filter(|it| known.is_read_by_name(it));
         let near_miss = wording::nearest(key, beside).or_else(|| known.near_miss_in_helpers(key));
-        // A patch that adds a key may add it to every release.
-        let may_be_shared =
-            self.may_be_shared || !self.written.source.slice(entry.key_span).contains(key);
+        let place = self.written.place_of(path)?;
+        // Such a key comes from a patch that does not name the release, and may add it to all.
+        let may_be_shared = self.may_be_shared || !place.text().contains(key);
         let most_edits = if may_be_shared { 1 } else { MAX_EDITS };
         let near_miss = near_miss.filter(|it| {
             strsim::osa_distance(&it.to_lowercase(), &key.to_lowercase()) <= most_edits
@@ -170,7 +173,7 @@ impl SuspectSearch<'_> {
         };
         Some(Suspect {
             path: path.clone(),
-            place: self.written.source.at(entry.key_span),
+            place,
             chart: known.charts.last()?.name.clone(),
             meant,
         })
@@ -194,6 +197,16 @@ impl<'a> KnownMapping<'a> {
             below.how = below.how.max(value.how);
             below.charts.extend(value.chart.as_deref());
         }
+        let handed_as = below
+            .values
+            .iter()
+            .flat_map(|it| &it.handed_as)
+            .map(String::as_str);
+        let mut names = handed_as.chain(below.path.keys().last());
+        let is_printed =
+            names.any(|name| self.charts.iter().any(|chart| chart.printed.contains(name)));
+        drop(names);
+        below.is_printed |= is_printed;
         below
     }
 
@@ -240,7 +253,9 @@ impl<'a> KnownMapping<'a> {
         match self.how {
             ValueUse::None | ValueUse::Whole => false,
             ValueUse::Named => named > 0,
-            ValueUse::Passed => named > 1 && 3 * named >= 2 * self.keys().count(),
+            ValueUse::Passed => {
+                named > 1 && 3 * named >= 2 * self.keys().count() && !self.is_printed
+            }
         }
     }
 }

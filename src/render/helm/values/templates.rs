@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::known::{KnownChart, KnownStep, ValueUse};
+use super::known::{KnownChart, KnownStep, QUOTES, ValueUse};
 use crate::render::helm::pattern;
 use crate::render::lookup::ACTION;
 
@@ -48,19 +48,20 @@ const PASSING: [&str; 20] = [
 /// The steps from `.Values`. None for anything else.
 type Reached = Option<Vec<KnownStep>>;
 
-struct TemplateBlock {
+struct TemplateBlock<'a> {
     /// The dot around the block.
     outer_dot: Reached,
     /// How many variables there were at its start.
     variables: usize,
-    is_definition: bool,
+    /// The name of the helper that it defines.
+    defines: Option<&'a str>,
 }
 
 struct TemplateReader<'a> {
     chart: &'a mut KnownChart,
     dot: Reached,
     variables: Vec<(&'a str, Reached)>,
-    blocks: Vec<TemplateBlock>,
+    blocks: Vec<TemplateBlock<'a>>,
 }
 
 pub fn read(text: &str, chart: &mut KnownChart) {
@@ -95,7 +96,10 @@ impl<'a> TemplateReader<'a> {
                 self.blocks.push(TemplateBlock {
                     outer_dot: self.dot.clone(),
                     variables: self.variables.len(),
-                    is_definition: matches!(*keyword, "define" | "block"),
+                    defines: tokens
+                        .get(1)
+                        .copied()
+                        .filter(|_| matches!(*keyword, "define" | "block")),
                 });
                 self.head_of_block(tokens);
             }
@@ -187,7 +191,10 @@ impl<'a> TemplateReader<'a> {
             self.pipeline(pipeline, ValueUse::Whole);
             return None;
         }
-        let mut steps = self.bound(pipeline)?;
+        let Some(mut steps) = self.bound(pipeline) else {
+            self.note_printed(pipeline.first()?);
+            return None;
+        };
         steps.push(KnownStep::Each);
         self.chart.values.note(&steps, ValueUse::Named);
         Some(steps)
@@ -198,13 +205,50 @@ impl<'a> TemplateReader<'a> {
         let takes_whole = tokens
             .iter()
             .any(|it| is_function(it) && !TESTS.contains(it) && !PASSING.contains(it));
+        let mut string_before = None;
         for token in tokens {
-            if is_chain(token) {
-                self.chain(token, if takes_whole { ValueUse::Whole } else { least });
-            } else if token.starts_with(['"', '`']) {
+            if token.starts_with(QUOTES) {
                 self.chart.add_loose_words(token);
+                string_before = Some(token.trim_matches(QUOTES));
+            } else if is_chain(token) {
+                let how = if takes_whole { ValueUse::Whole } else { least };
+                let name = string_before.take();
+                match self.chain(token, how) {
+                    Some(steps) => self
+                        .chart
+                        .values
+                        .note(&steps, how)
+                        .handed_as
+                        .extend(name.map(str::to_owned)),
+                    None if takes_whole => self.note_printed(token),
+                    None => {}
+                }
             }
         }
+        // As in `index $values "web" | toYaml`.
+        if takes_whole
+            && tokens.iter().any(|it| ["index", "get", "dig"].contains(it))
+            && let Some(last) = tokens.iter().rfind(|it| it.starts_with(QUOTES))
+        {
+            self.chart.add_printed(last);
+        }
+    }
+
+    /// Notes a chain that is taken whole, and starts at something unknown.
+    fn note_printed(&mut self, chain: &str) {
+        let name = match chain.rsplit_once('.') {
+            Some((_, field)) if !field.is_empty() => Some(field),
+            _ if matches!(chain, "." | "$") => self.helper(),
+            _ => None,
+        };
+        if let Some(name) = name {
+            self.chart.add_printed(name);
+        }
+    }
+
+    /// The name of the helper that is being defined.
+    fn helper(&self) -> Option<&'a str> {
+        self.blocks.first()?.defines
     }
 
     /// Notes a token such as `$item.image.tag`.
@@ -221,10 +265,7 @@ impl<'a> TemplateReader<'a> {
             }
         };
         // A named template may be handed anything as its `.Values`.
-        if start.is_none()
-            || self.blocks.first().is_some_and(|it| it.is_definition)
-            || token.contains(".Subcharts")
-        {
+        if start.is_none() || self.helper().is_some() || token.contains(".Subcharts") {
             for field in fields {
                 self.chart.add_loose_words(field);
             }

@@ -16,6 +16,9 @@ struct Proof<'r, 'a> {
 
 /// `output` is what Helm printed with all the values.
 pub fn check(runner: &mut HelmRunner, output: &str, suspects: &[Suspect]) -> Vec<Diagnostic> {
+    if suspects.is_empty() {
+        return Vec::new();
+    }
     let mut proof = Proof {
         runner,
         output,
@@ -23,12 +26,13 @@ pub fn check(runner: &mut HelmRunner, output: &str, suspects: &[Suspect]) -> Vec
     };
     let mut findings = Vec::new();
     let mut groups = vec![suspects];
-    while let Some(group) = groups.pop().filter(|group| !group.is_empty()) {
+    while let Some(group) = groups.pop() {
         let paths: Vec<&ValuePath> = group.iter().map(|it| &it.path).collect();
         match proof.changes_output(&paths) {
             Some(false) => findings.extend(group.iter().map(finding)),
             Some(true) if group.len() > 1 => groups.extend(group.chunks(group.len().div_ceil(2))),
             Some(true) => {}
+            // What is left stays a suspicion.
             None => break,
         }
     }

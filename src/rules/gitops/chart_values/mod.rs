@@ -20,6 +20,7 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     let set = model.set;
     let of_build = set.rendering.iter().flat_map(|it| &it.unrendered_values);
     let in_config_maps = release_inputs::unrendered_values(model);
+    let strings = references::strings_in_values(model);
     let mut findings = Vec::new();
     for given in set
         .unrendered_values
@@ -37,6 +38,7 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
                 findings.extend(shapes::check(model, schemas, &values.source, path, entry));
                 findings.extend(references::check(
                     model,
+                    &strings,
                     namespace,
                     &values.source,
                     path,

@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::is_filled_later;
 use crate::base::source::Source;
 use crate::base::wording;
@@ -44,9 +46,10 @@ const SUFFIXES: [&str; 7] = [
     "-pvc",
 ];
 
-/// `namespace` is that of the release.
+/// `strings` are those of [`strings_in_values`], and `namespace` is that of the release.
 pub fn check<'a>(
     model: &Model<'a>,
+    strings: &FxHashSet<&str>,
     namespace: &'a str,
     source: &Arc<Source>,
     path: &ValuePath,
@@ -81,8 +84,8 @@ pub fn check<'a>(
         .field(path.to_string())
     };
     if !model.may_be_provided(key) && !model.set.existing_names.has(key) {
-        let (meant, provider) =
-            meant_object(model, key).and_then(|it| Some((it, model.providers(it).next()?)))?;
+        let (meant, provider) = meant_object(model, strings, key)
+            .and_then(|it| Some((it, model.providers(it).next()?)))?;
         let found = warning(
             name,
             format!("the value `{path}` names {key}, which nothing here creates"),
@@ -123,11 +126,12 @@ pub fn check<'a>(
 }
 
 /// An object of the set that no other uses, and whose name is a slip of the pen away.
-fn meant_object<'a>(model: &Model<'a>, key: Key<'a>) -> Option<Key<'a>> {
+fn meant_object<'a>(model: &Model<'a>, strings: &FxHashSet<&str>, key: Key<'a>) -> Option<Key<'a>> {
     let beside = model.provided(key.group_kind()).filter(|other| {
         other.namespace == key.namespace
+            && !strings.contains(other.name)
             && !model.is_needed(*other)
-            && !is_named_in_values(model, other.name)
+            && !differ_in_digits(other.name, key.name)
     });
     let name = wording::nearest(key.name, beside.clone().map(|it| it.name)).or_else(|| {
         beside
@@ -137,6 +141,11 @@ fn meant_object<'a>(model: &Model<'a>, key: Key<'a>) -> Option<Key<'a>> {
     Some(Key { name, ..key })
 }
 
+/// As the claims of a StatefulSet do, which is no slip.
+fn differ_in_digits(one: &str, other: &str) -> bool {
+    one.replace(char::is_numeric, "") == other.replace(char::is_numeric, "")
+}
+
 fn stem(name: &str) -> &str {
     SUFFIXES
         .iter()
@@ -144,13 +153,14 @@ fn stem(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-fn is_named_in_values(model: &Model, name: &str) -> bool {
+/// Each string in the values of the set's unrendered charts.
+pub fn strings_in_values<'a>(model: &Model<'a>) -> FxHashSet<&'a str> {
     let of_build = model
         .set
         .rendering
         .iter()
         .flat_map(|it| &it.unrendered_values);
-    let mut is_named = false;
+    let mut strings = FxHashSet::default();
     for values in model
         .set
         .unrendered_values
@@ -158,9 +168,7 @@ fn is_named_in_values(model: &Model, name: &str) -> bool {
         .chain(of_build)
         .flat_map(|it| &it.values)
     {
-        values
-            .root
-            .walk(&mut |node| is_named |= node.text() == name);
+        values.root.walk(&mut |node| strings.extend(node.as_str()));
     }
-    is_named
+    strings
 }

@@ -12,6 +12,7 @@ use crate::validate;
 use crate::validate::schema::Catalog;
 use crate::yaml::{self, Entry, Node};
 
+const MAX_EDITS: usize = 2;
 const RESOURCES: &str = "spec.containers[0].resources";
 
 /// What the key of a value ends with, in lower case, and the fields of a Pod that it may be for.
@@ -93,11 +94,16 @@ fn misfit(findings: &[Diagnostic]) -> (usize, usize) {
     (foreign.count(), findings.len())
 }
 
+/// A chart's own key may be like a field too, as `antiAffinity` is, but is rarely as close as a typo.
 fn is_near_miss(unknown_field: &Diagnostic) -> bool {
-    unknown_field
-        .help
+    let meant = unknown_field.help.as_deref().and_then(wording::meant_in);
+    let written = unknown_field
+        .field
         .as_deref()
-        .is_some_and(|it| it.starts_with("did you mean"))
+        .and_then(|it| it.rsplit('.').next());
+    meant.zip(written).is_some_and(|(meant, written)| {
+        strsim::osa_distance(&meant.to_lowercase(), &written.to_lowercase()) <= MAX_EDITS
+    })
 }
 
 /// Known by its contents, since charts have it under many names.

@@ -1,15 +1,20 @@
 //! `data-loss`, for a release whose chart is not rendered: the change uninstalls it, and its values
 //! ask for storage.
 
-use super::removal::Removed;
-use super::removal_finding::Reporter;
+use std::sync::Arc;
+
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::kind::HELM_RELEASE;
+use crate::kube::kind::{CONFIG_MAP, HELM_RELEASE};
+use crate::kube::manifest::Object;
 use crate::order::links::Model;
 use crate::owners::Owner;
+use crate::rules::change::removal::{self, Removed};
+use crate::rules::change::removal_finding::Reporter;
+use crate::set::Set;
 use crate::set::previous::{Created, Fate, PreviousState};
 use crate::set::reinstall::Reinstall;
+use crate::set::values::{WrittenValues, first_document};
 use crate::yaml::{Entry, Node};
 
 /// What charts call the section about a claim of their own.
@@ -30,7 +35,7 @@ const CLAIM_FIELDS: [&str; 5] = [
 const HELP: &str = "run `kubeorder sync --since REV` to see what it deletes; or first have the chart keep its claims, as `helm.sh/resource-policy: keep` does";
 const ASKS: &str = "its values ask for storage";
 
-pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
+pub fn check(model: &Model) -> Vec<Diagnostic> {
     let Some(previous) = &model.set.previous else {
         return Vec::new();
     };
@@ -41,7 +46,7 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
         fate,
         moved_to,
         ..
-    } in removed
+    } in &removal::find(model)
     {
         if matches!(fate, Fate::Deleted(_))
             && moved_to.is_none()
@@ -59,7 +64,8 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
     for (member, new) in model.of_kind(HELM_RELEASE) {
         if let Some(old) = previous.own_copies(model.key(member)).next()
             && let Some(claim) = asked_claim(state, old)
-            && let Some(Reinstall { changed, place }) = Reinstall::of_owner(&old.object, new)
+            && let Some(Reinstall { changed, place }) =
+                Reinstall::of_owner((state.set(old.set), &old.object), (model.set, new))
         {
             let message = format!(
                 "a new {changed} reinstalls {new}, which may delete the data of its claims"
@@ -67,7 +73,7 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
             let found = new.diagnostic(Rule::DataLoss, Severity::Warning, place.span, message);
             findings.push(
                 found
-                    .label("Flux uninstalls the release first")
+                    .label(Reinstall::LABEL)
                     .related(claim, ASKS)
                     .help(HELP),
             );
@@ -79,22 +85,23 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
 /// Where the values of a previous owner asked its chart for a claim, if that chart was not rendered.
 fn asked_claim(state: &PreviousState, owner: &Created) -> Option<Location> {
     let title = owner.object.to_string();
-    let of_owner = state
-        .set(owner.set)
-        .unrendered_values
-        .iter()
-        .filter(|it| it.title == title);
-    for values in of_owner.filter_map(|it| it.values.as_ref().ok()) {
+    let set = state.set(owner.set);
+    let of_owner = set.unrendered_values.iter().filter(|it| it.title == title);
+    let in_config_maps = values_from(set, &owner.object);
+    for values in of_owner
+        .filter_map(|it| it.values.as_ref().ok())
+        .chain(&in_config_maps)
+    {
         let mut span = None;
         values.root.walk(&mut |node| {
-            let sections = node
+            let mut sections = node
                 .entries()
                 .iter()
                 .filter(|it| SECTIONS.contains(&it.key.as_str()));
-            span = span.or_else(|| sections.filter_map(claim_in).next().map(|it| it.key_span));
+            span = span.or_else(|| sections.find_map(claim_in).map(|it| it.key_span));
         });
         match span {
-            Some(span) if values.source.path == owner.object.source.path => {
+            Some(span) if Arc::ptr_eq(&values.source, &owner.object.source) => {
                 return Some(state.location(owner, span));
             }
             Some(span) => return Some(values.source.at(span).into_previous()),
@@ -102,6 +109,36 @@ fn asked_claim(state: &PreviousState, owner: &Created) -> Option<Location> {
         }
     }
     None
+}
+
+/// The values that a release whose chart is not rendered takes from the ConfigMaps of its set.
+fn values_from(set: &Set, object: &Object) -> Vec<WrittenValues> {
+    let mut all = Vec::new();
+    let Some(owner) = Owner::read(object).filter(|owner| set.leaves_unrendered(&owner.title))
+    else {
+        return all;
+    };
+    for reference in owner
+        .helm_release()
+        .into_iter()
+        .flat_map(|it| &it.values_from)
+    {
+        let mut objects = set.files().flat_map(|file| &file.objects);
+        if reference.target_path.is_none()
+            && let Some(holder) = objects.find(|it| {
+                it.is(CONFIG_MAP)
+                    && reference.object.name.is(&it.name)
+                    && it.namespace == object.namespace
+            })
+            && let Some(text) = reference.text_in(holder)
+        {
+            let place = set.data_place(holder, &reference.values_key);
+            let place =
+                place.unwrap_or_else(|| holder.at(holder.root["data"][&reference.values_key].span));
+            all.extend(WrittenValues::read(first_document(&text), &place).ok());
+        }
+    }
+    all
 }
 
 /// A section is about one claim, or has several by name.
