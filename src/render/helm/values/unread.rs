@@ -16,20 +16,31 @@ struct Proof<'r, 'a> {
 
 /// `output` is what Helm printed with all the values.
 pub fn check(runner: &mut HelmRunner, output: &str, suspects: &[Suspect]) -> Vec<Diagnostic> {
-    if suspects.is_empty() {
-        return Vec::new();
-    }
     let mut proof = Proof {
         runner,
         output,
         control: None,
     };
+    let is_shown = |suspect: &&Suspect| {
+        suspect
+            .path
+            .keys()
+            .last()
+            .is_some_and(|key| output.contains(&format!("{key}:")))
+    };
+    let (shown, others): (Vec<&Suspect>, Vec<&Suspect>) = suspects.iter().partition(is_shown);
     let mut findings = Vec::new();
-    let mut groups = vec![suspects];
+    // Some charts print all of their values. To learn that of each key would take a rendering each.
+    if !shown.is_empty() && proof.changes_output(&shown) == Some(false) {
+        findings.extend(shown.into_iter().map(finding));
+    }
+    let mut groups = Vec::new();
+    if !others.is_empty() {
+        groups.push(others.as_slice());
+    }
     while let Some(group) = groups.pop() {
-        let paths: Vec<&ValuePath> = group.iter().map(|it| &it.path).collect();
-        match proof.changes_output(&paths) {
-            Some(false) => findings.extend(group.iter().map(finding)),
+        match proof.changes_output(group) {
+            Some(false) => findings.extend(group.iter().copied().map(finding)),
             Some(true) if group.len() > 1 => groups.extend(group.chunks(group.len().div_ceil(2))),
             Some(true) => {}
             // What is left stays a suspicion.
@@ -41,8 +52,9 @@ pub fn check(runner: &mut HelmRunner, output: &str, suspects: &[Suspect]) -> Vec
 
 impl Proof<'_, '_> {
     /// None if no more trials can be made.
-    fn changes_output(&mut self, paths: &[&ValuePath]) -> Option<bool> {
-        let trial = self.runner.try_without(paths)?;
+    fn changes_output(&mut self, suspects: &[&Suspect]) -> Option<bool> {
+        let paths: Vec<&ValuePath> = suspects.iter().map(|it| &it.path).collect();
+        let trial = self.runner.try_without(&paths)?;
         if !trial.succeeded() || trial.stdout.lines().count() != self.output.lines().count() {
             return Some(true);
         }
