@@ -142,9 +142,7 @@ impl<'a> Job<'a> {
             .earlier
             .iter()
             .filter_map(|set| set.data_place(holder, key));
-        places
-            .next()
-            .unwrap_or_else(|| holder.at(holder.root["data"][key].span))
+        places.next().unwrap_or_else(|| holder.at_data(key))
     }
 
     pub(super) fn crds_in_cluster(&self) -> impl Iterator<Item = &'a Object> {

@@ -36,7 +36,6 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     gitops::never_healthy::check,
     gitops::other_set::check,
     gitops::release_inputs::check,
-    gitops::unrendered_claims::check,
     gitops::shared_object::check,
     objects::crd_downgrade::check,
     objects::deprecated_api::check,
@@ -71,9 +70,11 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     diagnostics.extend(gitops::chart_values::check(model, schemas));
     diagnostics.extend(admission::check(model, schemas));
     diagnostics.extend(references::unknown_kind::check(model, schemas));
+    let removed = change::removal::find(model);
+    diagnostics.extend(gitops::unrendered_claims::check(model, &removed));
     // This runs last because it replaces some findings above: the previous state can prove that an
     // object is gone.
-    change::check(model, &mut diagnostics);
+    change::check(model, &removed, &mut diagnostics);
     diagnostics
 }
 

@@ -504,6 +504,12 @@ impl Set {
         Some(self.rendering.as_ref()?.data_place(file, holder, key))
     }
 
+    /// The values of each chart that is not rendered: of the owners among its objects, and of its build.
+    pub fn all_unrendered_values(&self) -> impl Iterator<Item = &UnrenderedValues> {
+        let of_build = self.rendering.iter().flat_map(|it| &it.unrendered_values);
+        self.unrendered_values.iter().chain(of_build)
+    }
+
     /// Whether the owner with this title is in the set, and points at something that is not at hand.
     pub fn leaves_unrendered(&self, title: &str) -> bool {
         let mut leads = self.leads.iter().filter(|it| it.title == title);

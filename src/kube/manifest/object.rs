@@ -204,6 +204,11 @@ impl Object {
         self.at(self.name_span())
     }
 
+    /// The text under a key of a ConfigMap.
+    pub fn at_data(&self, key: &str) -> Location {
+        self.at(self.root["data"][key].span)
+    }
+
     pub fn identity(&self) -> ObjectName {
         ObjectName {
             api_version: self.api_version.to_string(),

@@ -31,7 +31,7 @@ pub fn use_ci_values(entries: &mut Vec<SetEntry>, files: &Files) {
     entries.extend(further);
 }
 
-/// None for a chart that an owner, the config or a flag says how to install.
+/// Empty for a chart that an owner, the config or a flag says how to install.
 fn ci_values(entry: &SetEntry, files: &Files) -> Vec<PathBuf> {
     let is_installed = entry.owner.is_some()
         || entry.cluster.is_some()

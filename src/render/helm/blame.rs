@@ -4,7 +4,7 @@ use super::ChartFiles;
 use super::run::HelmRunner;
 use super::values::known::KnownValue;
 use super::values::suspects::{self, Meant};
-use super::values::{LayerAuthor, ValuesLayer, culprit, place_of, refusals};
+use super::values::{LayerAuthor, ValuesLayer, culprit, place_of, refusals, unread};
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::Diagnostic;
@@ -85,7 +85,7 @@ fn refused_by_schema(
         } else if let Some(meant) = suspects::nearest_known(&known, &refusal.path) {
             wording::did_you_mean(meant)
         } else {
-            "remove it, or look in the chart's values.yaml for what has replaced it".to_owned()
+            unread::HELP_FOR_DROPPED_KEY.to_owned()
         };
         let lead = "the chart's schema refuses this value; helm says: ";
         let finding = Complaint::new(&refusal.said).finding(lead, failure.location.clone(), &input);

@@ -121,12 +121,17 @@ pub(super) fn read(path: &Path, files: &Files) -> Arc<Node> {
         .map_or_else(|_| Arc::new(yaml::ABSENT.clone()), |(_, root)| root)
 }
 
+/// The key under which a chart has the values for an item of its `dependencies`.
+pub fn values_key(item: &Node) -> &str {
+    item.get("alias").unwrap_or(&item["name"]).text()
+}
+
 /// Whether the values are sure to switch a dependency off. The first condition that has a value
 /// decides. Failing that, a default of the dependency itself may, which is not known here.
 ///
 /// Follows `processDependencyEnabled` in Helm's `pkg/chart/v2/util/dependencies.go`.
 fn is_switched_off(item: &Node, values: &Node) -> bool {
-    let own_key = item.get("alias").unwrap_or(&item["name"]).text();
+    let own_key = values_key(item);
     for condition in item["condition"]
         .text()
         .trim()
@@ -264,7 +269,7 @@ impl DependencySearch<'_> {
 
 fn values_of_subchart(item: &Node, folder: &Path, of_parent: &Node, files: &Files) -> Node {
     let mut values = Arc::unwrap_or_clone(read(&folder.join(VALUES), files));
-    if let Some(given) = of_parent.get(item.get("alias").unwrap_or(&item["name"]).text()) {
+    if let Some(given) = of_parent.get(values_key(item)) {
         values.merge(given);
     }
     for key in ["global", "tags"] {

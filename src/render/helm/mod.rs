@@ -170,9 +170,10 @@ fn note_unrendered_values(
 }
 
 fn report_unread_values(runner: &mut HelmRunner, output: &str, rendering: &mut Rendering) {
-    let mut paths = runner.mirror().entries().map(|(path, _)| path);
-    let has_subcharts = paths.any(|path| path.starts_with("charts"));
-    drop(paths);
+    let has_subcharts = runner
+        .mirror()
+        .entries()
+        .any(|(path, _)| path.starts_with("charts"));
     let has_values_to_check = runner.layers.iter().any(|layer| match layer.author {
         LayerAuthor::User => true,
         LayerAuthor::OwnChart => has_subcharts,

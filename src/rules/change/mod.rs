@@ -31,15 +31,18 @@ pub fn is_added(model: &Model, key: Key) -> bool {
 }
 
 /// Adds the findings of the rules here to those that the set has by itself.
-pub fn check(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
+pub(super) fn check(
+    model: &Model,
+    removed: &[removal::Removed],
+    diagnostics: &mut Vec<Diagnostic>,
+) {
     let proven = pruned_provider::check(model);
     let replaced: FxHashSet<_> = proven.iter().map(rule_and_place).collect();
     diagnostics.retain(|found| replaced.is_empty() || !replaced.contains(&rule_and_place(found)));
     diagnostics.extend(proven);
 
-    let removed = removal::find(model);
-    diagnostics.extend(data_loss::check(model, &removed));
-    diagnostics.extend(left_behind::check(model, &removed));
+    diagnostics.extend(data_loss::check(model, removed));
+    diagnostics.extend(left_behind::check(model, removed));
     diagnostics.extend(crd_change::check(model));
     diagnostics.extend(update_refused::check(model));
     diagnostics.extend(unchecked_change::check(model));

@@ -29,6 +29,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 /// A chart or an operator that is not rendered orders the kinds that its name promises, as a file with
 /// their CRDs would.
 fn before_installer(model: &Model) -> Vec<Diagnostic> {
+    if model.set.owner.is_none() {
+        return Vec::new();
+    }
     let undefined = model.unsettled_links().filter(|link| {
         link.need.when == When::Lookup
             && matches!(link.resolution, Resolution::Absent)
@@ -37,9 +40,6 @@ fn before_installer(model: &Model) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for links in group_by(undefined, |link| &model.object(link.consumer).group) {
         let group = &model.object(links[0].consumer).group;
-        if model.set.owner.is_none() {
-            continue;
-        }
         let Some(owner) = model.set.position.late_installer(group) else {
             continue;
         };

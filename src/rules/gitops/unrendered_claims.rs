@@ -9,7 +9,7 @@ use crate::kube::kind::{CONFIG_MAP, HELM_RELEASE};
 use crate::kube::manifest::Object;
 use crate::order::links::Model;
 use crate::owners::Owner;
-use crate::rules::change::removal::{self, Removed};
+use crate::rules::change::removal::Removed;
 use crate::rules::change::removal_finding::Reporter;
 use crate::set::Set;
 use crate::set::previous::{Created, Fate, PreviousState};
@@ -35,7 +35,7 @@ const CLAIM_FIELDS: [&str; 5] = [
 const HELP: &str = "run `kubeorder sync --since REV` to see what it deletes; or first have the chart keep its claims, as `helm.sh/resource-policy: keep` does";
 const ASKS: &str = "its values ask for storage";
 
-pub fn check(model: &Model) -> Vec<Diagnostic> {
+pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
     let Some(previous) = &model.set.previous else {
         return Vec::new();
     };
@@ -46,12 +46,12 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         fate,
         moved_to,
         ..
-    } in &removal::find(model)
+    } in removed
     {
         if matches!(fate, Fate::Deleted(_))
             && moved_to.is_none()
-            && let Some(claim) = asked_claim(state, created)
             && Owner::read(&created.object).is_some_and(|owner| owner.uninstalls_its_chart())
+            && let Some(claim) = asked_claim(state, created)
         {
             let message = format!(
                 "removing {} uninstalls it, which may delete the data of its claims",
@@ -63,9 +63,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     }
     for (member, new) in model.of_kind(HELM_RELEASE) {
         if let Some(old) = previous.own_copies(model.key(member)).next()
-            && let Some(claim) = asked_claim(state, old)
             && let Some(Reinstall { changed, place }) =
                 Reinstall::of_owner((state.set(old.set), &old.object), (model.set, new))
+            && let Some(claim) = asked_claim(state, old)
         {
             let message = format!(
                 "a new {changed} reinstalls {new}, which may delete the data of its claims"
@@ -123,9 +123,8 @@ fn values_from(set: &Set, object: &Object) -> Vec<WrittenValues> {
         .into_iter()
         .flat_map(|it| &it.values_from)
     {
-        let mut objects = set.files().flat_map(|file| &file.objects);
         if reference.target_path.is_none()
-            && let Some(holder) = objects.find(|it| {
+            && let Some(holder) = set.objects().find(|it| {
                 it.is(CONFIG_MAP)
                     && reference.object.name.is(&it.name)
                     && it.namespace == object.namespace
@@ -133,8 +132,7 @@ fn values_from(set: &Set, object: &Object) -> Vec<WrittenValues> {
             && let Some(text) = reference.text_in(holder)
         {
             let place = set.data_place(holder, &reference.values_key);
-            let place =
-                place.unwrap_or_else(|| holder.at(holder.root["data"][&reference.values_key].span));
+            let place = place.unwrap_or_else(|| holder.at_data(&reference.values_key));
             all.extend(WrittenValues::read(first_document(&text), &place).ok());
         }
     }

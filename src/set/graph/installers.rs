@@ -29,8 +29,8 @@ impl Installers {
     }
 }
 
-/// Indexes what each set has installed unseen, and marks the sets that come after it. The second index
-/// has the charts that are seen in full, by their own sets.
+/// Indexes what each set has installed unseen, and marks the sets that come after it. Returns the
+/// graph's `installers` and its `spent_installers`.
 pub fn index(
     order: &SetOrder,
     sets: &[(SetId, &Contents)],

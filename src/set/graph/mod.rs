@@ -48,7 +48,8 @@ pub struct Graph {
     /// The sets that install something unseen, by the namespace that it goes to.
     unseen: FxHashMap<String, Vec<SetId>>,
     installers: Installers,
-    /// The sets of the rendered charts whose name promises CRDs that they cannot bring later.
+    /// The sets of the charts whose name promises CRDs, but which are rendered in full: a CRD that is
+    /// not among their objects does not come.
     spent_installers: Installers,
     /// The namespaces of the [`Bootstrap`].
     bootstrapped: FxHashSet<String>,
@@ -388,7 +389,7 @@ impl GraphPosition {
         {
             return rendering.data_place(own.object.file(), holder, key);
         }
-        holder.at(holder.root["data"][key].span)
+        holder.at_data(key)
     }
 
     fn traced(&self, provision: &Provision, span: Span) -> Location {

@@ -115,7 +115,7 @@ impl Rendering {
         if let Some(source) = self.recipe.data_file(holder, key) {
             return source.whole();
         }
-        let place = holder.at(holder.root["data"][key].span);
+        let place = holder.at_data(key);
         self.source_of([file].into_iter(), &place).unwrap_or(place)
     }
 

@@ -17,6 +17,15 @@ fn with_schema(more: &str, files: &[(&str, &str)]) -> Folder {
     released(more, &[&own, files].concat())
 }
 
+#[track_caller]
+fn assert_refused_and_hidden(folder: &Folder) {
+    let shown = folder.run(&[]).stdout;
+    assert!(
+        shown.contains("schema refuses") && !shown.contains("zebra9Xq"),
+        "{shown}"
+    );
+}
+
 #[test]
 #[ignore = "needs helm"]
 fn each_value_that_the_schema_refuses_has_its_finding() {
@@ -140,13 +149,7 @@ fn no_part_of_a_secret_is_shown_that_has_become_a_key() {
             &format!("stringData: {{{data}}}"),
         );
         let more = format!("valuesFrom: [{{kind: Secret, name: own, {reference}}}]");
-        let shown = with_schema(&more, &[("apps/secret.yaml", &secret)])
-            .run(&[])
-            .stdout;
-        assert!(
-            shown.contains("schema refuses") && !shown.contains("zebra9Xq"),
-            "{shown}"
-        );
+        assert_refused_and_hidden(&with_schema(&more, &[("apps/secret.yaml", &secret)]));
     }
 }
 
@@ -163,13 +166,7 @@ fn the_value_of_a_misspelt_password_is_hidden() {
         "values: {adminPasword: zebra9Xq}",
         "valuesFrom: [{kind: ConfigMap, name: own}]",
     ] {
-        let shown = with_schema(more, &[("apps/own.yaml", &config_map)])
-            .run(&[])
-            .stdout;
-        assert!(
-            shown.contains("schema refuses") && !shown.contains("zebra9Xq"),
-            "{shown}"
-        );
+        assert_refused_and_hidden(&with_schema(more, &[("apps/own.yaml", &config_map)]));
     }
 }
 

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::{LayerAuthor, ValuesLayer, templates};
 use crate::base::source::file_name;
 use crate::render::helm::archive::each_file;
-use crate::render::helm::dependencies::is_stand_in;
+use crate::render::helm::dependencies::{is_stand_in, values_key};
 use crate::render::helm::{CHART, VALUES, VALUES_SCHEMA};
 use crate::render::mirror::Mirror;
 use crate::yaml::{self, Node};
@@ -264,11 +264,7 @@ impl KnownChart {
                 .note(&steps.collect::<Vec<_>>(), ValueUse::Whole);
         }
         // Nothing is known of a dependency that is switched off, and not fetched.
-        let key = dependency
-            .get("alias")
-            .unwrap_or(&dependency["name"])
-            .text();
-        let values = self.values.key(key);
+        let values = self.values.key(values_key(dependency));
         if values.chart.is_none() || dependency.get("import-values").is_some() {
             values.how = ValueUse::Whole;
         }
@@ -336,8 +332,6 @@ impl KnownChart {
 /// The keys under which a chart has the values of a subchart.
 fn keys_of<'a>(name: &'a str, dependencies: &'a [Node]) -> Vec<&'a str> {
     let listings = dependencies.iter().filter(|it| it["name"].text() == name);
-    let keys: Vec<&str> = listings
-        .map(|it| it["alias"].as_str().unwrap_or(name))
-        .collect();
+    let keys: Vec<&str> = listings.map(values_key).collect();
     if keys.is_empty() { vec![name] } else { keys }
 }

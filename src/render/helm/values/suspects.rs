@@ -197,17 +197,19 @@ impl<'a> KnownMapping<'a> {
             below.how = below.how.max(value.how);
             below.charts.extend(value.chart.as_deref());
         }
-        let handed_as = below
+        below.is_printed = self.is_printed || below.has_printed_name();
+        below
+    }
+
+    /// Whether a helper takes something whole by its key, or by a name that it is handed on under.
+    fn has_printed_name(&self) -> bool {
+        let handed_as = self
             .values
             .iter()
             .flat_map(|it| &it.handed_as)
             .map(String::as_str);
-        let mut names = handed_as.chain(below.path.keys().last());
-        let is_printed =
-            names.any(|name| self.charts.iter().any(|chart| chart.printed.contains(name)));
-        drop(names);
-        below.is_printed |= is_printed;
-        below
+        let mut names = handed_as.chain(self.path.keys().last());
+        names.any(|name| self.charts.iter().any(|chart| chart.printed.contains(name)))
     }
 
     fn keys(&self) -> impl Iterator<Item = &'a str> + Clone {

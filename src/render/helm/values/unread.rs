@@ -7,6 +7,9 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::render::helm::run::HelmRunner;
 use crate::set::values::ValuePath;
 
+pub const HELP_FOR_DROPPED_KEY: &str =
+    "remove it, or look in the chart's values.yaml for what has replaced it";
+
 struct Proof<'r, 'a> {
     runner: &'r mut HelmRunner<'a>,
     output: &'r str,
@@ -91,7 +94,7 @@ fn finding(suspect: &Suspect) -> Diagnostic {
         Some(Meant::Successor(key)) => {
             format!("if the chart has renamed it, it may be `{key}` now")
         }
-        None => "remove it, or look in the chart's values.yaml for what has replaced it".to_owned(),
+        None => HELP_FOR_DROPPED_KEY.to_owned(),
     };
     let is_written_here = path
         .keys()

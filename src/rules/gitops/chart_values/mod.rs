@@ -17,17 +17,10 @@ use crate::validate::schema::Catalog;
 use crate::yaml::{Entry, Node};
 
 pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
-    let set = model.set;
-    let of_build = set.rendering.iter().flat_map(|it| &it.unrendered_values);
     let in_config_maps = release_inputs::unrendered_values(model);
     let strings = references::strings_in_values(model);
     let mut findings = Vec::new();
-    for given in set
-        .unrendered_values
-        .iter()
-        .chain(of_build)
-        .chain(&in_config_maps)
-    {
+    for given in model.set.all_unrendered_values().chain(&in_config_maps) {
         let UnrenderedValues {
             title,
             namespace,

@@ -155,19 +155,8 @@ fn stem(name: &str) -> &str {
 
 /// Each string in the values of the set's unrendered charts.
 pub fn strings_in_values<'a>(model: &Model<'a>) -> FxHashSet<&'a str> {
-    let of_build = model
-        .set
-        .rendering
-        .iter()
-        .flat_map(|it| &it.unrendered_values);
     let mut strings = FxHashSet::default();
-    for values in model
-        .set
-        .unrendered_values
-        .iter()
-        .chain(of_build)
-        .flat_map(|it| &it.values)
-    {
+    for values in model.set.all_unrendered_values().flat_map(|it| &it.values) {
         values.root.walk(&mut |node| strings.extend(node.as_str()));
     }
     strings
