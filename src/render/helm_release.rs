@@ -122,6 +122,8 @@ fn add_values(
     rendering: &mut Rendering,
 ) {
     let mut merged = no_values();
+    // The text for a `targetPath` repeats a part of `merged`, and is secret if that may be.
+    let mut has_merged_secret = false;
     let mut targeted = Vec::new();
     for reference in &settings.values_from {
         let is_secret = reference.object.kind == kind::SECRET.kind;
@@ -147,6 +149,7 @@ fn add_values(
         match WrittenValues::read(&text, &place) {
             Ok(written) => {
                 merged.merge(&written.root);
+                has_merged_secret |= is_secret;
                 release.add(GivenValues::Text {
                     text,
                     written,
@@ -182,12 +185,13 @@ fn add_values(
                 rendering.secrets.add(part);
             }
         }
+        has_merged_secret |= is_secret;
         let written =
             WrittenValues::new(&owner.object.source, &own.moved_to(reference.target_span));
         release.add(GivenValues::Text {
             text,
             written,
-            is_secret,
+            is_secret: has_merged_secret,
         });
     }
 }

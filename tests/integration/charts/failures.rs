@@ -186,3 +186,25 @@ fn a_typo_is_not_blamed_for_a_failure_that_stays_without_it() {
         "{found:?}"
     );
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn a_target_path_beside_the_keys_of_a_secret_does_not_show_them() {
+    let metadata = "name: own, namespace: default";
+    let holders = object(
+        "v1",
+        "Secret",
+        metadata,
+        "stringData: {values.yaml: 'global: {zebra9Xq: a}'}",
+    ) + &object("v1", "ConfigMap", metadata, "data: {own: a}");
+    let more = "valuesFrom: [{kind: Secret, name: own}, {kind: ConfigMap, name: own, valuesKey: own, targetPath: global.town}]";
+    let closed = SCHEMA.replace(
+        r#""global": {}"#,
+        r#""global": {"additionalProperties": false}"#,
+    );
+    let files = [
+        ("apps/own.yaml", &*holders),
+        ("charts/shop/values.schema.json", &closed),
+    ];
+    assert_refused_and_hidden(&with_schema(more, &files));
+}
