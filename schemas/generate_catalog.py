@@ -8,7 +8,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from catalog_generator import from_outline, from_python, from_rust, from_typescript, pack, shapes
+from catalog_generator import (
+    from_outline,
+    from_python,
+    from_rust,
+    from_typescript,
+    pack,
+    scopes,
+    shapes,
+)
 from catalog_generator.corrections import Corrector
 from catalog_generator.pack import Entry
 from catalog_generator.packages import Package, download, rows
@@ -68,7 +76,9 @@ def main() -> None:
         default=user_cache / "kubeorder-catalog",
         help="where packages are kept",
     )
-    pack.write(catalog(parser.parse_args().cache.resolve()), CATALOG)
+    entries = catalog(parser.parse_args().cache.resolve())
+    known = {(entry.kind.group, entry.kind.name) for entry in entries}
+    pack.write(entries, scopes.read(CATALOG / "scopes.tsv", known), CATALOG)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,33 @@ name-prefixes:
   - {group: grafana.integreatly.org, kind: Grafana}
   - {group: k8s.keycloak.org, kind: Keycloak}
 
+# The groups, and the single kinds, that people name after an app, and whose operator makes nothing for them but what
+# `kinds` says. Any other custom resource may explain a missing object that has its name.
+passive:
+  - argoproj.io/Application
+  - argoproj.io/ApplicationSet
+  - argoproj.io/AppProject
+  - autoscaling.k8s.io
+  - bitnami.com
+  - cert-manager.io
+  - external-secrets.io
+  - gateway.networking.k8s.io/GRPCRoute
+  - gateway.networking.k8s.io/HTTPRoute
+  - gateway.networking.k8s.io/TCPRoute
+  - helm.toolkit.fluxcd.io
+  - grafana.integreatly.org/GrafanaDashboard
+  - keda.sh
+  - kustomize.toolkit.fluxcd.io
+  - monitoring.coreos.com/PodMonitor
+  - monitoring.coreos.com/PrometheusRule
+  - monitoring.coreos.com/ServiceMonitor
+  - onepassword.com
+  - route.openshift.io
+  - source.toolkit.fluxcd.io
+  - traefik.containo.us
+  - traefik.io
+  - volsync.backube
+
 kinds:
   # Flux
   - group: kustomize.toolkit.fluxcd.io
@@ -78,6 +105,11 @@ kinds:
     kind: Alert
     references:
       - {group: notification.toolkit.fluxcd.io, kind: Provider, name-field: spec.providerRef.name}
+  - group: notification.toolkit.fluxcd.io
+    kind: Provider
+    references: &secret-ref
+      - {kind: Secret, name-field: spec.secretRef.name}
+  - {group: notification.toolkit.fluxcd.io, kind: Receiver, references: *secret-ref}
   - group: image.toolkit.fluxcd.io
     kind: ImagePolicy
     references:
@@ -95,6 +127,13 @@ kinds:
     kind: ApplicationSet
     references:
       - {group: argoproj.io, kind: AppProject, name-field: spec.template.spec.project, any-namespace: true}
+  - group: argoproj.io
+    kind: Rollout
+    references:
+      - {kind: Service, name-field: spec.strategy.blueGreen.activeService}
+      - {kind: Service, name-field: spec.strategy.blueGreen.previewService}
+      - {kind: Service, name-field: spec.strategy.canary.canaryService}
+      - {kind: Service, name-field: spec.strategy.canary.stableService}
 
   # Certificates
   - group: cert-manager.io
@@ -210,7 +249,23 @@ kinds:
         name-field: spec.clusterRef.name
         namespace-field: spec.clusterRef.namespace
 
+  # Databases and backups
+  - group: postgresql.cnpg.io
+    kind: ScheduledBackup
+    references: &database
+      - {group: postgresql.cnpg.io, kind: Cluster, name-field: spec.cluster.name}
+  - {group: postgresql.cnpg.io, kind: Database, references: *database}
+  - {group: postgresql.cnpg.io, kind: Pooler, references: *database}
+  - group: volsync.backube
+    kind: ReplicationSource
+    references:
+      - {kind: Secret, name-field: spec.restic.repository}
+
   # Others
+  - group: grafana.integreatly.org
+    kind: GrafanaDashboard
+    references:
+      - {kind: ConfigMap, name-field: spec.configMapRef.name, optional-field: spec.configMapRef.optional}
   - group: objectbucket.io
     kind: ObjectBucketClaim
     provides:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from .scopes import Scopes
 from .shapes import Kind, Schema
 
 # A mapping with a longer schema is a definition of its own. It is then stored once in its group,
@@ -56,7 +57,7 @@ class Group:
         return {"$ref": self.names[text]}
 
 
-def write(entries: list[Entry], folder: Path) -> None:
+def write(entries: list[Entry], scopes: Scopes, folder: Path) -> None:
     entries = sorted(entries, key=lambda e: (e.kind.group, e.kind.name, _priority(e.kind.version)))
     kinds = [GENERATED, "# group\tkind\tversions\tplural\tscope\tmonth\tage\n"]
     groups = [GENERATED, "# group\tstart\tend\n"]
@@ -65,7 +66,7 @@ def write(entries: list[Entry], folder: Path) -> None:
         group = Group()
         for _, of_kind in groupby(of_group, lambda entry: entry.kind.name):
             versions = list(of_kind)
-            kinds.append(_row(versions))
+            kinds.append(_row(versions, scopes))
             for entry in versions:
                 group.add(entry.kind)
         start = len(packed)
@@ -76,7 +77,7 @@ def write(entries: list[Entry], folder: Path) -> None:
     (folder / "schemas.bin").write_bytes(packed)
 
 
-def _row(entries: list[Entry]) -> str:
+def _row(entries: list[Entry], scopes: Scopes) -> str:
     kinds = [entry.kind for entry in entries]
     versions = ",".join(kind.version for kind in kinds)
     plural = next((kind.plural for kind in kinds if kind.plural), "-")
@@ -87,6 +88,7 @@ def _row(entries: list[Entry]) -> str:
     # from stale CRDs: one calls the cluster-scoped NodeFeatureRule namespaced.
     if scope == "Namespaced" and age == "behind":
         scope = "-"
+    scope = scopes.get((kinds[0].group, kinds[0].name), scope)
     return f"{kinds[0].group}\t{kinds[0].name}\t{versions}\t{plural}\t{scope}\t{month}\t{age}\n"
 
 

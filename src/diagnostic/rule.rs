@@ -27,9 +27,11 @@ macro_rules! rules {
 
 rules! {
     YamlSyntax = "yaml-syntax",
+    EmbeddedSyntax = "embedded-syntax",
     DuplicateKey = "duplicate-key",
     InvalidManifest = "invalid-manifest",
     NeverApplied = "never-applied",
+    UnlistedFile = "unlisted-file",
     BuildFailed = "build-failed",
     UncheckedSet = "unchecked-set",
     UncheckedChange = "unchecked-change",
@@ -46,6 +48,7 @@ rules! {
     AppProject = "app-project",
     InvalidApplication = "invalid-application",
     MissingPermission = "missing-permission",
+    RbacResource = "rbac-resource",
     MissingNamespace = "missing-namespace",
     UnknownKind = "unknown-kind",
     MissingReference = "missing-reference",

@@ -12,6 +12,7 @@ mod passed_over;
 pub mod resolve;
 mod sniff;
 mod tree;
+pub mod unlisted;
 
 use std::path::{Path, PathBuf};
 

@@ -19,6 +19,7 @@ enum Doubt {
 /// Returns a clause that says why the set counts as not checked, if a finding rested on a guess.
 pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) -> Option<&'static str> {
     let mut cause = None;
+    let lacks_component = set.rendering.as_ref().is_some_and(|it| it.lacks_component);
     diagnostic::retain(diagnostics, |found| {
         if found.rule == Rule::BuildFailed
             && let Some(failure) = set.failure_by_guess()
@@ -30,6 +31,9 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) -> Option<&'stati
             ));
             found.rule = Rule::UncheckedSet;
             found.severity = Severity::Note;
+        } else if found.severity == Severity::Error && found.object.is_some() && lacks_component {
+            found.severity = Severity::Warning;
+            found.message += ", unless a remote component changes that";
         } else if found.severity > Severity::Note
             && let Some(doubt) = doubt(set, found)
         {

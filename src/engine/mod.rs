@@ -4,6 +4,7 @@ mod guesses;
 mod scripts;
 pub mod suppress;
 mod values;
+mod variables;
 
 use std::path::PathBuf;
 
@@ -61,6 +62,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         rendering.map_to_sources(model.set.files(), &mut diagnostics);
     }
     values::blame(model.set, &mut diagnostics);
+    variables::blame(model.set, &mut diagnostics);
     let guessed = guesses::allow_for(model.set, &mut diagnostics);
     scripts::allow_for(model.set, &mut diagnostics);
     sort(&mut diagnostics);

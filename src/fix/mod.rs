@@ -9,6 +9,7 @@ pub mod disk;
 mod documents;
 mod draft;
 mod edits;
+mod listing;
 #[cfg(any(test, fuzzing))]
 pub mod memory;
 mod order;

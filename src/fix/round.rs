@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::disk::{self, Disk, Worktree, WriteError};
-use super::{Change, Repair, is_among};
+use super::{Change, Repair, is_among, listing};
 use crate::diagnostic::Severity;
 use crate::engine::Outcome;
 use crate::project::{Checkable, Project, ReadySet};
@@ -54,16 +54,19 @@ pub fn run(project: &Project, worktree: &Worktree, sets: &[ReadySet], mode: Mode
     let each = sets
         .par_iter()
         .zip(&before.sets)
-        .map(|(ReadySet { set, catalog }, (_, shown))| {
+        .map(|(ready, (_, shown))| {
             if mode == Mode::Check || !shown.diagnostics.iter().any(super::may_fix) {
                 return None;
             }
-            Some(super::plan(
-                set,
-                catalog,
-                &disk.around(set),
-                is_among(&shown.diagnostics),
-            ))
+            let (around, shown) = (disk.around(&ready.set), &shown.diagnostics);
+            listing::plan(project, ready, &around, shown).or_else(|| {
+                Some(super::plan(
+                    &ready.set,
+                    &ready.catalog,
+                    &around,
+                    is_among(shown),
+                ))
+            })
         });
     let repairs: Vec<Option<Repair>> = each.collect();
 

@@ -300,7 +300,7 @@ impl Workspace {
                 slot.needs_rendering = false;
             } else {
                 slot.needs_rendering |=
-                    touched.contains(&id) || slot.is_out_of_date() || slot.points_at_folders();
+                    touched.contains(&id) || slot.is_out_of_date() || slot.depends_on_layout();
             }
         }
         self.project = Some(Arc::new(project));
@@ -555,17 +555,15 @@ impl Workspace {
 }
 
 impl Slot {
-    /// Whether the set's findings tell if the folders of its owners exist, which no file of its own
-    /// shows.
-    fn points_at_folders(&self) -> bool {
+    /// Whether the set's findings tell what no file of its own shows: if the folders of its owners
+    /// exist, or what its kustomizations leave out.
+    fn depends_on_layout(&self) -> bool {
         let Some(loaded) = self.live.loaded() else {
             return false;
         };
-        loaded
-            .set
-            .leads
-            .iter()
-            .any(|lead| matches!(lead.end, End::Folder(_) | End::Missing))
+        let mut ends = loaded.set.leads.iter().map(|lead| &lead.end);
+        !loaded.set.unlisted.is_empty()
+            || ends.any(|end| matches!(end, End::Folder(_) | End::Missing))
     }
 
     /// Not every editor reports every change, so the files' times are asked too.

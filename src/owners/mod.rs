@@ -168,6 +168,19 @@ impl Owner {
         }
     }
 
+    /// True for a Flux Kustomization that is known to fill in no `${variable}`.
+    pub fn leaves_variables(&self) -> bool {
+        (self.kustomization()).is_some_and(|it| !it.may_substitute() && it.templates.is_none())
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        match &self.kind {
+            OwnerKind::Kustomization(kustomization) => kustomization.is_suspended,
+            OwnerKind::HelmRelease(release) => release.is_suspended,
+            OwnerKind::Application(_) => false,
+        }
+    }
+
     /// The value that makes it wait for one of its objects to be healthy, if any does.
     pub fn awaits(&self, object: &Object) -> Option<Span> {
         match &self.waits {

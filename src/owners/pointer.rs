@@ -2,7 +2,7 @@
 
 use super::setting::{STAND_IN, Setting};
 use crate::base::source::Span;
-use crate::kube::manifest::Object;
+use crate::kube::manifest::{Object, split_api_version};
 use crate::yaml::Node;
 
 /// One source of one owner.
@@ -46,6 +46,8 @@ pub enum FolderPath {
 /// Another object, as an owner names it.
 #[derive(Clone, Debug)]
 pub struct Reference {
+    /// None if it gives no `apiVersion`.
+    pub group: Option<String>,
     pub kind: String,
     pub name: Setting<String>,
     /// The place of the name.
@@ -113,6 +115,9 @@ impl Reference {
     pub(super) fn read(item: &Node, own_namespace: &str) -> Self {
         let given = item["namespace"].as_str();
         Self {
+            group: item["apiVersion"]
+                .as_str()
+                .map(|it| split_api_version(it).0.to_owned()),
             kind: item["kind"].text().to_owned(),
             name: item["name"]
                 .as_str()

@@ -228,6 +228,12 @@ pub struct Patchable {
 }
 
 impl Patchable {
+    /// For an owner that is built with patches which are not in the repository.
+    pub const ALL: Self = Self {
+        target_namespace: true,
+        post_build: true,
+    };
+
     pub fn find(files: &[Arc<File>]) -> Self {
         Self {
             target_namespace: files.iter().any(|file| may_patch(file, "targetNamespace")),

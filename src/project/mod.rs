@@ -15,6 +15,7 @@ mod follow;
 mod load;
 mod readers;
 mod sets;
+mod unlisted;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -87,6 +88,7 @@ pub struct Project {
     bootstrap: Bootstrap,
     owner_reads: Reads,
     readers: OnceLock<Readers>,
+    unlisted: OnceLock<unlisted::UnlistedByFile>,
     shared: Shared,
 }
 
@@ -224,6 +226,7 @@ impl Project {
             unrendered_values_files: found.deployment.unrendered_values_files,
             owner_reads: found.owner_reads,
             readers: OnceLock::new(),
+            unlisted: OnceLock::new(),
             files,
             synced,
             shared,
@@ -252,19 +255,17 @@ impl Project {
         }
         let readers = self.readers.wait();
         let mut sets = readers.of(&self.sets, file, &self.files);
-        // Such a file is checked with the set that holds its owner.
-        if let Some(owners) = self
+        // A values file is checked with the set that holds its owner, and a manifest that is not
+        // listed with the kustomization that lacks it.
+        let owners = self
             .unrendered_values_files
-            .get(&self.files.as_recorded(file))
-        {
-            sets.extend(
-                owners
-                    .iter()
-                    .flat_map(|it| readers.of(&self.sets, it, &self.files)),
-            );
-            sets.sort_unstable();
-            sets.dedup();
+            .get(&self.files.as_recorded(file));
+        let owners = owners.into_iter().flatten().map(PathBuf::as_path);
+        for other in owners.chain(self.kustomization_lacking(file)) {
+            sets.extend(readers.of(&self.sets, other, &self.files));
         }
+        sets.sort_unstable();
+        sets.dedup();
         sets
     }
 

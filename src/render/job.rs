@@ -145,6 +145,17 @@ impl<'a> Job<'a> {
         places.next().unwrap_or_else(|| holder.at_data(key))
     }
 
+    /// Where the name is written, for an object that [`Job::data_object`] has found in an earlier set.
+    pub(super) fn written_name(&self, holder: &Object) -> Location {
+        let place = holder.at_name();
+        let mut traced = self
+            .in_cluster
+            .earlier
+            .iter()
+            .filter_map(|set| set.rendering.as_ref()?.source_of(set.files(), &place));
+        traced.next().unwrap_or_else(|| place.clone())
+    }
+
     pub(super) fn crds_in_cluster(&self) -> impl Iterator<Item = &'a Object> {
         self.files.record(|reads| reads.lists_crds = true);
         self.in_cluster
@@ -182,32 +193,47 @@ impl<'a> Job<'a> {
     ) -> Result<Vec<Input>, Error> {
         let argument = self.argument;
         rendering.arguments.push(argument);
-        match outcome {
-            Ok(outputs) => {
-                return Ok(outputs
-                    .into_iter()
-                    .map(|(file, depth)| Input {
-                        file: Arc::new(file),
-                        argument,
-                        depth,
-                    })
-                    .collect());
+        let outputs = match outcome {
+            Ok(outputs) => outputs,
+            Err(failure) => {
+                self.report(folder, failure, rendering)?;
+                Vec::new()
             }
-            Err(RenderFailure::Unrendered {
+        };
+        let inputs = outputs.into_iter().map(|(file, depth)| Input {
+            file: Arc::new(file),
+            argument,
+            depth,
+        });
+        Ok(inputs.collect())
+    }
+
+    pub(super) fn report(
+        &self,
+        folder: &Folder,
+        failure: RenderFailure,
+        rendering: &mut Rendering,
+    ) -> Result<(), Error> {
+        match failure {
+            RenderFailure::Unrendered {
                 cause,
                 help,
                 hindrance,
-            }) => {
-                let message = format!("this set is not checked: {cause}");
+            } => {
+                let message = if rendering.lacks_remotes {
+                    format!("this set is not checked in full: {cause}")
+                } else {
+                    format!("this set is not checked: {cause}")
+                };
                 rendering
                     .problems
                     .push(unchecked(self.top_file(folder), message, help, hindrance));
                 rendering.unchecked_cause = Some(cause);
             }
-            Err(RenderFailure::Broken(finding)) => rendering.problems.push(*finding),
-            Err(RenderFailure::Error(error)) => return Err(error),
+            RenderFailure::Broken(finding) => rendering.problems.push(*finding),
+            RenderFailure::Error(error) => return Err(error),
         }
-        Ok(Vec::new())
+        Ok(())
     }
 
     /// The place for a finding about the rendering as a whole: the chart's or the kustomization's

@@ -20,6 +20,7 @@ mod post_build;
 mod post_render;
 pub mod program;
 mod remotes;
+mod renamed_variables;
 mod resource_set;
 
 use std::fmt::Display;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::Job;
 use super::envsubst::{self, Filled, Malformed, Variable};
+use super::{Job, renamed_variables};
 use crate::base::source::{Location, Source, Span, indent};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -30,6 +30,8 @@ pub(super) struct Variables<'a> {
     /// The ConfigMap keys and `substitute` keys that are no names of variables, which fails the
     /// build.
     bad_names: Vec<Location>,
+    /// The first of the ConfigMaps that they come from, where it is written.
+    config_map: Option<Location>,
     /// False if the cluster may have variables that are not listed here.
     is_complete: bool,
 }
@@ -44,12 +46,16 @@ impl<'a> Variables<'a> {
             owner,
             values: BTreeMap::new(),
             bad_names: Vec::new(),
+            config_map: None,
             is_complete,
         };
         let mut needs_unseen_source = false;
         for reference in &post_build.substitute_from {
             if let Some(object) = job.data_object(reference, own) {
                 variables.add_object(object);
+                if object.is(kind::CONFIG_MAP) && variables.config_map.is_none() {
+                    variables.config_map = Some(job.written_name(object));
+                }
             } else {
                 variables.is_complete = false;
                 needs_unseen_source |= !reference.is_optional;
@@ -112,6 +118,11 @@ impl<'a> Variables<'a> {
         })
     }
 
+    /// Whether no source that can be read sets the variable.
+    fn is_unset(&self, name: &str) -> bool {
+        !self.values.contains_key(name)
+    }
+
     /// Whether the text would change, or give a finding.
     pub fn bear_on(&self, text: &str) -> bool {
         !self.bad_names.is_empty()
@@ -128,6 +139,10 @@ pub(super) fn apply(job: &Job, mut built: Vec<File>, rendering: &mut Rendering) 
         return built;
     };
     let variables = Variables::of(job, &built.iter().collect::<Vec<_>>());
+    if let Some(variables) = &variables {
+        let findings = renamed_variables::check(owner, &built, &|name| variables.is_unset(name));
+        rendering.problems.extend(findings);
+    }
     let mut report = VariableReport {
         job,
         rendering,
@@ -158,7 +173,7 @@ pub(super) fn apply(job: &Job, mut built: Vec<File>, rendering: &mut Rendering) 
     built
 }
 
-fn is_exempt(object: &Object) -> bool {
+pub(super) fn is_exempt(object: &Object) -> bool {
     [object.labels(), object.annotations()]
         .iter()
         .any(|map| map[SWITCH].text() == "disabled")
@@ -240,6 +255,9 @@ impl VariableReport<'_> {
         let is_inherited = owner.parent.is_some() && location.path() == owner.object.source.path;
         let mut finding =
             Diagnostic::new(Rule::UnsetVariable, Severity::Warning, location, message).help(help);
+        if let Some(place) = &variables.config_map {
+            finding = finding.citing(place.clone(), "its variables come from here");
+        }
         if is_inherited && !is_secret {
             finding = finding.shared_cause(name);
         }

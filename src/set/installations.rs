@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Set;
-use super::source_map::{RecipeLayer, Rendering, is_remote};
+use super::source_map::{RecipeLayer, Rendering};
 use crate::base::source::{Location, Source};
 use crate::kube::installers::{self, Package};
 use crate::kube::kind::{self, GroupKind};
@@ -241,10 +241,7 @@ fn by_kustomization(layer: &RecipeLayer) -> Vec<Installation> {
             layer.source.at(chart["name"].span),
         ));
     }
-    let listed = ["resources", "bases", "components"]
-        .into_iter()
-        .flat_map(|field| layer.root[field].items());
-    for base in listed.filter(|base| is_remote(base.text())) {
+    for base in layer.remote_bases() {
         for name in owner_and_repository(base.text()) {
             installations.push(Installation::of_chart(name, layer.source.at(base.span)));
         }

@@ -10,6 +10,8 @@ pub mod placeholders;
 pub mod previous;
 pub mod reinstall;
 pub mod source_map;
+pub mod unlisted;
+pub mod unseen;
 pub mod values;
 
 use std::path::{Path, PathBuf};
@@ -26,13 +28,16 @@ use crate::kube::needs::Declaration;
 use crate::kube::target::Target;
 use crate::owners::{Cluster, Deployed, Owner, OwnerKind, OwnerTree, Owners, Part};
 use crate::secrets::Gate;
-use crate::set::source_map::Rendering;
+use crate::set::source_map::{RecipeLayer, Rendering};
+use crate::yaml::Node;
 use existing::{ExistingManifests, ExistingNames};
 use graph::GraphPosition;
 pub use guess::{AvoidableFailure, Guess};
 use lead::Lead;
 use placeholders::Placeholders;
 use previous::Previous;
+use unlisted::Unlisted;
+use unseen::Unseen;
 use values::UnrenderedValues;
 
 /// The file that lists the images of a release payload.
@@ -132,7 +137,9 @@ pub struct Set {
     /// and that is missing.
     pub problems: Vec<Diagnostic>,
     /// What the set installs without showing the objects.
-    pub unseen: Vec<Unseen>,
+    pub unseen: Vec<Arc<Unseen>>,
+    /// What the kustomizations of its build were likely meant to list.
+    pub unlisted: Vec<Arc<Unlisted>>,
     /// The values that the owners among its objects give to charts that are not rendered.
     pub unrendered_values: Vec<UnrenderedValues>,
     /// For a chart that is checked as chart-testing installs it, the file of `ci/` that it gets.
@@ -164,14 +171,6 @@ pub struct Set {
     pub evidence: String,
     pub guess: Guess,
     pub target: Target,
-}
-
-/// A chart that is not fetched, a path in another repository, or a set that could not be built.
-#[derive(Clone, Debug)]
-pub struct Unseen {
-    /// Where its objects land. None for the namespaces of the set itself.
-    pub namespace: Option<String>,
-    pub is_chart: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -289,6 +288,7 @@ impl Set {
             owners: Arc::default(),
             problems: Vec::new(),
             unseen: Vec::new(),
+            unlisted: Vec::new(),
             unrendered_values: Vec::new(),
             ci_values: None,
             leads: Vec::new(),
@@ -337,39 +337,50 @@ impl Set {
         failure.filter(|failure| self.guess.explains(*failure))
     }
 
-    /// Whether the set's rendering gave no objects, through a fault of the files or of this
-    /// machine.
+    /// Whether its objects are only those beside a remote base that is out of reach.
+    pub fn lacks_remotes(&self) -> bool {
+        self.rendering.as_ref().is_some_and(|it| it.lacks_remotes)
+    }
+
+    /// The addresses of the remote bases and components of its build.
+    pub fn remote_bases(&self) -> Vec<&str> {
+        let layers = self.rendering.iter().flat_map(|it| &it.recipe.layers);
+        let bases = layers.flat_map(RecipeLayer::remote_bases);
+        bases.map(Node::text).collect()
+    }
+
+    /// Whether the set's rendering gave no objects, or not all, through a fault of the files or of
+    /// this machine.
     pub fn is_unbuilt(&self) -> bool {
         self.own_problems()
             .any(|problem| matches!(problem.rule, Rule::UncheckedSet | Rule::BuildFailed))
     }
 
-    /// The namespaces that get objects from the set which are not seen here.
-    pub fn unseen_namespaces(&self) -> impl Iterator<Item = &str> {
-        let mut namespaces: FxHashSet<&str> = self
-            .unseen
-            .iter()
-            .filter_map(|part| part.namespace.as_deref())
-            .collect();
-        if self.unseen.iter().any(|part| part.namespace.is_none()) {
-            let layers = self
-                .rendering
-                .iter()
-                .flat_map(|rendering| &rendering.recipe.layers);
-            let of_charts = layers
-                .clone()
-                .flat_map(|layer| layer.root["helmCharts"].items())
-                .map(|chart| chart["namespace"].text());
-            let of_objects = self.objects().map(|object| object.namespace.as_str());
-            namespaces.extend(
-                layers
-                    .filter_map(|layer| layer.namespace())
-                    .chain(of_charts)
-                    .chain(of_objects),
-            );
-            namespaces.insert(self.default_namespace());
+    /// What it installs that is not seen here, once for each namespace that this may go to.
+    pub fn unseen_by_namespace(&self) -> Vec<(&str, &Arc<Unseen>)> {
+        let mut all = Vec::new();
+        let mut own = None;
+        for part in &self.unseen {
+            if let Some(namespace) = &part.namespace {
+                all.push((namespace.as_str(), part));
+            } else {
+                let own = own.get_or_insert_with(|| self.namespaces());
+                all.extend(own.iter().map(|namespace| (*namespace, part)));
+            }
         }
-        namespaces.into_iter()
+        all
+    }
+
+    /// Each namespace that its objects, or the kustomizations of its build, name.
+    fn namespaces(&self) -> FxHashSet<&str> {
+        let mut namespaces = FxHashSet::from_iter([self.default_namespace()]);
+        for layer in self.rendering.iter().flat_map(|it| &it.recipe.layers) {
+            namespaces.extend(layer.namespace());
+            let charts = layer.root["helmCharts"].items().iter();
+            namespaces.extend(charts.map(|chart| chart["namespace"].text()));
+        }
+        namespaces.extend(self.objects().map(|object| object.namespace.as_str()));
+        namespaces
     }
 
     /// Where objects that name no namespace land. Empty when that is not known.

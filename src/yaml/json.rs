@@ -79,6 +79,13 @@ fn depth(json: &str) -> usize {
     deepest
 }
 
+/// Why the text is no stream of JSON values, if it is none.
+pub fn syntax_error(text: &str) -> Option<YamlError> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+    let error = values.find_map(Result::err)?;
+    Some(locate(text, &error))
+}
+
 fn locate(text: &str, error: &serde_json::Error) -> YamlError {
     let line_start: usize = text
         .split_inclusive('\n')

@@ -15,6 +15,7 @@ mod split;
 mod tree;
 
 pub use children::Children;
+pub use json::syntax_error as json_syntax_error;
 pub use scalar::string;
 pub use spans::read_embedded;
 pub use tree::{ABSENT, Entry, Node, Value};
@@ -40,6 +41,9 @@ pub struct YamlError {
     pub span: Span,
     /// What was being read, and where that began.
     pub context: Option<(String, Span)>,
+    /// Whether no reader of YAML takes the text. Otherwise it is only kubectl's that does not, or the
+    /// text is past a limit.
+    pub is_of_grammar: bool,
 }
 
 #[derive(Debug)]
@@ -75,6 +79,7 @@ impl YamlError {
             problem: problem.into(),
             span,
             context: None,
+            is_of_grammar: false,
         }
     }
 }

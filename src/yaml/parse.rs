@@ -125,6 +125,7 @@ impl<'a> Builder<'a> {
                 problem: error.problem().to_owned(),
                 span: self.character_at(error.problem_mark().unwrap_or_default()),
                 context,
+                is_of_grammar: true,
             }
         })
     }

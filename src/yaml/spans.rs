@@ -27,7 +27,11 @@ pub fn read_embedded(text: &str, place: &Location) -> Vec<Result<Node, YamlError
                 context: twin.context.map(|(what, at)| (what, shifted(at, offset))),
                 ..error
             }),
-            (Err(error), _) => Err(YamlError::new(error.problem, place.span)),
+            (Err(error), _) => Err(YamlError {
+                span: place.span,
+                context: None,
+                ..error
+            }),
         });
     }
     documents

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::paths::tidy;
 use crate::render::kustomization::{ListedAs, inflated_charts, listed_in};
-use crate::set::source_map::RecipeLayer;
+use crate::set::source_map::{RecipeLayer, is_remote};
 use crate::system::Files;
 
 /// All paths are absolute, and not all of them exist.
@@ -12,6 +12,7 @@ use crate::system::Files;
 pub struct IndexedKustomization {
     pub is_component: bool,
     pub has_remote_chart: bool,
+    pub has_remote_component: bool,
     pub listed: Vec<(PathBuf, ListedAs)>,
     /// List items that are commented out, which is how scaffolding tools write the optional parts.
     pub commented_out: Vec<PathBuf>,
@@ -49,9 +50,11 @@ impl IndexedKustomization {
         for chart in &charts {
             listed.push((tidy(&chart.local_folder(folder)), ListedAs::Chart));
         }
+        let mut components = root["components"].items().iter();
         Self {
             is_component: root["kind"].text() == "Component",
             has_remote_chart: charts.iter().any(|chart| chart.item.get("repo").is_some()),
+            has_remote_component: components.any(|item| is_remote(item.text())),
             listed,
             commented_out,
         }

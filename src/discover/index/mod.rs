@@ -153,6 +153,19 @@ impl Index {
         self.files().any(|file| file_name(file) == CHART)
     }
 
+    /// The folders of the kustomizations that list a remote component, directly or through others.
+    pub fn built_with_remote_components(&self) -> BTreeSet<&Path> {
+        let mut found = BTreeSet::new();
+        for (folder, listing) in &self.folders {
+            let own = listing.kustomization.as_ref();
+            if own.is_some_and(|own| own.has_remote_component) {
+                found.insert(folder.as_path());
+                found.extend(self.listing(folder, Some(ListedAs::Resource)));
+            }
+        }
+        found
+    }
+
     /// The files and folders that some kustomization has in a comment, and none lists.
     pub fn commented_out(&self) -> FxHashSet<&Path> {
         let all = self
@@ -163,6 +176,22 @@ impl Index {
         all.filter(|path| !self.listers.contains_key(*path))
             .map(PathBuf::as_path)
             .collect()
+    }
+
+    /// All that a kustomization lists or has in a comment, and the folders on its way there.
+    pub fn named_by_kustomizations(&self) -> FxHashSet<&Path> {
+        let mut named = FxHashSet::default();
+        for (folder, listing) in &self.folders {
+            if let Some(own) = &listing.kustomization {
+                for path in own.paths().chain(&own.commented_out) {
+                    named.extend(
+                        path.ancestors()
+                            .take_while(|above| !folder.starts_with(above)),
+                    );
+                }
+            }
+        }
+        named
     }
 
     /// True if kustomizations list the file, but none as a manifest. It is then a patch or the

@@ -193,6 +193,26 @@ impl Evidence {
         }
     }
 
+    /// The account and name in a URL that is no remote of the checkout, and those of a remote that is
+    /// a slip of the pen away. Another digit is no slip: `fleet2` is the successor of `fleet`.
+    pub(super) fn near_remote(&self, checkout: &Path, url: &str) -> Option<(String, String)> {
+        if matches!(
+            self.compare(checkout, url),
+            Likeness::Same | Likeness::Unknown
+        ) {
+            return None;
+        }
+        let written = account_and_name(url);
+        let remotes = self.remotes.get(checkout)?.iter();
+        let meant = remotes.map(|it| account_and_name(it)).find(|own| {
+            strsim::osa_distance(own, &written) == 1
+                && own
+                    .matches(char::is_numeric)
+                    .eq(written.matches(char::is_numeric))
+        })?;
+        Some((written, meant))
+    }
+
     /// Compares a URL with the git remotes of the checkout.
     pub(super) fn compare(&self, checkout: &Path, url: &str) -> Likeness {
         let remotes = self.remotes.get(checkout).map_or(&[][..], Vec::as_slice);
@@ -215,6 +235,12 @@ impl Evidence {
             Likeness::Other
         }
     }
+}
+
+fn account_and_name(url: &str) -> String {
+    let mut parts = last_parts(url, 2);
+    parts.reverse();
+    parts.join("/")
 }
 
 /// A git source starts at the root of the checkout. Any other artifact may be made from a folder

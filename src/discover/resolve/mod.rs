@@ -194,6 +194,14 @@ impl Route {
         Some((found.clone(), FluxSource::read(found)))
     }
 
+    /// The address of its source.
+    pub fn url(&self) -> Option<&str> {
+        match &self.source {
+            Some((_, source)) => source.url.known(),
+            None => self.pointer.url(),
+        }
+    }
+
     /// An address stands for a git repository, unless it names a chart.
     fn source_kind(&self) -> SourceKind {
         match &self.pointer.source {
@@ -291,6 +299,20 @@ impl Resolver<'_> {
             None if route.pointer.is_chart && route.source.is_some() => self.elsewhere(route),
             None => Landing::OutOfReach(MAY_BE_ELSEWHERE),
         }
+    }
+
+    /// The account and name in the route's address, and those of this repository, if the first look
+    /// like a misspelling of the second and the route's path is here.
+    pub fn misspelling(&self, route: &Route) -> Option<(String, String)> {
+        if route.source_kind() != SourceKind::Git {
+            return None;
+        }
+        let file = self.files.absolute(&route.holder.source.path);
+        let found = self
+            .evidence
+            .near_remote(self.files.repository_root(&file)?, route.url()?)?;
+        self.evidence.locate(route, self.index, self.files)?;
+        Some(found)
     }
 
     /// The files of this repository that an Application gives to the chart of a route as values.

@@ -51,6 +51,7 @@ pub struct DeclaredTarget {
 struct Bundled {
     installed: Vec<Installed>,
     name_prefixes: Vec<KindName>,
+    passive: Vec<String>,
     kinds: Vec<Declaration>,
 }
 
@@ -95,6 +96,12 @@ pub fn name_prefix_kinds() -> impl Iterator<Item = GroupKind<'static>> {
         .name_prefixes
         .iter()
         .map(|known| GroupKind::new(&known.group, &known.kind))
+}
+
+/// False for a custom kind whose operator is known to make nothing for it, beyond what is declared.
+pub fn may_make_others(GroupKind { group, kind }: GroupKind) -> bool {
+    let mut known = BUNDLED.passive.iter();
+    !known.any(|it| it == group || it.split_once('/') == Some((group, kind)))
 }
 
 pub(super) fn provided<'a>(

@@ -9,13 +9,14 @@ mod workload;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-pub use declared::{Declaration, installed_names, name_prefix_kinds};
+pub use declared::{Declaration, installed_names, may_make_others, name_prefix_kinds};
 pub use selector::{matches_labels, selects};
 pub use workload::{
     containers, is_workload, pod_template, pod_template_path, selects_pods_of, service_account,
 };
 
 use crate::base::source::Span;
+use crate::kube::cluster::kubernetes;
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
 use crate::yaml::Node;
@@ -58,6 +59,11 @@ impl<'a> Key<'a> {
 
     pub fn is_namespace(&self) -> bool {
         self.is(kind::NAMESPACE)
+    }
+
+    /// Whether its kind is not one of Kubernetes' own.
+    pub fn is_custom(&self) -> bool {
+        kubernetes::versions(self.group, self.kind).is_empty()
     }
 }
 

@@ -224,7 +224,7 @@ impl<'a> Model<'a> {
     fn may_serve_group(&self, group: &str) -> bool {
         self.plan.own_groups.contains(&group)
             || self.kinds.is_aggregated(group)
-            || self.is_in_broken_document(&format!(".{group}"))
+            || self.may_be_in_unread_part(&format!(".{group}"))
     }
 
     /// Whether the object is there without this set.
@@ -252,7 +252,7 @@ impl<'a> Model<'a> {
     /// True if the object may exist, going only by this set and what comes before it.
     fn may_be_in_cluster(&self, key: Key<'a>) -> bool {
         self.providers(key).next().is_some()
-            || self.is_in_broken_document(key.name)
+            || self.may_be_in_unread_part(key.name)
             || self.may_share_namespace(key)
             || self.is_claimed_by_template(key)
             || key.is_namespace() && self.set.position.is_bootstrapped(key.name)

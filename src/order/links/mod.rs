@@ -360,7 +360,12 @@ impl<'a> Model<'a> {
             && !self.cluster_has(key)
     }
 
-    /// Whether a document that could not be read might be the one that provides `name`.
+    /// Whether a part of the set that could not be read might provide `name`: a broken document, or
+    /// a remote base that is out of reach.
+    pub fn may_be_in_unread_part(&self, name: &str) -> bool {
+        self.set.lacks_remotes() || self.is_in_broken_document(name)
+    }
+
     pub fn is_in_broken_document(&self, name: &str) -> bool {
         self.broken.iter().any(|text| text.contains(name))
     }

@@ -161,6 +161,7 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
         };
         let set = match (without_objects(&built.set), &built.set, successor) {
             (None, Ok(set), _) => previous.placed(entry, set.clone()),
+            (_, Ok(set), Some(_)) if set.lacks_remotes() => previous.placed(entry, set.clone()),
             (Some(set_change), _, Some(new)) => {
                 change.set_changes[new] = set_change;
                 continue;

@@ -10,6 +10,7 @@ mod parts;
 mod roots;
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -33,6 +34,7 @@ use crate::owners::flux::{FLUX_KUSTOMIZATION, FLUX_SOURCES};
 use crate::owners::{
     Cluster, Deployed, OwnerId, OwnerTree, Owners, Patchable, ValuesPatch, is_owner,
 };
+use crate::render::kustomization::ListedAs;
 use crate::set::Set;
 use crate::set::graph::SetId;
 
@@ -159,6 +161,7 @@ struct Follower<'a> {
     /// So that an owner which holds itself, as the one of `flux bootstrap` does, is followed once.
     known: FxHashSet<(usize, PathBuf, String)>,
     patchable: Patchable,
+    built_with_remote_components: BTreeSet<&'a Path>,
     /// Whether any HelmRelease can lead to a set: there is a lock, or a chart in the repository.
     has_charts: bool,
 }
@@ -186,6 +189,7 @@ impl<'a> Follower<'a> {
             switched_off,
             known: FxHashSet::default(),
             patchable: Patchable::find(&index.gitops.files),
+            built_with_remote_components: index.built_with_remote_components(),
             has_charts: with.loader.synced.has_lock() || index.has_any_chart(),
         }
     }
@@ -369,6 +373,18 @@ impl<'a> Follower<'a> {
         objects
     }
 
+    /// A remote component may patch any field of what is built with it.
+    fn patchable_in(&self, owner: &Object) -> Patchable {
+        let Resolver { index, files, .. } = self.with.resolver;
+        let file = files.absolute(&owner.source.path);
+        let builders = index.listing(&file, Some(ListedAs::Resource));
+        if builders.is_disjoint(&self.built_with_remote_components) {
+            self.patchable
+        } else {
+            Patchable::ALL
+        }
+    }
+
     /// Adds the owners among the objects of one set.
     fn add_owners(&mut self, placement: &Placement, objects: &[SharedObject]) {
         let mut beside = BuiltSources::default();
@@ -385,7 +401,7 @@ impl<'a> Follower<'a> {
             }
             for mut owner in self.with.resolver.owners(object) {
                 if !placement.is_built {
-                    self.patchable.allow_for(&mut owner);
+                    self.patchable_in(object).allow_for(&mut owner);
                 }
                 self.add_owner(placement, object, owner, &beside);
             }

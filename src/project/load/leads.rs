@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::unrendered_values;
+use super::{unrendered_values, unseen};
 use crate::base::paths::path_text;
 use crate::base::source::file_name;
 use crate::base::wording;
@@ -19,14 +19,15 @@ use crate::owners::argocd::{
 use crate::owners::{Owner, is_owner};
 use crate::project::Project;
 use crate::project::follow::built;
+use crate::set::Set;
 use crate::set::lead::{End, Lead};
-use crate::set::{Set, Unseen};
 
 impl Project {
     /// Adds to a set what only the rest of the repository can tell.
     pub(in crate::project) fn with_leads(&self, mut set: Set) -> Set {
         set.owners = Arc::clone(&self.owners);
         add_unrendered_charts(&mut set, self.synced.has_lock());
+        set.unseen = unseen::of_build(&set);
         // What test values point at is deployed nowhere.
         if set.ci_values.is_some() {
             return set;
@@ -58,6 +59,7 @@ impl Project {
                 .and_then(|owner| self.built_sources.get(&owner.tree)),
         );
         let resolver = self.resolver();
+        let config_maps = unseen::config_maps(&objects);
         for object in objects.iter().filter(|object| is_owner(object)) {
             let object = &built::outside_synced_chart(object, &set, &self.synced);
             let owners = if object.is(APPLICATION_SET) {
@@ -77,7 +79,7 @@ impl Project {
             for owner in &owners {
                 for pointer in &owner.pointers {
                     let route = Route::new(&self.index, object, pointer, &sources);
-                    add_leads(&mut set, &resolver, object, owner, &route);
+                    add_leads(&mut set, &resolver, &config_maps, object, owner, &route);
                 }
             }
         }
@@ -115,10 +117,6 @@ fn add_unrendered_charts(set: &mut Set, has_lock: bool) {
         .iter()
         .flat_map(|rendering| &rendering.unrendered_charts)
     {
-        set.unseen.push(Unseen {
-            namespace: None,
-            is_chart: true,
-        });
         // A repository with no lock has not asked for its charts to be checked.
         if chart
             .finding
@@ -129,17 +127,12 @@ fn add_unrendered_charts(set: &mut Set, has_lock: bool) {
             set.unsynced.push(chart.finding.clone());
         }
     }
-    if set.is_unbuilt() {
-        set.unseen.push(Unseen {
-            namespace: None,
-            is_chart: false,
-        });
-    }
 }
 
 fn add_leads(
     set: &mut Set,
     resolver: &Resolver,
+    config_maps: &unseen::ConfigMaps,
     object: &SharedObject,
     owner: &Owner,
     route: &Route,
@@ -148,13 +141,13 @@ fn add_leads(
     let mut wanted_chart = None;
     let landing = resolver.resolve(route);
     if landing.is_unseen() {
-        let namespace = owner.known_namespace().map(str::to_owned);
-        set.unseen.push(Unseen {
-            namespace,
-            is_chart: route.pointer.is_chart,
-        });
+        let first = set.unrendered_values.len();
         unrendered_values::add(set, resolver, object, owner, route);
+        let part = unseen::of_owner(config_maps, owner, route, &set.unrendered_values[first..]);
+        set.unseen.push(Arc::new(part));
     }
+    set.problems
+        .extend(misspelt_address(resolver, route, &landing));
     match landing {
         Landing::Folders(folders) if folders.is_empty() => {
             ends.push(End::OutOfReach("no folder fits its path"));
@@ -219,6 +212,32 @@ fn is_for_another_hub(set: &Set, holder: &Object, owner: &Owner) -> bool {
     generated
         .iter()
         .any(|other| other.title == owner.title && !other.parts.is_empty())
+}
+
+/// The finding for an address that is a slip of the pen away from this repository's own, with a path
+/// that is here.
+fn misspelt_address(resolver: &Resolver, route: &Route, landing: &Landing) -> Option<Diagnostic> {
+    if matches!(landing, Landing::Chart(_, Ok(_))) {
+        return None;
+    }
+    let (written, meant) = resolver.misspelling(route)?;
+    let holder = route.source.as_ref().map_or(&route.holder, |it| &it.0);
+    let mut span = None;
+    holder.spec().walk(&mut |node| {
+        if node.as_str() == route.url() {
+            span.get_or_insert(node.span);
+        }
+    });
+    let message = format!(
+        "{} names the repository {written}, but this one is {meant}",
+        **holder
+    );
+    let finding = holder.warning(Rule::MissingReference, span?, message);
+    Some(
+        finding
+            .help(wording::did_you_mean(meant))
+            .shared_cause(written),
+    )
 }
 
 fn not_fetched(owner: &Object, title: &str, missing: String) -> Diagnostic {

@@ -11,6 +11,7 @@ mod selection;
 mod shared;
 mod survey;
 mod unrendered_values;
+mod unseen;
 mod vendored;
 pub mod walk;
 

@@ -135,6 +135,11 @@ impl<'a> WrittenSet<'a> {
                         .any(|object| object.is_crd() && object.defined_kind().0 == group)
             }
             Lookup::Installer { group } => self.has_chart || self.installs(group),
+            Lookup::Resources { namespace } => {
+                let mut objects = self.objects.iter();
+                self.may_install_into(namespace)
+                    || objects.any(|it| it.namespace == *namespace || it.namespace.contains('$'))
+            }
             Lookup::Unseen { namespace } => {
                 (self.has_chart || self.objects.iter().any(|object| is_owner(object)))
                     && self.may_install_into(namespace)

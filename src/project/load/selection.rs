@@ -5,15 +5,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::guess;
 use super::needed::Questions;
+use super::{Loader, guess};
 use crate::engine;
 use crate::order::applier;
 use crate::project::change::ProjectChange;
 use crate::project::{Project, SetEntry};
 use crate::set::Set;
 use crate::set::graph::{Contents, Graph, GraphPosition, Lookup, Lookups, SetId};
-use crate::system::Error;
+use crate::system::{Error, Files};
 use crate::validate::schema::Catalog;
 
 /// One for each set of the project: None while it is not loaded.
@@ -90,6 +90,18 @@ impl Project {
             .map(|set| self.placed(&self.sets[id], set))
     }
 
+    /// One set as it is built from `files`, with no place in the graph.
+    pub fn render_from(&self, id: SetId, files: &Files) -> Result<Set, Error> {
+        let entry = &self.sets[id];
+        let earlier = self.render_after(id).into_iter();
+        let earlier: Vec<&Set> = earlier.filter_map(|it| self.sets[it].built_set()).collect();
+        let loader = Loader {
+            files,
+            ..self.loader()
+        };
+        Ok(self.placed(entry, loader.load(entry, &earlier)?))
+    }
+
     /// The set in its cluster, with what only the rest of the repository can tell.
     pub(in crate::project) fn placed(&self, entry: &SetEntry, set: Set) -> Set {
         self.with_leads(Set {
@@ -97,6 +109,7 @@ impl Project {
             tree_of_roots: entry.tree_of_roots.clone(),
             ci_values: entry.ci_values.clone(),
             guess: guess::of(entry, self),
+            unlisted: self.unlisted_in(&set),
             ..set
         })
     }

@@ -1,12 +1,14 @@
 //! What a kustomization lists, read without building it.
 
 mod charts;
+mod faults;
 mod recipe;
 mod tree;
 
 use std::path::{Path, PathBuf};
 
 pub use charts::{InflatedChart, inflated_charts};
+pub(super) use faults::{FaultNature, ListingFault, listing_faults};
 pub(super) use recipe::{add_recipe, list_files};
 pub(super) use tree::{KustomizationTree, UNFETCHABLE};
 

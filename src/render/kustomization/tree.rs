@@ -57,6 +57,13 @@ pub struct Branch {
     pub synced_copies: Vec<(String, PathBuf)>,
 }
 
+impl Branch {
+    /// Whether a listed name is an address that `sync` has no copy of.
+    pub fn lacks_copy_of(&self, name: &str) -> bool {
+        is_remote(name) && self.synced_copies.iter().all(|(url, _)| url != name)
+    }
+}
+
 /// What the `resources` of a kustomization are to the build.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Purpose {

@@ -4,33 +4,29 @@ use std::sync::Arc;
 
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::render::kustomization::{KustomizationTree, UNFETCHABLE};
+use crate::render::kustomization::{FaultNature, KustomizationTree, ListingFault, UNFETCHABLE};
 use crate::render::{RenderFailure, program, unrendered};
-use crate::set::source_map::{Recipe, Rendering, is_remote};
+use crate::set::source_map::{Recipe, Rendering};
 use crate::system::folder::Folder;
 
-/// A fault of the files is a finding. What this machine cannot build leaves the set unchecked.
+/// A fault of the files is a finding. What this machine cannot build leaves the set unchecked. The
+/// one of `faults` that kustomize has stopped at is taken out, and goes into the finding.
 pub fn failure(
     folder: &Folder,
     output: &program::Output,
     top: &Arc<Source>,
     tree: &KustomizationTree,
     rendering: &Rendering,
+    faults: &mut Vec<ListingFault>,
 ) -> Result<Diagnostic, RenderFailure> {
     let said = output.complaint();
     let complaint = said.unmasked();
     let input = rendering.input([]);
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
-    // The message may give a relative path in full.
-    let culprit = tree
-        .absent
-        .iter()
-        .find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
-    let is_local_fault = culprit.is_some_and(|(name, _)| !is_remote(name));
     if let Some(address) = tree
         .remotes
         .iter()
-        .find(|address| complaint.contains(*address) && !is_local_fault)
+        .find(|address| names_address(complaint, address))
     {
         let location = rendering
             .recipe
@@ -66,26 +62,42 @@ pub fn failure(
         ));
     }
     let lead = "the build fails; kustomize says: ";
-    if let Some((_, location)) = culprit {
-        let help = format!(
-            "correct the path, or drop it from the list; if a script makes it, add `exclude: [{}]` to .kubeorder.yaml",
-            folder.name().display()
-        );
-        return Ok(said
-            .finding(lead, location.clone(), &input)
-            .label("not found")
-            .help(help));
-    }
-    let diagnostic = match blamed_place(complaint, &rendering.recipe) {
+    let culprit = faults.iter().position(|fault| fault.explains(complaint));
+    let culprit = match culprit.map(|index| faults.remove(index)) {
+        Some(fault) if fault.nature == FaultNature::MissingManifest => return Ok(fault.finding),
+        other => other.map(|fault| fault.finding),
+    };
+    let mut diagnostic = match blamed_place(complaint, &rendering.recipe) {
         Some(location) => said
             .finding(lead, location, &input)
             .related(top.whole(), "built from here"),
         None => said.finding(lead, top.whole(), &input),
     };
-    Ok(diagnostic.help(format!(
+    diagnostic.help = Some(format!(
         "fix that, until `kustomize build {}` succeeds",
         folder.name().display()
-    )))
+    ));
+    if let Some(fault) = culprit {
+        diagnostic.help = fault.help.or(diagnostic.help);
+        if !diagnostic
+            .locations()
+            .any(|it| is_same(it, &fault.location))
+        {
+            diagnostic = diagnostic.related(fault.location, fault.message);
+        }
+    }
+    Ok(diagnostic)
+}
+
+/// Of a component, kustomize gives only the command that has failed to fetch its repository.
+fn names_address(complaint: &str, address: &str) -> bool {
+    let from_host = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let host = from_host.split('/').next().unwrap_or(from_host);
+    complaint.contains(address) || complaint.contains("git fetch") && complaint.contains(host)
+}
+
+fn is_same(one: &Location, other: &Location) -> bool {
+    one.path() == other.path() && one.span == other.span
 }
 
 /// The place in a resource or a patch that kustomize's message is most likely about.

@@ -2,9 +2,11 @@
 //! touched: the build runs in a mirror, where their kustomization is edited as its controller
 //! would, or else wrapped in one of ours.
 
+mod after_failure;
 mod failure;
 mod merge_keys;
 mod origin;
+mod wrapped;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +18,8 @@ use self::origin::without_origin;
 use super::argocd::ApplicationSource;
 use super::boundary::{Boundary, leads_out};
 use super::helm_charts::{Inflater, Kustomizations, Origins};
-use super::kustomization::{self, KustomizationTree, UNFETCHABLE};
-use super::leniency::Leniency;
+use super::kustomization::{self, KustomizationTree, ListingFault, UNFETCHABLE};
+use super::leniency::{self, Leniency};
 use super::mirror::{Edited, Mirror};
 use super::program::{self, Network};
 use super::{
@@ -33,13 +35,9 @@ use crate::owners::argocd::{BuildOptions, SourceType};
 use crate::owners::flux::is_flux_kustomization;
 use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::set::{Applier, AvoidableFailure};
-use crate::system::cleanup::Scratch;
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
 use crate::yaml;
-
-/// The folder of the wrapping kustomization, beside the set's own in the mirror.
-const WRAPPER: &str = ".kubeorder-wrapper";
 
 /// Builds `resources`, which are canonical: the folder itself, or what Flux collects from it.
 pub(super) fn build(
@@ -103,49 +101,18 @@ pub(super) fn build(
         folder,
         tree: &tree,
         own: &own,
+        kustomizations: &kustomizations,
+        application,
         is_collected,
         boundary: &boundary,
     };
-    let edited = build.edited(application, rendering)?;
-    let is_edited = edited != own.root.to_json();
-    // A survey goes on, since the charts that it would inflate may need a `sync` too.
-    if let Some(failure) = remote_failure
-        && job.may_run_program()
-    {
-        return Err(failure);
-    }
-    if job.may_run_program() {
-        require_none_included(job, &tree)?;
-    }
-    let has_chart = own.root.is_mapping() && first_chart(&kustomizations, job).is_some();
-    let built = if is_edited || has_chart || tree.has_synced_copies() {
-        build.in_mirror(edited, &kustomizations, rendering)?
-    } else {
-        build.wrapped(resources, rendering)?
-    };
-    if !built.output.succeeded() {
-        if built
-            .output
-            .complaint()
-            .unmasked()
-            .contains("is not in or below")
-        {
-            rendering.avoidable_failure = Some(AvoidableFailure::LoadRestriction);
-        }
-        let mut finding = failure(folder, &built.output, &own.source, &tree, rendering)?;
-        if rendering.avoidable_failure.is_some()
-            && let Some(options) = build_options(job)
-        {
-            finding = for_want_of("--load-restrictor LoadRestrictionsNone", finding, options);
-        }
-        if is_edited && let Some(owner) = job.owner {
-            finding = finding.related(
-                owner.object.at_name(),
-                "this adds to the kustomization before the build",
-            );
-        }
-        return Err(finding.into());
-    }
+    let mut faults = None;
+    let built = build
+        .whole(resources, remote_failure, rendering, &mut faults)
+        .or_else(|failure| {
+            let faults = faults.unwrap_or_else(|| build.listing_faults(rendering));
+            build.go_on_after(failure, faults, rendering)
+        })?;
     let documents = built
         .output
         .stdout
@@ -269,8 +236,18 @@ struct KustomizeBuild<'a> {
     tree: &'a KustomizationTree,
     /// The folder's own kustomization.
     own: &'a RecipeLayer,
+    /// Those of the repository, with `own` as the last.
+    kustomizations: &'a Kustomizations,
+    application: Option<&'a ApplicationSource<'a>>,
     is_collected: bool,
     boundary: &'a Boundary,
+}
+
+/// What a build does with the remote bases and files that have no synced copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Remotes {
+    Kept,
+    LeftOut,
 }
 
 struct Built {
@@ -281,13 +258,63 @@ struct Built {
 }
 
 impl KustomizeBuild<'_> {
+    /// If kustomize fails, `other_faults` gets those that its finding is not about.
+    fn whole(
+        &self,
+        resources: &[PathBuf],
+        remote_failure: Option<RenderFailure>,
+        rendering: &mut Rendering,
+        other_faults: &mut Option<Vec<ListingFault>>,
+    ) -> Result<Built, RenderFailure> {
+        let Self { job, tree, own, .. } = *self;
+        let edited = self.edited(&mut rendering.problems)?;
+        let is_edited = edited != own.root.to_json();
+        // A survey goes on, since the charts that it would inflate may need a `sync` too.
+        if job.may_run_program() {
+            if let Some(failure) = remote_failure {
+                return Err(failure);
+            }
+            require_none_included(job, tree)?;
+        }
+        let has_chart = own.root.is_mapping() && first_chart(self.kustomizations, job).is_some();
+        let built = if is_edited || has_chart || tree.has_synced_copies() {
+            self.in_mirror(edited, Remotes::Kept, rendering)?
+        } else {
+            self.wrapped(resources, rendering)?
+        };
+        let output = &built.output;
+        if output.succeeded() {
+            // What changes the objects of such a chart may have been dropped, with its faults.
+            if !rendering.unrendered_charts.is_empty() && job.may_run_program() {
+                let faults = self.listing_faults(rendering);
+                self.report(faults, rendering);
+            }
+            return Ok(built);
+        }
+        if output.complaint().unmasked().contains("is not in or below") {
+            rendering.avoidable_failure = Some(AvoidableFailure::LoadRestriction);
+        }
+        let faults = other_faults.insert(self.listing_faults(rendering));
+        let mut finding = failure(self.folder, output, &own.source, tree, rendering, faults)?;
+        if rendering.avoidable_failure.is_some() {
+            // Whether the build fails at all depends on the applier.
+            faults.clear();
+            if let Some(options) = build_options(job) {
+                finding = for_want_of("--load-restrictor LoadRestrictionsNone", finding, options);
+            }
+        }
+        if is_edited && let Some(owner) = job.owner {
+            finding = finding.related(
+                owner.object.at_name(),
+                "this adds to the kustomization before the build",
+            );
+        }
+        Err(finding.into())
+    }
+
     /// The folder's kustomization as its controller builds it. One that does not parse is for
     /// kustomize to report.
-    fn edited(
-        &self,
-        application: Option<&ApplicationSource>,
-        rendering: &mut Rendering,
-    ) -> Result<Value, RenderFailure> {
+    fn edited(&self, problems: &mut Vec<Diagnostic>) -> Result<Value, RenderFailure> {
         let mut kustomization = self.own.root.to_json();
         if !kustomization.is_object() {
             return Ok(kustomization);
@@ -295,13 +322,11 @@ impl KustomizeBuild<'_> {
         let folder = &self.folder.real;
         let files = self.job.files;
         if let Some(flux) = self.job.flux_kustomization() {
-            rendering
-                .problems
-                .extend(overrides::reread_as_flux(&mut kustomization, self.own));
+            problems.extend(overrides::reread_as_flux(&mut kustomization, self.own));
             if let Some(added) = &flux.overrides {
                 overrides::edit_as_flux(&mut kustomization, added, folder, files);
             }
-        } else if let Some(application) = application {
+        } else if let Some(application) = self.application {
             overrides::edit_as_argocd(&mut kustomization, application, folder, files).map_err(
                 |reason| {
                     let location = application.at_section(SourceType::Kustomize);
@@ -316,96 +341,14 @@ impl KustomizeBuild<'_> {
         Ok(kustomization)
     }
 
-    fn wrapped(
-        &self,
-        resources: &[PathBuf],
-        rendering: &Rendering,
-    ) -> Result<Built, RenderFailure> {
-        self.require_within_reach(rendering)?;
-        let mut mirror = Mirror::new(self.job, self.folder);
-        let beside = self.folder.real.with_file_name(WRAPPER);
-        mirror.add_tree(self.tree, self.boundary);
-        let is_as_on_disk =
-            !mirror.has_buffers && self.job.files.revision().is_none() && !self.job.is_survey();
-        if is_as_on_disk && (mirror.has_outside_inputs || mirror.has_links) {
-            return self.on_disk(resources);
-        }
-        let mut wrapper = self.wrapper(resources, &beside);
-        merge_keys::add(self.job, self.tree, &mut mirror, &beside, &mut wrapper);
-        mirror.write(
-            &beside.join(kustomization::FILE_NAMES[0]),
-            wrapper.to_string(),
-        );
-        let mut output = self.run_in(&mirror, &beside)?;
-        if !output.succeeded() && is_as_on_disk {
-            if self.is_retried_unwrapped() {
-                output = self.run_in(&mirror, &self.folder.real)?;
-            }
-            if mirror.may_have_caused(&output) {
-                return self.on_disk(resources);
-            }
-        }
-        Ok(Built {
-            output,
-            folder: beside,
-            inflated: Origins::default(),
-        })
-    }
-
-    /// Whether a failed build is run again without the wrapper, so that the error is the one that
-    /// `kustomize build` gives the user. A remote base is not fetched twice for that.
-    fn is_retried_unwrapped(&self) -> bool {
-        !self.is_collected && !self.tree.has_remote_base()
-    }
-
-    /// Builds the user's own files, where a copy cannot stand in for them. This is never cached.
-    fn on_disk(&self, resources: &[PathBuf]) -> Result<Built, RenderFailure> {
-        let scratch = Scratch::new().map_err(no_scratch)?;
-        let folder = scratch.path().to_owned();
-        std::fs::write(
-            folder.join(kustomization::FILE_NAMES[0]),
-            self.wrapper(resources, &folder).to_string(),
-        )
-        .map_err(no_scratch)?;
-        let mut output = self.run(&folder)?;
-        if !output.succeeded() && self.is_retried_unwrapped() {
-            output = self.run(&self.folder.real)?;
-        }
-        Ok(Built {
-            output,
-            folder,
-            inflated: Origins::default(),
-        })
-    }
-
-    /// A kustomization for `folder` that builds the resources as they are, and asks for their
-    /// origins.
-    fn wrapper(&self, resources: &[PathBuf], folder: &Path) -> Value {
-        let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
-        let list = if self.own.root["kind"].text() == "Component" {
-            "components"
-        } else {
-            "resources"
-        };
-        // kustomize takes no absolute path for a folder.
-        wrapper[list] = resources
-            .iter()
-            .map(|path| paths::relative(path, folder).display().to_string())
-            .collect();
-        // Only the outermost kustomization sorts.
-        if let Some(options) = self.own.root.get("sortOptions") {
-            wrapper["sortOptions"] = options.to_json();
-        }
-        wrapper
-    }
-
     fn in_mirror(
         &self,
         mut own: Value,
-        all: &Kustomizations,
+        remotes: Remotes,
         rendering: &mut Rendering,
     ) -> Result<Built, RenderFailure> {
         let Self {
+            kustomizations: all,
             job,
             folder,
             boundary,
@@ -441,22 +384,30 @@ impl KustomizeBuild<'_> {
         }
         .inflate(all, rendering)?;
         remotes::redirect(job, self.tree, &mut mirror, &mut edited)?;
-        self.require_within_reach(rendering)?;
+        self.require_within_reach(remotes, rendering)?;
         mirror.add_tree(self.tree, boundary);
+        let mut leniencies: &[Leniency] = &[];
+        if remotes == Remotes::LeftOut {
+            remotes::leave_out(self.tree, &mut mirror, &mut edited);
+            leniencies = Leniency::EXACT;
+        } else if !rendering.unrendered_charts.is_empty() {
+            leniencies = Leniency::ALL;
+        }
         if let Some(own) = edited.get_mut(&folder.real) {
             merge_keys::add(job, self.tree, &mut mirror, &folder.real, own);
         }
         mirror.replace_kustomizations(&edited);
         let mut output = self.run_in(&mirror, &folder.real)?;
-        for leniency in [Leniency::PatchesMayMiss, Leniency::NothingNeedsATarget] {
-            if output.succeeded() || rendering.unrendered_charts.is_empty() {
+        for leniency in leniencies {
+            if output.succeeded() {
                 break;
             }
+            let local = leniency::local_names(&rendering.recipe);
             for (base, layer) in all.iter().filter(|(_, layer)| layer.root.is_mapping()) {
                 let kustomization = edited
                     .entry(base.clone())
                     .or_insert_with(|| layer.root.to_json());
-                leniency.apply(kustomization, &|name| {
+                leniency.apply(kustomization, &local, &|name| {
                     job.files.source(&folder.show(&base.join(name))).ok()
                 });
             }
@@ -496,7 +447,11 @@ impl KustomizeBuild<'_> {
 
     /// Stops a build that would read outside its boundary or, where there is a lock, fetch
     /// something.
-    fn require_within_reach(&self, rendering: &Rendering) -> Result<(), RenderFailure> {
+    fn require_within_reach(
+        &self,
+        remotes: Remotes,
+        rendering: &Rendering,
+    ) -> Result<(), RenderFailure> {
         if let Some(name) = self.tree.out_of_bounds.first() {
             let place = rendering
                 .recipe
@@ -505,12 +460,14 @@ impl KustomizeBuild<'_> {
             return Err(leads_out(place, name).into());
         }
         match self.tree.remotes.first() {
-            Some(address) if self.job.synced.has_lock() => Err(unrendered(
-                UNFETCHABLE,
-                format!(
-                    "`kubeorder sync` cannot pin {address}: keep a copy in the repository, or list it in the kustomization itself, with no variable"
-                ),
-            )),
+            Some(address) if self.job.synced.has_lock() && remotes == Remotes::Kept => {
+                Err(unrendered(
+                    UNFETCHABLE,
+                    format!(
+                        "`kubeorder sync` cannot pin {address}: keep a copy in the repository, or list it in the kustomization itself, with no variable"
+                    ),
+                ))
+            }
             _ => Ok(()),
         }
     }

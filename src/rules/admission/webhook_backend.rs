@@ -77,7 +77,7 @@ pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, webhook: &Webhook<'a
     {
         Some(workload) => Backend::InSet(BackendMembers { service, workload }),
         None if spec["selector"].entries().is_empty()
-            || model.is_in_broken_document("containers") =>
+            || model.may_be_in_unread_part("containers") =>
         {
             Backend::Elsewhere
         }

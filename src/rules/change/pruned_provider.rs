@@ -40,7 +40,7 @@ fn report(model: &Model, state: &PreviousState, mut group: Vec<&Link>) -> Option
         // A chart that is not rendered here may now create the deleted CRD or object.
         Requirement::Kind { group, .. } if position.may_be_installed(group) => return None,
         Requirement::Object(key)
-            if !key.is_namespace() && position.may_come_from_unrendered_source(key) =>
+            if !key.is_namespace() && !position.unseen_in(key.namespace).is_empty() =>
         {
             return None;
         }

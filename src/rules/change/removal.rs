@@ -76,8 +76,11 @@ fn shows_all(model: &Model, previous: &Previous) -> bool {
         return false;
     };
     let (old, new) = (previous.state.set(own), model.set);
+    // An object may have moved into a remote base, unless those are the same as before.
+    let has_same_gap =
+        new.lacks_remotes() && old.lacks_remotes() && old.remote_bases() == new.remote_bases();
     // A controller prunes only what it has applied itself.
-    !new.is_unbuilt()
+    (has_same_gap || !new.is_unbuilt())
         && old.owner.is_some() == new.owner.is_some()
         && unseen_parts(new) <= unseen_parts(old)
 }

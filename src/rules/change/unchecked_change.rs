@@ -53,6 +53,10 @@ fn of_set(set: &Set, previous: &Previous) -> Vec<Diagnostic> {
             Some(place) => vec![without_earlier_objects(place, &subject(set), gap)],
             None => Vec::new(),
         },
+        (SetChange::Changed(own), _) if previous.state.set(own).lacks_remotes() => {
+            let gap = Gap::of(previous.state.set(own));
+            Vec::from_iter(place(set).map(|it| without_earlier_objects(it, &subject(set), gap)))
+        }
         (SetChange::Changed(own), _) => changed_charts(set, previous.state.set(own)),
         (SetChange::Added, _) => Vec::new(),
     }

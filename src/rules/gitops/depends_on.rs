@@ -227,7 +227,7 @@ fn missing<'a>(
     let (model, kind, name) = (search.model, object.group_kind(), item.name.known()?);
     // `flux bootstrap` makes the one named flux-system.
     if name == "flux-system"
-        || model.is_in_broken_document(name)
+        || model.may_be_in_unread_part(name)
         || model.set.owners.may_generate(name)
         || model.set.owners.is_excluded(name)
         || is_in_cluster(

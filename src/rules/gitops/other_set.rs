@@ -29,9 +29,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 /// A chart or an operator that is not rendered orders the kinds that its name promises, as a file with
 /// their CRDs would.
 fn before_installer(model: &Model) -> Vec<Diagnostic> {
-    if model.set.owner.is_none() {
+    let Some(own) = &model.set.owner else {
         return Vec::new();
-    }
+    };
     let undefined = model.unsettled_links().filter(|link| {
         link.need.when == When::Lookup
             && matches!(link.resolution, Resolution::Absent)
@@ -56,6 +56,7 @@ fn before_installer(model: &Model) -> Vec<Diagnostic> {
                 link,
                 found
                     .related(other.at_name(), "its operator is installed by this")
+                    .citing(own.object.at_name(), "this applies the folder")
                     .help(how_to_order(owner)),
             )
         });

@@ -11,7 +11,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 fn missing(model: &Model) -> Option<Diagnostic> {
     let operator = stub::operator_without_stub(model)?;
-    if model.is_in_broken_document("ClusterOperator") {
+    if model.may_be_in_unread_part("ClusterOperator") {
         return None;
     }
     let object = model.object(operator);

@@ -44,7 +44,7 @@ fn owned_crd<'a>(model: &Model<'a>, csv: &Object, entry: &'a Node) -> Option<Dia
         .next()
         .map(|member| model.object(member))
     else {
-        if model.is_in_broken_document(name.text()) {
+        if model.may_be_in_unread_part(name.text()) {
             return None;
         }
         let message = format!("{csv} owns the CRD {}, which the bundle lacks", name.text());

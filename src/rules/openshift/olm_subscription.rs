@@ -96,7 +96,7 @@ fn no_group<'a>(
     namespace: &'a str,
     subscriptions: &[&Object],
 ) -> Option<Diagnostic> {
-    let may_have_one = model.is_in_broken_document("OperatorGroup")
+    let may_have_one = model.may_be_in_unread_part("OperatorGroup")
         || model
             .provided(kind::OPERATOR_GROUP)
             .any(|key| key.namespace.is_empty());

@@ -252,11 +252,7 @@ fn report(
         && model
             .manifest(Key::new(kind::SERVICE_ACCOUNT, namespace, name))
             .is_none()
-        && model.set.position.may_come_from_unrendered_source(Key::new(
-            kind::ROLE_BINDING,
-            namespace,
-            "",
-        ));
+        && !model.set.position.unseen_in(namespace).is_empty();
     if grants.covers(namespace, name) || is_in_chart || model.is_unknown(object, written.span) {
         return None;
     }

@@ -59,7 +59,7 @@ fn report(model: &Model, claims: &[(&Object, &Node)]) -> Option<Diagnostic> {
     if model.cluster_has(key)
         || model.may_be_provided(key)
         || model.is_unknown(object, name.span)
-        || meant.is_none() && model.set.position.may_come_from_unrendered_source(key)
+        || meant.is_none() && !model.set.position.unseen_in("").is_empty()
         || model
             .anywhere(PERSISTENT_VOLUME)
             .any(|volume| volume.object.spec()["storageClassName"] == *name)

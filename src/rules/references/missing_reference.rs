@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::missing_key;
-use super::near_miss::{self, NearMiss, is_custom};
+use super::near_miss::{self, NearMiss};
+use super::unseen_maker::{is_named_after_resource, may_come_from_unrendered_source};
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
@@ -44,6 +45,10 @@ fn report<'a>(
     group.sort_by_key(|(_, link)| link.need.when);
     let (key, link) = group[0];
     let object = model.object(link.consumer);
+    // The file that is not listed has the finding.
+    if model.set.unlisted.iter().any(|it| it.provides(key)) {
+        return None;
+    }
     let near_miss = if should_suggest {
         near_miss::find(model, key)
     } else {
@@ -51,7 +56,8 @@ fn report<'a>(
     };
     if near_miss.is_none()
         && (!is_worth_a_warning(model, key, link)
-            || may_come_from_unrendered_source(model, key, object)
+            // An owner needs its source and its values before it installs anything.
+            || !takes_inputs(object) && may_come_from_unrendered_source(model, key, object)
             || should_suggest && is_named_after_resource(model, key))
     {
         return None;
@@ -94,17 +100,34 @@ fn report<'a>(
             } else {
                 ""
             };
-            diagnostic.help(format!(
+            with_place_to_add(model, diagnostic, key, object).help(format!(
                 "add the {}{optional} or, if something else makes it, list it as existing",
                 key.kind
             ))
         }
+    };
+    // Every set of a cluster names the same store or issuer.
+    let diagnostic = if key.is_custom() && key.namespace.is_empty() {
+        diagnostic.shared_cause(key.to_string())
+    } else {
+        diagnostic
     };
     Some(with_other_consumers(
         model,
         diagnostic,
         group[1..].iter().map(|(_, link)| *link),
     ))
+}
+
+/// A ConfigMap or a Secret often has no manifest, but a generator in the file that lists its consumer.
+fn with_place_to_add(model: &Model, found: Diagnostic, key: Key, consumer: &Object) -> Diagnostic {
+    let rendering = model.set.rendering.as_ref();
+    match rendering.and_then(|it| it.recipe.listing_of(&consumer.source.path)) {
+        Some(list) if matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET) => {
+            found.citing(list, "this neither lists nor generates it")
+        }
+        _ => found,
+    }
 }
 
 /// Whether to report a missing object even though nothing suggests a typo. For references that
@@ -114,7 +137,7 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
     if link.need.when != When::Eventually {
         return true;
     }
-    if is_custom(key) {
+    if key.is_custom() {
         // A repository with no object of the kind at all gets them from somewhere else.
         let mut of_kind = model.set.position.others_of_kind(key.group_kind());
         return of_kind.next().is_some() || model.provided(key.group_kind()).next().is_some();
@@ -139,36 +162,6 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
                 || model.creates_namespace(key.namespace)
         }
     }
-}
-
-/// Whether something that is not rendered here, such as a remote chart, installs into the namespace
-/// of the missing object and so may create it. Never for what a HelmRelease or a Flux Kustomization
-/// refers to: those need their sources and values before they install anything.
-fn may_come_from_unrendered_source(model: &Model, key: Key, consumer: &Object) -> bool {
-    if takes_inputs(consumer) {
-        return false;
-    }
-    model
-        .set
-        .unseen_namespaces()
-        .any(|namespace| key.namespace.is_empty() || namespace == key.namespace)
-        || model.set.position.may_come_from_unrendered_source(key)
-}
-
-/// Whether an operator makes the missing object for a resource in the same namespace, as
-/// CloudNativePG does `db-app` for the Cluster `db`.
-fn is_named_after_resource<'a>(model: &Model<'a>, key: Key<'a>) -> bool {
-    if !matches!(key.group_kind(), kind::SECRET | kind::SERVICE) {
-        return false;
-    }
-    let prefixes = key.name.match_indices('-').map(|(end, _)| &key.name[..end]);
-    let mut resources = prefixes.flat_map(|name| {
-        needs::name_prefix_kinds().map(move |kind| Key::new(kind, key.namespace, name))
-    });
-    resources.any(|resource| {
-        model.providers(resource).next().is_some()
-            || model.set.position.other_copies(resource).next().is_some()
-    })
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {

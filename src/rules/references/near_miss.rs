@@ -3,7 +3,6 @@
 use super::missing_namespace::similar_namespace;
 use crate::base::source::Location;
 use crate::base::wording;
-use crate::kube::cluster::kubernetes;
 use crate::kube::needs::{self, Key};
 use crate::order::links::Model;
 use crate::set::graph::Provision;
@@ -19,7 +18,7 @@ pub struct NearMiss {
 /// Looks for the missing object in another namespace, under a similar name, or in a namespace with
 /// a similar name.
 pub fn find<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
-    if is_custom(key) {
+    if key.is_custom() {
         return find_in_repository(model, key);
     }
     if let Some(other) = model
@@ -56,11 +55,6 @@ pub fn find<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
         });
     }
     None
-}
-
-/// Whether the key's kind is not one of Kubernetes' own.
-pub fn is_custom(key: Key) -> bool {
-    kubernetes::versions(key.group, key.kind).is_empty()
 }
 
 /// A source, an issuer or a Gateway serves many sets, so the one that is meant may be in any of

@@ -41,7 +41,7 @@ impl Graph {
     ) -> Self {
         let mut loaded: Vec<(SetId, &Contents)> = Vec::new();
         let mut nodes: Vec<SetNode> = sets.iter().map(|_| SetNode::default()).collect();
-        let mut unseen = FxHashMap::<String, Vec<usize>>::default();
+        let mut unseen = FxHashMap::<String, Vec<_>>::default();
         let mut existing = IndexMap::<&Path, Provided>::new();
         for (id, contents) in sets.iter().enumerate() {
             let Some(contents @ Contents { set, .. }) = contents else {
@@ -63,8 +63,9 @@ impl Graph {
             nodes[id].is_unused_base = set.guess.is_unused_base;
             nodes[id].rendering.clone_from(&set.rendering);
             nodes[id].is_unbuilt = set.is_unbuilt();
-            for namespace in set.unseen_namespaces() {
-                unseen.entry(namespace.to_owned()).or_default().push(id);
+            for (namespace, part) in set.unseen_by_namespace() {
+                let parts = unseen.entry(namespace.to_owned()).or_default();
+                parts.push((id, Arc::clone(part)));
             }
             // A set that stands alone has no one to provide for.
             if sets.len() > 1 {
@@ -134,7 +135,7 @@ impl Contents<'_> {
     /// What the build would have started from, if the set could not be rendered.
     fn unbuilt_recipe(&self) -> Option<&Recipe> {
         let rendering = self.set.rendering.as_ref()?;
-        if self.set.is_unbuilt() {
+        if self.set.is_unbuilt() && !rendering.lacks_remotes {
             Some(&rendering.recipe)
         } else {
             None

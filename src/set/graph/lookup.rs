@@ -32,6 +32,8 @@ pub enum Lookup {
     /// The charts and paths, with their objects unseen, that install into a namespace. Empty for
     /// any.
     Unseen { namespace: String },
+    /// The objects of all custom kinds in a namespace.
+    Resources { namespace: String },
 }
 
 impl Lookup {

@@ -22,6 +22,7 @@ pub use provisions::{Manner, Provision};
 pub use release::relation_to_component;
 
 use super::source_map::Rendering;
+use super::unseen::Unseen;
 use crate::base::source::{Location, Span};
 use crate::kube::installers::is_listed_group;
 use crate::kube::kind::GroupKind;
@@ -45,8 +46,8 @@ pub struct Graph {
     leading: ProvisionIndex,
     /// What the other nodes provide. It is searched only for a need that is not met.
     others: ProvisionIndex,
-    /// The sets that install something unseen, by the namespace that it goes to.
-    unseen: FxHashMap<String, Vec<SetId>>,
+    /// What the sets install unseen, by the namespace that it goes to.
+    unseen: FxHashMap<String, Vec<(SetId, Arc<Unseen>)>>,
     installers: Installers,
     /// The sets of the charts whose name promises CRDs, but which are rendered in full: a CRD that is
     /// not among their objects does not come.
@@ -339,24 +340,34 @@ impl GraphPosition {
         })
     }
 
-    /// True if a chart or a path that could not be rendered installs into this object's namespace.
-    pub fn may_come_from_unrendered_source(&self, key: Key) -> bool {
-        let unseen = &self
-            .beyond_earlier(|| Lookup::Unseen {
-                namespace: key.namespace.into(),
-            })
-            .unseen;
-        match key.namespace {
-            "" => unseen
-                .values()
-                .flatten()
-                .any(|&set| self.shares_cluster(set)),
-            namespace => unseen
-                .get(namespace)
-                .into_iter()
-                .flatten()
-                .any(|&set| self.shares_cluster(set)),
-        }
+    /// The charts and paths of the cluster that could not be rendered, and that install into a
+    /// namespace. The empty name stands for any.
+    pub fn unseen_in(&self, namespace: &str) -> Vec<&Unseen> {
+        let graph = self.beyond_earlier(|| Lookup::Unseen {
+            namespace: namespace.into(),
+        });
+        let parts: Vec<_> = match namespace {
+            "" => graph.unseen.values().flatten().collect(),
+            _ => graph.unseen.get(namespace).into_iter().flatten().collect(),
+        };
+        let in_cluster = parts.into_iter().filter(|it| self.shares_cluster(it.0));
+        in_cluster.map(|(_, part)| &**part).collect()
+    }
+
+    /// The objects of custom kinds that other sets put into a namespace.
+    pub fn custom_resources_in(
+        &self,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Provision> + use<'_> {
+        let graph = self.beyond_earlier(|| Lookup::Resources {
+            namespace: namespace.into(),
+        });
+        let [leading, others] = graph
+            .indices()
+            .map(|index| index.objects.custom_in(namespace));
+        leading
+            .chain(others)
+            .filter(|found| self.is_in_other_set(found) || self.is_earlier(found))
     }
 
     /// Where the author wrote the provider, also if a program rendered its set.

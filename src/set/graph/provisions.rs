@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::names::{self, Name};
 use crate::base::source::Span;
@@ -150,6 +150,8 @@ pub struct Table {
     by_key: Vec<Provision>,
     /// Indices into `by_key`, by group, kind and namespace. Few runs need it.
     by_namespace: OnceLock<Vec<usize>>,
+    /// The same for the objects of custom kinds, by their namespace alone.
+    custom: OnceLock<FxHashMap<Name, Vec<usize>>>,
 }
 
 impl Table {
@@ -158,7 +160,7 @@ impl Table {
         provisions.sort_by(|a, b| a.key.cmp(&b.key));
         Self {
             by_key: provisions,
-            by_namespace: OnceLock::new(),
+            ..Self::default()
         }
     }
 
@@ -184,6 +186,21 @@ impl Table {
         let rest = &sorted[sorted.partition_point(|&index| self.namespace_key(index) < wanted)..];
         let matching = &rest[..rest.partition_point(|&index| self.namespace_key(index) == wanted)];
         matching.iter().map(|&index| &self.by_key[index])
+    }
+
+    pub fn custom_in(&self, namespace: &str) -> impl Iterator<Item = &Provision> + use<'_> {
+        let custom = self.custom.get_or_init(|| {
+            let mut custom = FxHashMap::<Name, Vec<usize>>::default();
+            for (index, found) in self.by_key.iter().enumerate() {
+                if found.manner == Manner::Itself && found.object.built_in_versions.is_empty() {
+                    let [.., namespace] = &found.key;
+                    custom.entry(namespace.clone()).or_default().push(index);
+                }
+            }
+            custom
+        });
+        let indices = custom.get(namespace).into_iter().flatten();
+        indices.map(|&index| &self.by_key[index])
     }
 
     /// What `by_namespace` is sorted by: the group, the kind and the namespace of a provision.

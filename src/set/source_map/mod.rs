@@ -66,6 +66,11 @@ pub struct Rendering {
     pub probed_versions: Vec<String>,
     /// The build's `helmCharts` that could not be rendered. The output lacks their objects.
     pub unrendered_charts: Vec<UnrenderedChart>,
+    /// Whether the output is that of a build without the remote bases and files that are out of
+    /// reach.
+    pub lacks_remotes: bool,
+    /// Whether one of those is a component, which may patch any object.
+    pub lacks_component: bool,
     /// The schemas for a chart's values that refer to another one out of reach, and so were used in
     /// part or not at all.
     pub partial_schemas: Vec<PathBuf>,

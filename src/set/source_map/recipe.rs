@@ -1,5 +1,6 @@
 //! The files of a kustomize build, as their authors wrote them.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use regex::Regex;
@@ -41,6 +42,13 @@ impl RecipeLayer {
             .or(self.root["namespace"].as_str())
     }
 
+    /// The items that list a base or a component by its address.
+    pub fn remote_bases(&self) -> impl Iterator<Item = &Node> {
+        let lists = ["resources", "bases", "components"].into_iter();
+        let items = lists.flat_map(|key| self.root[key].items());
+        items.filter(|item| is_remote(item.text()))
+    }
+
     /// A generator may be kustomize's built-in one for charts.
     pub fn may_inflate_chart(&self) -> bool {
         self.root.get("helmCharts").is_some() || self.root.get("generators").is_some()
@@ -73,6 +81,13 @@ impl Recipe {
         } else {
             None
         }
+    }
+
+    /// The `resources` key of the kustomization in the folder of a manifest.
+    pub fn listing_of(&self, manifest: &Path) -> Option<Location> {
+        let mut layers = self.layers.iter();
+        let layer = layers.find(|it| it.source.path.parent() == manifest.parent())?;
+        Some(layer.source.at(layer.root.entry("resources")?.key_span))
     }
 
     /// Where a kustomization lists something whose name ends like this.

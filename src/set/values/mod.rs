@@ -1,11 +1,13 @@
 //! The values that a chart is given, with the places at which they are written.
 
 mod assignment;
+mod references;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use assignment::{Typing, assign, assign_at_target, set_at};
+pub use references::ValueReference;
 
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};

@@ -84,7 +84,7 @@ fn what_a_chart_may_make_something_else_of_is_left_alone() {
         "securityContext: {enabled: true, runAsUser: '1000', fsGroup: auto, readOnlyRootFilesystem: true}",
         "affinity: {podAntiAffinity: soft}",
         "extraVolumeMounts: [{name: data, mountPath: /data}]",
-        "envFrom: [{secret: own}, {secretRef: {name: made-by-the-chart}}]",
+        "envFrom: [{secret: own}, {secretRef: {name: queue-login}}], secrets: {login: {}}",
         "sidecar: {enabled: false, resources: {limits: {memory: 96mi}}}",
         "env: [{valueFrom: {secretKeyRef: {name: queue-secret, key: other, optional: true}}}]",
     ] {

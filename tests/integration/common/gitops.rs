@@ -147,3 +147,27 @@ pub fn owners(folder: &Folder) -> Vec<String> {
         .map(str::to_owned)
         .collect()
 }
+
+/// Flux applies `app/`, which has the Namespace `shop` and these manifests, as `app/all.yaml`.
+pub fn flux_app(more: &str, manifests: &str) -> Folder {
+    repository(&[
+        ("cluster/app.yaml", &kustomization("app", "app", more)),
+        ("app/namespace.yaml", &namespace("shop")),
+        ("app/all.yaml", manifests),
+    ])
+}
+
+/// A HelmRelease of a chart that is not fetched, with its source.
+pub fn unfetched_release(name: &str, namespace: &str, more: &str) -> String {
+    let metadata = format!("name: {name}, namespace: {namespace}");
+    let source =
+        format!("spec: {{interval: 1h, url: 'oci://example.com/{name}', ref: {{tag: 1.0.0}}}}");
+    let spec =
+        format!("spec: {{interval: 1h, chartRef: {{kind: OCIRepository, name: {name}}}, {more}}}");
+    object(
+        "source.toolkit.fluxcd.io/v1",
+        "OCIRepository",
+        &metadata,
+        &source,
+    ) + &object("helm.toolkit.fluxcd.io/v2", "HelmRelease", &metadata, &spec)
+}

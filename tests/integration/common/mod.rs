@@ -198,6 +198,30 @@ impl Folder {
     }
 }
 
+impl Folder {
+    /// Each error and warning as "rule file:line: message; help".
+    pub fn told(&self, arguments: &[&str]) -> Vec<String> {
+        let report = self.json(arguments);
+        let all = report["diagnostics"].as_array().unwrap().iter();
+        let shown = all
+            .filter(|found| found["severity"] != "note")
+            .map(|found| {
+                let [rule, file, message, help] = ["rule", "file", "message", "help"]
+                    .map(|key| found[key].as_str().unwrap_or_default());
+                format!("{rule} {file}:{}: {message}; {help}", found["line"])
+            });
+        shown.collect()
+    }
+
+    /// Asserts that a run has one error or warning, which has each of these parts.
+    #[track_caller]
+    pub fn expect_told(&self, parts: &[&str]) {
+        let told = self.told(&[]);
+        let has_all = told.len() == 1 && parts.iter().all(|part| told[0].contains(part));
+        assert!(has_all, "{told:#?} is not {parts:?}");
+    }
+}
+
 impl Run {
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout)

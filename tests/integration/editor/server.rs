@@ -357,6 +357,28 @@ fn quick_fixes_cure_their_findings() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
+fn a_new_file_is_reported_in_its_kustomization_with_the_line_to_add() {
+    let own = "kustomization.yaml";
+    let folder = Folder::new([(own, "resources:\n- a.yaml\n"), ("a.yaml", NAMESPACE)]);
+    let mut editor = opened(&folder, own);
+    editor.await_findings(&[]);
+    for is_kept in [false, true] {
+        folder.write("b.yaml", SETTINGS);
+        editor.report_change("b.yaml");
+        editor.await_findings(&["unlisted-file kustomization.yaml"]);
+        if !is_kept {
+            folder.remove("b.yaml");
+            editor.report_change("b.yaml");
+            editor.await_findings(&[]);
+        }
+    }
+    let actions = editor.ask("codeAction", own, 0, 0);
+    editor.apply(&actions[0]);
+    assert_eq!(folder.read(own), "resources:\n- a.yaml\n- b.yaml\n");
+}
+
+#[test]
 fn no_quick_fix_renames_a_file_that_the_config_names() {
     let folder = Folder::new([("app/b.yaml", NAMESPACE), ("app/a.yaml", SETTINGS)]);
     folder.write(

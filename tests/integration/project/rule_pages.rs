@@ -38,10 +38,11 @@ fn run_example(page: &str, heading: &str) -> Vec<String> {
         .collect()
 }
 
-const NEED_PROGRAMS: [&str; 5] = [
+const NEED_PROGRAMS: [&str; 6] = [
     "build-failed",
     "unchecked-change",
     "unchecked-set",
+    "unlisted-file",
     "unread-value",
     "unset-variable",
 ];

@@ -311,7 +311,13 @@ fn a_finding_points_at_the_line_that_comments_an_owner_out() {
         ["warning data-loss owners/kustomization.yaml"]
     );
     folder.replace("owners/kustomization.yaml", "# - app.yaml\n", "");
-    assert_eq!(findings(&folder), ["warning data-loss owners/app.yaml"]);
+    assert_eq!(
+        findings(&folder),
+        [
+            "warning data-loss owners/app.yaml",
+            "warning unlisted-file owners/kustomization.yaml"
+        ]
+    );
 }
 
 #[test]

@@ -149,6 +149,7 @@ fn with_a_lock_no_request_is_sent() {
         "resources: [a.yaml]\ntransformers: [t.yaml]".to_owned(),
     ];
     for listing in listings {
+        let listing = format!("{listing}\n# Not all list a.yaml and t.yaml.");
         let files = [
             (".kubeorder.lock", EMPTY_LOCK),
             ("app/kustomization.yaml", &listing),

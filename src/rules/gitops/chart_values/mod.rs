@@ -21,18 +21,14 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     let strings = references::strings_in_values(model);
     let mut findings = Vec::new();
     for given in model.set.all_unrendered_values().chain(&in_config_maps) {
-        let UnrenderedValues {
-            title,
-            namespace,
-            values,
-        } = given;
+        let UnrenderedValues { title, values, .. } = given;
         match values {
             Ok(values) => each_entry(&values.root, &ValuePath::default(), &mut |path, entry| {
                 findings.extend(shapes::check(model, schemas, &values.source, path, entry));
                 findings.extend(references::check(
                     model,
                     &strings,
-                    namespace,
+                    given,
                     &values.source,
                     path,
                     entry,

@@ -1,7 +1,7 @@
 //! `missing-reference`, for a Secret, a ConfigMap or a claim that a chart's values name.
 //!
 //! The chart may create the object itself. So its absence counts only where the repository has one
-//! whose name was plainly meant.
+//! whose name was plainly meant, or writes such objects and no chart there explains the name.
 
 use std::sync::Arc;
 
@@ -11,29 +11,12 @@ use super::is_filled_later;
 use crate::base::source::Source;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::kind::{CONFIG_MAP, GroupKind, PERSISTENT_VOLUME_CLAIM, SECRET};
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 use crate::rules::references::missing_key::{keys, lacks_key};
-use crate::set::values::ValuePath;
+use crate::rules::references::unseen_maker::{may_be_made_by_operator, unseen_in, writes_such};
+use crate::set::values::{UnrenderedValues, ValuePath, ValueReference};
 use crate::yaml::{Entry, Node};
-
-/// The key of a reference, the kind that it names, and the field that has the name.
-const REFERENCES: [(&str, GroupKind, &str); 9] = [
-    ("secretKeyRef", SECRET, "name"),
-    ("secretRef", SECRET, "name"),
-    ("secret", SECRET, "secretName"),
-    ("existingSecret", SECRET, "name"),
-    ("configMapKeyRef", CONFIG_MAP, "name"),
-    ("configMapRef", CONFIG_MAP, "name"),
-    ("configMap", CONFIG_MAP, "name"),
-    (
-        "persistentVolumeClaim",
-        PERSISTENT_VOLUME_CLAIM,
-        "claimName",
-    ),
-    ("existingClaim", PERSISTENT_VOLUME_CLAIM, "name"),
-];
 
 /// What people add to an app's name for its Secret, its ConfigMap or its claim.
 const SUFFIXES: [&str; 7] = [
@@ -46,27 +29,25 @@ const SUFFIXES: [&str; 7] = [
     "-pvc",
 ];
 
-/// `strings` are those of [`strings_in_values`], and `namespace` is that of the release.
+/// `strings` are those of [`strings_in_values`], and `entry` is one of `given`.
 pub fn check<'a>(
     model: &Model<'a>,
     strings: &FxHashSet<&str>,
-    namespace: &'a str,
+    given: &'a UnrenderedValues,
     source: &Arc<Source>,
     path: &ValuePath,
     entry: &'a Entry,
 ) -> Option<Diagnostic> {
-    let &(_, kind, name_field) = REFERENCES.iter().find(|(key, ..)| entry.key == *key)?;
-    let reference = &entry.value;
-    let name = if entry.key.starts_with("existing") && !reference.is_mapping() {
-        reference
-    } else {
-        &reference[name_field]
-    };
+    let ValueReference {
+        kind,
+        name,
+        is_existing,
+    } = ValueReference::read(entry)?;
+    let (reference, namespace) = (&entry.value, given.namespace.as_str());
     let is_elsewhere = reference
         .get("namespace")
         .is_some_and(|it| it.text() != namespace);
     if namespace.is_empty()
-        || name.text().is_empty()
         || is_filled_later(model, name.text())
         || reference["optional"].is_true()
         || is_elsewhere
@@ -84,17 +65,26 @@ pub fn check<'a>(
         .field(path.to_string())
     };
     if !model.may_be_provided(key) && !model.set.existing_names.has(key) {
-        let (meant, provider) = meant_object(model, strings, key)
-            .and_then(|it| Some((it, model.providers(it).next()?)))?;
+        if model.set.unlisted.iter().any(|it| it.provides(key)) {
+            return None;
+        }
         let found = warning(
             name,
             format!("the value `{path}` names {key}, which nothing here creates"),
         );
-        return Some(
-            found
-                .related(provider.location(), "this is close")
-                .help(wording::did_you_mean(meant.name)),
-        );
+        if let Some(meant) = meant_object(model, strings, key)
+            && let Some(provider) = model.providers(meant).next()
+        {
+            let found = found.related(provider.location(), "this is close");
+            return Some(found.help(wording::did_you_mean(meant.name)));
+        }
+        if may_be_made(model, key, &given.title, is_existing) {
+            return None;
+        }
+        return Some(found.help(format!(
+            "add the {} or, if something else makes it, list it as existing",
+            key.kind
+        )));
     }
     let wanted = reference
         .get("key")
@@ -123,6 +113,28 @@ pub fn check<'a>(
             )
             .help(help),
     )
+}
+
+/// `title` is that of the owner whose values name the object.
+fn may_be_made<'a>(model: &Model<'a>, key: Key<'a>, title: &str, is_existing: bool) -> bool {
+    for part in unseen_in(model, key.namespace) {
+        let is_own = part.title == title
+            || part.title.is_empty()
+                && model
+                    .set
+                    .unseen
+                    .iter()
+                    .any(|it| std::ptr::eq(Arc::as_ptr(it), part));
+        let may_make = if is_own && part.is_chart {
+            !is_existing && part.may_make_for_itself(key.name)
+        } else {
+            part.may_make(key)
+        };
+        if may_make {
+            return true;
+        }
+    }
+    model.cluster_has(key) || !writes_such(model, key) || may_be_made_by_operator(model, key)
 }
 
 /// An object of the set that no other uses, and whose name is a slip of the pen away.

@@ -116,7 +116,7 @@ fn slip<'a>(model: &Model<'a>, schemas: &Catalog, object: &'a Object) -> Option<
     if is_accounted_for {
         return None;
     }
-    let found = well_known::slip(object)?;
+    let found = well_known::slip(model, object)?;
     Some(found.shared_cause(format!("{} {}", object.api_version, object.kind)))
 }
 

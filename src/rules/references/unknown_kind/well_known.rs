@@ -9,20 +9,21 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::{catalog, openshift};
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
+use crate::order::links::Model;
 
 /// Operators name their kinds alike, as `TCPRoute` and `TLSRoute`, so one that is not listed is
 /// often near one that is.
 const MAX_EDITS_IN_KIND: usize = 2;
 
 /// None if the object's kind is well known as it is written, or is like no well-known one.
-pub fn slip(object: &Object) -> Option<Diagnostic> {
+pub fn slip<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {
     let versions = versions(object.group_kind());
     if versions.is_empty() {
         misspelt_kind(object).or_else(|| wrong_group(object))
     } else if versions.contains(&object.version.as_str()) {
         None
     } else {
-        Some(unknown_version(object, versions[0]))
+        Some(unknown_version(model, object, &versions))
     }
 }
 
@@ -102,13 +103,15 @@ fn is_same_project(one: &str, other: &str) -> bool {
             .any(|shared| one.ends_with(shared))
 }
 
-fn unknown_version(object: &Object, preferred: &str) -> Diagnostic {
+fn unknown_version<'a>(model: &Model<'a>, object: &'a Object, known: &[&str]) -> Diagnostic {
+    let preferred = known[0];
     let found = finding(
         object,
         wording::did_you_mean(format_args!("apiVersion: {}/{preferred}", object.group)),
     );
     let is_behind = catalog::kind(&object.group, &object.kind).is_none_or(|known| known.is_behind);
-    if is_behind && may_follow(&object.version, preferred) {
+    if is_behind && may_follow(&object.version, preferred) && !is_odd_one_out(model, object, known)
+    {
         let message = format!(
             "{} is not checked in {}, which may be newer than {preferred}",
             object.kind, object.api_version
@@ -122,6 +125,16 @@ fn unknown_version(object: &Object, preferred: &str) -> Diagnostic {
         .help(help);
     }
     found
+}
+
+/// Whether the cluster has other objects of the kind, and all of them are in a `known` version. Nothing
+/// then suggests that its operator is newer.
+fn is_odd_one_out<'a>(model: &Model<'a>, object: &'a Object, known: &[&str]) -> bool {
+    let all = model.anywhere(object.group_kind()).map(|it| it.object);
+    let mut others = all
+        .filter(|it| it.source.path != object.source.path)
+        .peekable();
+    others.peek().is_some() && others.all(|it| known.contains(&it.version.as_str()))
 }
 
 /// Whether a project whose newest version is `known` could since have released `version`: an API
