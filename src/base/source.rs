@@ -303,6 +303,11 @@ impl Location {
         &self.source.path
     }
 
+    /// Equal for two locations that point at the same text of the same file.
+    pub fn key(&self) -> (PathBuf, Span) {
+        (self.path().to_owned(), self.span)
+    }
+
     pub fn text(&self) -> &str {
         self.source.slice(self.span)
     }

@@ -187,16 +187,12 @@ fn drop_explained_changes(diagnostics: &mut Vec<Diagnostic>) {
     let mut unchecked = FxHashSet::default();
     for found in diagnostics.iter() {
         if found.rule == Rule::UncheckedSet && found.severity >= Severity::Warning {
-            unchecked.insert(place_of(found));
+            unchecked.insert(found.location.key());
         }
     }
     diagnostics.retain(|found| {
-        found.rule != Rule::UncheckedChange || !unchecked.contains(&place_of(found))
+        found.rule != Rule::UncheckedChange || !unchecked.contains(&found.location.key())
     });
-}
-
-fn place_of(found: &Diagnostic) -> (PathBuf, Span) {
-    (found.location.path().to_owned(), found.location.span)
 }
 
 /// One line of a base, a component or a chart that many sets build on is one finding, in the first of those
@@ -252,9 +248,7 @@ fn cause_across_sets(found: &Diagnostic) -> Option<SharedLine> {
             .related
             .iter()
             .filter(|it| matches!(it.role, Role::Involved) && !it.location.source.is_rendered);
-        value = involved
-            .next()
-            .map(|it| (it.location.path().to_owned(), it.location.span));
+        value = involved.next().map(|it| it.location.key());
     } else if location.is_whole_file() && found.rule != Rule::BuildFailed {
         return None;
     }

@@ -130,10 +130,7 @@ impl UnlistedSearch<'_> {
 
     /// The file, or the manifests that the kustomization of the folder lists.
     fn manifests_of(&self, path: &Path) -> Vec<Arc<File>> {
-        let own = self
-            .index
-            .folder(path)
-            .and_then(|it| it.kustomization.as_ref());
+        let own = self.index.kustomization(path);
         let listed = own.into_iter().flat_map(|it| &it.listed);
         let resources = listed.filter(|(_, role)| *role == ListedAs::Resource);
         let paths = resources.map(|(path, _)| path.as_path()).chain([path]);
@@ -204,10 +201,7 @@ impl UnlistedSearch<'_> {
 
     /// A component is not for `resources`, and an overlay builds on something outside its folder.
     fn is_buildable(&self, folder: &Path) -> bool {
-        let own = self
-            .index
-            .folder(folder)
-            .and_then(|it| it.kustomization.as_ref());
+        let own = self.index.kustomization(folder);
         own.is_some_and(|own| {
             !own.is_component
                 && !own.listed.is_empty()

@@ -1,11 +1,8 @@
 //! Leads an error about a `${variable}` to the Flux Kustomization that does not fill it in. The
 //! error then stands for the warning about that variable too.
 
-use std::path::PathBuf;
-
 use rustc_hash::FxHashSet;
 
-use crate::base::source::Span;
 use crate::diagnostic::{self, Diagnostic, Rule};
 use crate::set::Set;
 
@@ -14,7 +11,8 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
         return;
     };
     let all = diagnostics.iter().flat_map(Diagnostic::with_peers);
-    let refused: FxHashSet<_> = all.filter(|it| is_refusal(it)).map(place_of).collect();
+    let refusals = all.filter(|it| is_refusal(it));
+    let refused: FxHashSet<_> = refusals.map(|it| it.location.key()).collect();
     diagnostic::retain(diagnostics, |found| {
         if is_refusal(found) {
             *found = found
@@ -22,7 +20,7 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
                 .citing(owner.object.at_name(), "this has no `postBuild`")
                 .help("set the variable under `postBuild.substitute` of the Kustomization");
         }
-        found.rule != Rule::UnsetVariable || !refused.contains(&place_of(found))
+        found.rule != Rule::UnsetVariable || !refused.contains(&found.location.key())
     });
 }
 
@@ -31,8 +29,4 @@ fn is_refusal(found: &Diagnostic) -> bool {
         found.rule,
         Rule::InvalidValue | Rule::Schema | Rule::CelRule
     ) && found.location.text().contains("${")
-}
-
-fn place_of(found: &Diagnostic) -> (PathBuf, Span) {
-    (found.location.path().to_owned(), found.location.span)
 }

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
+use super::kustomization::GENERATORS;
 use super::overrides::{list, list_mut, remove};
 use crate::base::source::Source;
 use crate::kube::kind;
 use crate::set::source_map::Recipe;
 use crate::yaml;
-
-const GENERATORS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
 
 /// The names of the objects that the repository's own files give, each with the field of a
 /// kustomization that changes such an object.

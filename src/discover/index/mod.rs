@@ -144,9 +144,12 @@ impl Index {
         self.folders.values().flat_map(|listing| &listing.files)
     }
 
+    pub fn kustomization(&self, folder: &Path) -> Option<&IndexedKustomization> {
+        self.folder(folder)?.kustomization.as_ref()
+    }
+
     pub fn has_kustomization(&self, folder: &Path) -> bool {
-        self.folder(folder)
-            .is_some_and(|listing| listing.kustomization.is_some())
+        self.kustomization(folder).is_some()
     }
 
     pub fn has_any_chart(&self) -> bool {
@@ -250,7 +253,7 @@ impl Index {
 
     /// True if the folder has a kustomization that is no part of another.
     pub fn is_overlay(&self, folder: &Path) -> bool {
-        let own = self.folder(folder).and_then(|it| it.kustomization.as_ref());
+        let own = self.kustomization(folder);
         own.is_some_and(|own| !own.is_component) && !self.listers.contains_key(folder)
     }
 

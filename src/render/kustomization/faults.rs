@@ -4,7 +4,10 @@
 use std::path::Path;
 
 use super::tree::Branch;
-use super::{FILE_NAMES, KustomizationTree, ListedAs, PLUGIN_LISTS, after_key, file_in, listed_in};
+use super::{
+    FILE_NAMES, GENERATORS, KustomizationTree, ListedAs, PLUGIN_LISTS, after_key, file_in,
+    listed_in,
+};
 use crate::base::paths::tidy;
 use crate::base::source::{Location, Span, file_name};
 use crate::base::wording;
@@ -228,7 +231,7 @@ fn other_inputs(root: &Node) -> Vec<&Node> {
     items.extend(root["openapi"].get("path"));
     let replacements = root["replacements"].items().iter();
     items.extend(replacements.filter_map(|item| item.get("path")));
-    for key in ["configMapGenerator", "secretGenerator"] {
+    for key in GENERATORS {
         for generator in root[key].items() {
             items.extend(generator["files"].items());
             items.extend(generator["envs"].items());

@@ -21,6 +21,9 @@ pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "K
 /// The fields that list manifests and other kustomizations.
 pub const RESOURCE_LISTS: [&str; 3] = ["resources", "bases", "components"];
 
+/// The fields that list the generators of ConfigMaps and of Secrets.
+pub(super) const GENERATORS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
+
 /// The fields that list the configurations of plugins.
 const PLUGIN_LISTS: [&str; 3] = ["generators", "transformers", "validators"];
 

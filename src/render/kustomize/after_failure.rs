@@ -27,19 +27,19 @@ impl KustomizeBuild<'_> {
         )
     }
 
-    /// Reports `faults`. If all that stands in the way is a remote base, builds the rest without it.
+    /// Reports the faults that the failure is not about, which are `other_faults` if kustomize has
+    /// run. If all that stands in the way is a remote base, builds the rest without it.
     pub(super) fn go_on_after(
         &self,
         failure: RenderFailure,
-        faults: Vec<ListingFault>,
+        other_faults: Option<Vec<ListingFault>>,
         rendering: &mut Rendering,
     ) -> Result<Built, RenderFailure> {
         let is_for_plugin = self.is_for_plugin();
         // Under a plugin, kustomize's own finding is not shown.
-        let faults = if is_for_plugin {
-            self.listing_faults(rendering)
-        } else {
-            faults
+        let faults = match other_faults {
+            Some(faults) if !is_for_plugin => faults,
+            _ => self.listing_faults(rendering),
         };
         let is_sound = faults.is_empty();
         self.report(faults, rendering);

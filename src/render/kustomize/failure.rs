@@ -79,10 +79,8 @@ pub fn failure(
     ));
     if let Some(fault) = culprit {
         diagnostic.help = fault.help.or(diagnostic.help);
-        if !diagnostic
-            .locations()
-            .any(|it| is_same(it, &fault.location))
-        {
+        let place = fault.location.key();
+        if !diagnostic.locations().any(|it| it.key() == place) {
             diagnostic = diagnostic.related(fault.location, fault.message);
         }
     }
@@ -94,10 +92,6 @@ fn names_address(complaint: &str, address: &str) -> bool {
     let from_host = address.split_once("://").map_or(address, |(_, rest)| rest);
     let host = from_host.split('/').next().unwrap_or(from_host);
     complaint.contains(address) || complaint.contains("git fetch") && complaint.contains(host)
-}
-
-fn is_same(one: &Location, other: &Location) -> bool {
-    one.path() == other.path() && one.span == other.span
 }
 
 /// The place in a resource or a patch that kustomize's message is most likely about.

@@ -109,10 +109,7 @@ pub(super) fn build(
     let mut faults = None;
     let built = build
         .whole(resources, remote_failure, rendering, &mut faults)
-        .or_else(|failure| {
-            let faults = faults.unwrap_or_else(|| build.listing_faults(rendering));
-            build.go_on_after(failure, faults, rendering)
-        })?;
+        .or_else(|failure| build.go_on_after(failure, faults, rendering))?;
     let documents = built
         .output
         .stdout

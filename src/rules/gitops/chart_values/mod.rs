@@ -45,7 +45,7 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     }
     // An ApplicationSet gives one text to many Applications.
     let mut seen = FxHashSet::default();
-    findings.retain(|it| seen.insert((it.rule, it.location.path().to_owned(), it.location.span)));
+    findings.retain(|it| seen.insert((it.rule, it.location.key())));
     findings
 }
 
