@@ -68,6 +68,7 @@ impl Policy {
                 true
             });
             rules::drop_explained_prefixes(diagnostics);
+            rules::drop_explained_references(diagnostics);
             engine::sort(diagnostics);
         }
         drop_repeats(checked);

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use change::effects;
+pub use gitops::unlisted_file::drop_explained_references;
 pub use openshift::run_level_order::later_level;
 pub use openshift::stub;
 pub use order::index_prefix::drop_explained_prefixes;

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::Set;
 use super::source_map::RecipeLayer;
+use crate::base::source::Location;
+use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs::{AppliedObject, Key};
 
@@ -25,6 +28,15 @@ impl Unlisted {
         self.manifests.iter().flat_map(|file| &file.objects)
     }
 
+    /// The name of its first object, or else its file as a whole.
+    pub fn place(&self) -> Location {
+        let first = self.file.objects.iter().find(|it| !it.name.is_empty());
+        first.map_or_else(
+            || Location::of_path(&self.file.source.path),
+            Object::at_name,
+        )
+    }
+
     /// Whether it has the object, or one that a controller makes it from. The build would set the
     /// namespace.
     pub fn provides(&self, wanted: Key) -> bool {
@@ -40,5 +52,15 @@ impl Unlisted {
             }
         }
         false
+    }
+}
+
+impl Set {
+    /// Adds to the finding for a missing object the unlisted file that has it, if there is one.
+    pub fn cite_unlisted(&self, key: Key, found: Diagnostic) -> Diagnostic {
+        match self.unlisted.iter().find(|it| it.provides(key)) {
+            Some(unlisted) => found.citing(unlisted.place(), "this has it, but is not listed"),
+            None => found,
+        }
     }
 }

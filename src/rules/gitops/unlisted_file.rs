@@ -1,9 +1,9 @@
 //! `unlisted-file`: a manifest or a folder lies among what a kustomization lists, and nothing names it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::base::source::{Location, Span, indent};
-use crate::diagnostic::{Diagnostic, Edit, Rule, Severity};
+use crate::base::source::{Span, indent};
+use crate::diagnostic::{self, Diagnostic, Edit, Role, Rule, Severity};
 use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
 use crate::order::links::{Model, Resolution};
@@ -45,6 +45,29 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     findings
 }
 
+/// Where a file is reported as unlisted, what needs its objects has no finding of its own. This
+/// comes after ignores and levels, so that one of the two is always shown.
+pub fn drop_explained_references(diagnostics: &mut Vec<Diagnostic>) {
+    let mut unlisted = FxHashSet::default();
+    for found in diagnostics
+        .iter()
+        .filter(|it| it.rule == Rule::UnlistedFile)
+    {
+        let files = found
+            .related
+            .iter()
+            .filter(|it| matches!(it.role, Role::Involved));
+        unlisted.extend(files.map(|it| it.location.key()));
+    }
+    if unlisted.is_empty() {
+        return;
+    }
+    diagnostic::retain(diagnostics, |found| {
+        found.rule != Rule::MissingReference
+            || !found.locations().any(|it| unlisted.contains(&it.key()))
+    });
+}
+
 /// Whether a set of the same cluster applies the object from another file.
 fn is_in_other_set(model: &Model, object: &Object) -> bool {
     let position = &model.set.position;
@@ -64,17 +87,14 @@ fn finding(model: &Model, unlisted: &Unlisted) -> Option<Diagnostic> {
     let Unlisted {
         kustomization,
         item,
-        file,
         ..
     } = unlisted;
     let list = kustomization.root.entry("resources")?;
     let message = format!("{item} is never applied: the kustomization does not list it");
     let place = kustomization.source.at(list.key_span);
-    let own = file.objects.iter().find(|it| !it.name.is_empty());
-    let own = own.map_or_else(|| Location::of_path(&file.source.path), Object::at_name);
     let mut found = Diagnostic::new(Rule::UnlistedFile, Severity::Warning, place, message)
         .field(format!("resources[{item}]"))
-        .related(own, "not listed")
+        .related(unlisted.place(), "not listed")
         .help(format!(
             "add `- {item}`; or, if it is left out on purpose, `# - {item}`"
         ));

@@ -45,10 +45,6 @@ fn report<'a>(
     group.sort_by_key(|(_, link)| link.need.when);
     let (key, link) = group[0];
     let object = model.object(link.consumer);
-    // The file that is not listed has the finding.
-    if model.set.unlisted.iter().any(|it| it.provides(key)) {
-        return None;
-    }
     let near_miss = if should_suggest {
         near_miss::find(model, key)
     } else {
@@ -78,7 +74,8 @@ fn report<'a>(
             link.need.span,
             message,
         );
-        return Some(diagnostic.related(mention, "a program here may create it as it runs"));
+        let diagnostic = diagnostic.related(mention, "a program here may create it as it runs");
+        return Some(model.set.cite_unlisted(key, diagnostic));
     }
     let diagnostic = object
         .warning(Rule::MissingReference, link.need.span, message)
@@ -114,7 +111,7 @@ fn report<'a>(
     };
     Some(with_other_consumers(
         model,
-        diagnostic,
+        model.set.cite_unlisted(key, diagnostic),
         group[1..].iter().map(|(_, link)| *link),
     ))
 }

@@ -82,6 +82,34 @@ fn what_needs_the_file_has_no_finding_of_its_own() {
 
 #[test]
 #[ignore = "needs kustomize"]
+fn what_needs_the_file_is_reported_where_the_file_is_not() {
+    let user = deployment("till", "envFrom: [{configMapRef: {name: b}}]", "");
+    for (file, text) in [
+        ("app/b.yaml", namespace("shop") + &config_map("b")),
+        (
+            ".kubeorder.yaml",
+            "version: 1\nrules: {unlisted-file: off}".to_owned(),
+        ),
+        (
+            OWN,
+            "resources: [a.yaml] # kubeorder: ignore[unlisted-file]".to_owned(),
+        ),
+    ] {
+        let folder = app("resources: [a.yaml]");
+        folder.write("app/a.yaml", namespace("shop") + &user);
+        folder.write("app/b.yaml", config_map("b"));
+        folder.write(file, text);
+        assert_eq!(
+            folder.findings(&[]),
+            ["warning missing-reference app/a.yaml"],
+            "{file}"
+        );
+        assert!(folder.run(&[]).stdout.contains("this has it"), "{file}");
+    }
+}
+
+#[test]
+#[ignore = "needs kustomize"]
 fn the_hook_and_a_pull_request_report_a_new_file() {
     let folder = app("resources: [a.yaml]");
     folder.write("app/b.yaml", settings("b"));

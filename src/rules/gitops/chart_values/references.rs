@@ -65,13 +65,11 @@ pub fn check<'a>(
         .field(path.to_string())
     };
     if !model.may_be_provided(key) && !model.set.existing_names.has(key) {
-        if model.set.unlisted.iter().any(|it| it.provides(key)) {
-            return None;
-        }
         let found = warning(
             name,
             format!("the value `{path}` names {key}, which nothing here creates"),
         );
+        let found = model.set.cite_unlisted(key, found);
         if let Some(meant) = meant_object(model, strings, key)
             && let Some(provider) = model.providers(meant).next()
         {
