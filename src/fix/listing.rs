@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::{Action, Change, Obstacle, Repair, Surroundings};
 use crate::base::source::Source;
@@ -16,72 +17,98 @@ use crate::set::Set;
 use crate::set::graph::SetId;
 use crate::system::Files;
 
-/// None if no finding among those `shown` is for this to fix.
-pub fn plan(
-    project: &Project,
-    ReadySet { set, catalog }: &ReadySet,
-    surroundings: &dyn Surroundings,
-    shown: &[Diagnostic],
-) -> Option<Repair> {
-    let mut by_file = IndexMap::<_, Vec<&Diagnostic>>::new();
-    for found in shown.iter().filter(|it| it.rule == Rule::UnlistedFile) {
-        by_file
-            .entry(found.location.path())
-            .or_default()
-            .push(found);
+/// What is to be added to the kustomizations of one set, and what is not.
+#[derive(Default)]
+pub struct Additions {
+    changes: Vec<Change>,
+    /// The kustomizations with their new lines.
+    edited: Vec<Arc<Source>>,
+    /// Why a line is not added, by the message of its finding.
+    refusals: FxHashMap<String, String>,
+}
+
+impl Additions {
+    pub fn plan(project: &Project, surroundings: &dyn Surroundings, shown: &[Diagnostic]) -> Self {
+        let mut by_file = IndexMap::<_, Vec<&Diagnostic>>::new();
+        for found in shown.iter().filter(|it| it.rule == Rule::UnlistedFile) {
+            by_file
+                .entry(found.location.path())
+                .or_default()
+                .push(found);
+        }
+        let mut additions = Self::default();
+        for findings in by_file.values() {
+            additions.add_to_file(project, surroundings, findings);
+        }
+        additions
     }
-    if by_file.is_empty() {
-        return None;
-    }
-    let (mut changes, mut refusals, mut edited) = (Vec::new(), Vec::new(), Vec::new());
-    for findings in by_file.values() {
+
+    /// `findings` are those of one kustomization.
+    fn add_to_file(
+        &mut self,
+        project: &Project,
+        surroundings: &dyn Surroundings,
+        findings: &[&Diagnostic],
+    ) {
         let old = &findings[0].location.source;
         let (mut edits, mut reasons) = (Vec::new(), Vec::new());
         for found in findings {
             let Some(edit) = &found.edit else {
                 let reason = "the items of the list do not each start a line".to_owned();
-                refusals.push((&found.message, reason));
+                self.refusals.insert(found.message.clone(), reason);
                 continue;
             };
             let new = with_edits(old, &[&edits[..], &[edit]].concat());
-            match try_out(project, surroundings, &edited, &new) {
-                Ok(()) => {
-                    edits.push(edit);
-                    // The edit starts with a dash or a comma, and a space.
-                    let item = edit.text.trim_start().split_once(' ').unwrap_or_default().1;
-                    reasons.push(format!("lists {item}"));
-                }
-                Err(reason) => refusals.push((&found.message, reason)),
+            if let Err(reason) = try_out(project, surroundings, &self.edited, &new) {
+                self.refusals.insert(found.message.clone(), reason);
+                continue;
             }
+            edits.push(edit);
+            // The edit starts with a dash or a comma, and a space.
+            let item = edit.text.trim_start().split_once(' ').unwrap_or_default().1;
+            reasons.push(format!("lists {item}"));
         }
         if !edits.is_empty() {
             let new = with_edits(old, &edits);
-            edited.push(Arc::clone(&new));
+            self.edited.push(Arc::clone(&new));
             let old = Arc::clone(old);
-            changes.push(Change {
+            self.changes.push(Change {
                 action: Action::Edit { old, new },
                 reasons,
             });
         }
     }
-    let rebuilt = project.render_from(set.position.id(), &Files::with_buffers(edited));
-    let set = Set {
-        position: set.position.clone(),
-        previous: set.previous.clone(),
-        ..rebuilt.ok()?
-    };
-    let mut outcome = engine::check(&set, catalog);
-    for found in &mut outcome.diagnostics {
-        if let Some((_, reason)) = refusals.iter().find(|(it, _)| **it == found.message) {
-            let advice = found.help.take().unwrap_or_default();
-            found.help = Some(format!("{advice}\nnot fixed: {reason}"));
+
+    /// The set with the lines added. None if there are none to add.
+    pub fn repair(
+        &self,
+        project: &Project,
+        ReadySet { set, catalog }: &ReadySet,
+    ) -> Option<Repair> {
+        if self.changes.is_empty() {
+            return None;
+        }
+        let files = Files::with_buffers(self.edited.iter().cloned());
+        let set = Set {
+            position: set.position.clone(),
+            previous: set.previous.clone(),
+            ..project.render_from(set.position.id(), &files).ok()?
+        };
+        Some(Repair {
+            changes: self.changes.clone(),
+            outcome: engine::check(&set, catalog),
+            set,
+        })
+    }
+
+    pub fn explain_refusals(&self, left: &mut [Diagnostic]) {
+        for found in left {
+            if let Some(reason) = self.refusals.get(&found.message) {
+                let advice = found.help.take().unwrap_or_default();
+                found.help = Some(format!("{advice}\nnot fixed: {reason}"));
+            }
         }
     }
-    Some(Repair {
-        changes,
-        set,
-        outcome,
-    })
 }
 
 /// Each edit only inserts. Those at one place keep their order.

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::disk::{self, Disk, Worktree, WriteError};
-use super::{Change, Repair, is_among, listing};
-use crate::diagnostic::Severity;
+use super::listing::Additions;
+use super::{Change, Repair, Surroundings, is_among};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::engine::Outcome;
 use crate::project::{Checkable, Project, ReadySet};
 use crate::set::Set;
@@ -58,15 +59,12 @@ pub fn run(project: &Project, worktree: &Worktree, sets: &[ReadySet], mode: Mode
             if mode == Mode::Check || !shown.diagnostics.iter().any(super::may_fix) {
                 return None;
             }
-            let (around, shown) = (disk.around(&ready.set), &shown.diagnostics);
-            listing::plan(project, ready, &around, shown).or_else(|| {
-                Some(super::plan(
-                    &ready.set,
-                    &ready.catalog,
-                    &around,
-                    is_among(shown),
-                ))
-            })
+            Some(plan_set(
+                project,
+                ready,
+                &disk.around(&ready.set),
+                &shown.diagnostics,
+            ))
         });
     let repairs: Vec<Option<Repair>> = each.collect();
 
@@ -94,6 +92,25 @@ pub fn run(project: &Project, worktree: &Worktree, sets: &[ReadySet], mode: Mode
         hidden: after.hidden,
         worst,
     }
+}
+
+/// Adding to a kustomization changes what the set holds, so its other fixes then wait for the next
+/// round.
+fn plan_set(
+    project: &Project,
+    ready: &ReadySet,
+    surroundings: &dyn Surroundings,
+    shown: &[Diagnostic],
+) -> Repair {
+    let additions = Additions::plan(project, surroundings, shown);
+    let mut repair = additions.repair(project, ready).unwrap_or_else(|| {
+        let is_shown = is_among(shown);
+        super::plan(&ready.set, &ready.catalog, surroundings, |found| {
+            found.rule != Rule::UnlistedFile && is_shown(found)
+        })
+    });
+    additions.explain_refusals(&mut repair.outcome.diagnostics);
+    repair
 }
 
 /// Takes the repairs of the sets in turn. All were planned from the files as they were at the start

@@ -162,3 +162,22 @@ fn fix_lists_no_file_that_would_bring_an_error() {
     );
     assert_eq!(folder.read(OWN), "resources: [a.yaml, c.yaml]");
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn beside_a_file_that_it_will_not_list_fix_tries_the_other_findings() {
+    let folder = app("resources: [a.yaml]");
+    let name = "name: a, namespace: default";
+    folder.write(
+        "app/a.yaml",
+        object("v1", "ConfigMap", name, "data: {count: 1}"),
+    );
+    folder.write("app/b.yaml", settings("Not_Valid"));
+    let said = folder.run(&["fix"]).stdout;
+    assert!(said.contains("not fixed: the fix would bring"), "{said}");
+    assert!(
+        said.contains("not fixed: app/a.yaml is checked as"),
+        "{said}"
+    );
+    assert_eq!(folder.read(OWN), "resources: [a.yaml]");
+}
