@@ -14,7 +14,7 @@ mod references;
 use std::hash::Hash;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use change::effects;
 pub use gitops::unlisted_file::drop_explained_references;
@@ -81,12 +81,26 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     diagnostics.extend(gitops::chart_values::check(model, schemas));
     diagnostics.extend(admission::check(model, schemas));
     diagnostics.extend(references::unknown_kind::check(model, schemas));
+    replace_with_proven(&mut diagnostics, openshift::tombstone::deleted_needs(model));
     let removed = change::removal::find(model);
     diagnostics.extend(gitops::unrendered_claims::check(model, &removed));
     // This runs last because it replaces some findings above: the previous state can prove that an
     // object is gone.
     change::check(model, &removed, &mut diagnostics);
     diagnostics
+}
+
+/// Each of the `proven` takes the place of the finding that the same rule gives at the same place.
+fn replace_with_proven(diagnostics: &mut Vec<Diagnostic>, proven: Vec<Diagnostic>) {
+    if proven.is_empty() {
+        return;
+    }
+    let replaced: FxHashSet<_> = proven
+        .iter()
+        .map(|found| (found.rule, found.location.key()))
+        .collect();
+    diagnostics.retain(|found| !replaced.contains(&(found.rule, found.location.key())));
+    diagnostics.extend(proven);
 }
 
 /// A "did you mean" scans every name in the set, so a rule with more findings than this makes no

@@ -50,6 +50,15 @@ pub enum Content {
     Broken,
 }
 
+/// Which documents with a top-level `items` are read as lists.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lists {
+    /// As kubectl has it.
+    WhateverHasItems,
+    /// Only those of a kind such as `List` or `ConfigMapList`.
+    ByKind,
+}
+
 impl File {
     pub fn read(source: impl Into<Arc<Source>>) -> Self {
         Self::read_rendered(source.into(), None)
@@ -132,6 +141,10 @@ impl File {
 
     /// Reads `rendered` in place of the source's own text. It must have the same length.
     pub fn read_rendered(source: Arc<Source>, rendered: Option<&str>) -> Self {
+        Self::read_with(source, rendered, Lists::WhateverHasItems)
+    }
+
+    pub fn read_with(source: Arc<Source>, rendered: Option<&str>, lists: Lists) -> Self {
         let mut file = Self {
             source,
             documents: Vec::new(),
@@ -153,7 +166,7 @@ impl File {
         for document in documents {
             file.problems.extend(syntax::problems(&source, &document));
             let content = document.root.map_or(Content::Broken, |root| {
-                file.add_document(root, document.span)
+                file.add_document(root, document.span, lists)
             });
             file.documents.push(DocumentOutline {
                 span: document.span,
@@ -163,7 +176,7 @@ impl File {
         file
     }
 
-    fn add_document(&mut self, mut root: Node, document: Span) -> Content {
+    fn add_document(&mut self, mut root: Node, document: Span, lists: Lists) -> Content {
         if root.is_null() {
             return Content::Empty;
         }
@@ -181,7 +194,8 @@ impl File {
                 Content::Broken
             };
         };
-        let Some(items_key) = list_key(&root) else {
+        let may_be_list = lists == Lists::WhateverHasItems || kind.ends_with("List");
+        let Some(items_key) = list_key(&root).filter(|_| may_be_list) else {
             self.objects.push(Object::new(
                 &self.source,
                 root,

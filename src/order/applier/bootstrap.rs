@@ -36,6 +36,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     accepts_generate_name: false,
     sending: Sending::Plain,
     is_platform_component: false,
+    awaits_crds: false,
     orders_by_file_name: false,
     placeholder: None,
 };

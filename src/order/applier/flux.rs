@@ -28,6 +28,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     accepts_generate_name: false,
     sending: Sending::ServerSideApply,
     is_platform_component: false,
+    awaits_crds: true,
     orders_by_file_name: false,
     placeholder: Some("${"),
 };

@@ -21,6 +21,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     accepts_generate_name: false,
     sending: Sending::ClientSideApply,
     is_platform_component: false,
+    awaits_crds: false,
     orders_by_file_name: true,
     placeholder: None,
 };

@@ -20,7 +20,7 @@ pub mod ztp;
 
 pub use cvo::release::RELEASE_MANIFESTS;
 pub use cvo::{
-    better_payload_names, filter_annotations, name_in_payload,
+    better_payload_names, filter_annotations, is_named_after_stub, name_in_payload,
     render_template as render_cvo_template,
 };
 pub use detect::{detect_controller, detect_openshift_applier, detect_platform, is_of_openshift};

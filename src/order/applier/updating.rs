@@ -8,6 +8,7 @@ use super::flux::is_marked;
 use super::{argocd, helm, pruning};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
+use crate::kube::needs::Key;
 use crate::order::plan::{Member, MemberId, Merge, Plan, Sending, Updating, Withheld};
 use crate::owners::flux::CrdPolicy;
 use crate::set::previous::Fate;
@@ -29,7 +30,8 @@ const DIFFERS_IN_UPGRADE: [&str; 4] = [
 
 /// None if the applier sends no update: it leaves `old` as it is, or always recreates the object.
 pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Option<Updating> {
-    let member = &plan.members[member];
+    let id = member;
+    let member = &plan.members[id];
     let new = member.object;
     let sending = member.sending.unwrap_or(plan.behaviour.sending);
     if member.is_hook || member.is_tombstone || withheld(set, member).is_some() {
@@ -49,10 +51,19 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
     match set.applier {
         Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Some(plain),
         Applier::Bootstrap | Applier::Agent | Applier::Assisted => None,
-        // What OLM and ZTP send is not the manifest as it is written.
+        Applier::Olm if new.is_crd() => Some(Updating {
+            merge: Merge::Replace,
+            ..plain
+        }),
+        // What else OLM and ZTP send is not the manifest as it is written.
         Applier::Olm | Applier::Ztp => None,
+        Applier::Cvo if follows_own_tombstone(plan, id) => None,
         Applier::Cvo => Some(Updating {
             merge: Merge::ChosenFields,
+            doubt: old
+                .spec()
+                .get("ttlSecondsAfterFinished")
+                .map(|_| "`ttlSecondsAfterFinished` has removed the old one by then"),
             ..plain
         }),
         Applier::Helm if is_reinstalled(set, member) => None,
@@ -76,6 +87,16 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
         Applier::ArgoCd => by_argo_cd(set, old, new, merge),
         Applier::Flux => by_flux(set, old, new),
     }
+}
+
+/// Whether an upgrade deletes the object before it gets to this manifest, which then creates it anew.
+fn follows_own_tombstone(plan: &Plan, member: MemberId) -> bool {
+    let object = plan.object(member);
+    let key = Key::new(object.group_kind(), &object.namespace, &object.name);
+    plan.upgrade().is_some_and(|upgrade| {
+        plan.tombstones_of(key, member)
+            .any(|tombstone| upgrade.precedes(tombstone, member))
+    })
 }
 
 /// Whether the object is deleted with its old release, and then created for the new one.

@@ -385,18 +385,33 @@ impl<'a> Model<'a> {
 
     /// Whether what a link lacks is sure to be missing from the cluster too.
     pub fn is_proven_absent(&self, link: &Link<'a>) -> bool {
-        let presence = match link.need.requirement {
-            Requirement::Kind { group, kind } => self
-                .kinds
-                .of_platform(group, kind)
-                .map(|known| known.presence),
-            Requirement::Object(key) => self.platform_object(key),
-        };
+        let presence = self.presence(link.need.requirement);
         self.plan.is_whole_platform
             && !self.plan.members[link.consumer].is_tombstone
             && !presence.is_some_and(|presence| {
                 presence.arrives == Arrival::Bootstrap || presence.maker.is_empty()
             })
+    }
+
+    /// Whether nothing but this set is known to bring what a link needs: not the cluster, its
+    /// bootstrap, another set or another component.
+    pub fn is_left_to_set(&self, link: &Link<'a>) -> bool {
+        let requirement = link.need.requirement;
+        !matches!(link.resolution, Resolution::Cluster(_))
+            && self.presence(requirement).is_none_or(|presence| {
+                presence.arrives != Arrival::Bootstrap && self.should_bring(presence)
+            })
+            && !matches!(self.in_other_set(requirement), Resolution::Elsewhere(..))
+    }
+
+    /// When and where the platform provides it, if it does.
+    pub fn presence(&self, requirement: Requirement<'a>) -> Option<Presence> {
+        match requirement {
+            Requirement::Kind { group, kind } => {
+                Some(self.kinds.of_platform(group, kind)?.presence)
+            }
+            Requirement::Object(key) => self.platform_object(key),
+        }
     }
 
     fn in_other_set(&self, requirement: Requirement<'a>) -> Resolution<'a> {

@@ -10,6 +10,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::base::wording;
+use crate::diagnostic::Diagnostic;
+use crate::kube::manifest::Object;
 
 pub const FEATURE_SETS: [&str; 5] = [
     "Default",
@@ -20,6 +22,17 @@ pub const FEATURE_SETS: [&str; 5] = [
 ];
 
 const MAJORS: [u8; 2] = [4, 5];
+
+const DEFAULT_PROFILE: &str = "self-managed-high-availability";
+
+pub struct AnnotationFault<'a> {
+    pub object: &'a Object,
+    pub finding: Diagnostic,
+    /// The message without the object's name. Faults with the same one are merged.
+    pub problem: String,
+    /// Whether this is why no cluster gets the object.
+    pub keeps_out: bool,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Condition<'a> {
@@ -100,6 +113,17 @@ impl<'a> Condition<'a> {
             }
         }
         variants
+    }
+
+    /// Whether a cluster that is installed with no options gets the object. It has every
+    /// capability. None where that depends on a feature gate, whose state the manifests do not show.
+    pub fn reaches_default_cluster(&self) -> Option<bool> {
+        let is_allowed =
+            allows(&self.profiles, DEFAULT_PROFILE) && allows(&self.feature_sets, FEATURE_SETS[0]);
+        if is_allowed && !self.gates.is_empty() {
+            return None;
+        }
+        Some(is_allowed)
     }
 
     /// What keeps the object out of that cluster, if anything does.

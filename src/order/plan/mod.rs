@@ -10,16 +10,17 @@ mod update;
 
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use absence::{Absence, FindAbsence};
 pub use advice::{Advice, Lateness, Reordering, WhichToMove};
-pub use condition::{ClusterObstacle, ClusterVariant, Condition, FEATURE_SETS};
+pub use condition::{AnnotationFault, ClusterObstacle, ClusterVariant, Condition, FEATURE_SETS};
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step, Timing};
 pub use update::{Merge, Updating, Withheld};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;
+use crate::kube::needs::Key;
 use crate::set::{Input, Set};
 
 /// An index into [`Plan::members`].
@@ -33,6 +34,7 @@ pub struct Plan<'a> {
     pub members: Vec<Member<'a>>,
     install: Schedule,
     upgrade: Option<Schedule>,
+    tombstones_by_name: FxHashMap<&'a str, Vec<MemberId>>,
     /// Objects that it leaves out. If that is a mistake, `diagnostics` says so.
     pub dropped: Vec<&'a Object>,
     /// Namespaces that exist without a manifest, because the applier creates them or runs in them.
@@ -54,6 +56,9 @@ pub struct Plan<'a> {
     pub replaces_conversion_services: bool,
     /// Set for an applier that deletes some of what it creates.
     pub find_absence: Option<FindAbsence>,
+    /// The mistakes in the annotations that decide which clusters get an object. How much one
+    /// matters depends on what needs the object, so a rule reports them.
+    pub annotation_faults: Vec<AnnotationFault<'a>>,
     /// The problems that it runs into as it loads the files.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -108,6 +113,8 @@ pub struct Behaviour<'a> {
     pub is_platform_component: bool,
     /// Whether the names of the files decide the order in which their objects are sent.
     pub orders_by_file_name: bool,
+    /// Whether the applier stops at a CRD that the server stores and never establishes.
+    pub awaits_crds: bool,
     /// The text that starts a placeholder, which the applier replaces with a value.
     pub placeholder: Option<&'static str>,
 }
@@ -170,6 +177,7 @@ impl<'a> Plan<'a> {
             members: Vec::new(),
             install: Schedule::default(),
             upgrade: None,
+            tombstones_by_name: FxHashMap::default(),
             dropped: Vec::new(),
             own_namespaces: Vec::new(),
             own_groups: &[],
@@ -179,6 +187,7 @@ impl<'a> Plan<'a> {
             is_for_older_clusters: false,
             replaces_conversion_services: false,
             find_absence: None,
+            annotation_faults: Vec::new(),
             diagnostics: Vec::new(),
         }
     }
@@ -192,8 +201,13 @@ impl<'a> Plan<'a> {
     }
 
     pub fn add(&mut self, member: Member<'a>) -> MemberId {
+        let id = self.members.len();
+        if member.is_tombstone {
+            let named = self.tombstones_by_name.entry(&member.object.name);
+            named.or_default().push(id);
+        }
         self.members.push(member);
-        self.members.len() - 1
+        id
     }
 
     /// Takes a file as kubectl would, and returns its objects.
@@ -327,6 +341,17 @@ impl<'a> Plan<'a> {
         self.members[first].input.path().display().to_string()
     }
 
+    /// The tombstones of an object that some cluster gets together with `member`.
+    pub fn tombstones_of(&self, key: Key, member: MemberId) -> impl Iterator<Item = MemberId> {
+        let named = self.tombstones_by_name.get(key.name).into_iter().flatten();
+        named.copied().filter(move |&id| {
+            let object = self.object(id);
+            object.is(key.group_kind())
+                && (key.namespace.is_empty() || object.namespace == key.namespace)
+                && self.coexist(id, member)
+        })
+    }
+
     pub fn tombstones(&self) -> impl Iterator<Item = &'a Object> {
         self.members
             .iter()
@@ -335,7 +360,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The members that are created, as opposed to deleted.
-    pub fn created(&self) -> impl Iterator<Item = (MemberId, &'a Object)> {
+    pub fn created(&self) -> impl Iterator<Item = (MemberId, &'a Object)> + Clone {
         self.members
             .iter()
             .enumerate()

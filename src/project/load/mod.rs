@@ -30,10 +30,11 @@ use crate::base::paths::absolute;
 use crate::base::wording;
 use crate::config::Programs;
 use crate::diagnostic::Diagnostic;
+use crate::kube::manifest::{File, Lists};
 use crate::kube::target::{Platform, Target, Version};
 use crate::lock::Synced;
-use crate::order::applier::detect_platform;
 use crate::order::applier::install_folder::ConfigFile;
+use crate::order::applier::{detect_platform, render_cvo_template};
 use crate::render::{InCluster, Job, flux, helm, jsonnet};
 use crate::set::existing::ExistingNames;
 use crate::set::source_map::Rendering;
@@ -191,6 +192,9 @@ impl Gathered {
         if entry.is_merged {
             merge(&mut self.inputs);
         }
+        if applier == Applier::Cvo {
+            read_items_as_fields(&mut self.inputs);
+        }
         for (argument, path) in entry.plain_paths() {
             let job = &Job { argument, ..*job };
             match (applier, Folder::new(path, job.files)) {
@@ -242,6 +246,17 @@ impl Gathered {
 
 fn is_installer_config(input: &Input) -> bool {
     ConfigFile::of(&input.file.source).is_some()
+}
+
+/// The CVO expands no list, so to it `items` is a field like any other.
+fn read_items_as_fields(inputs: &mut [Input]) {
+    for input in inputs {
+        if input.file.lists().next().is_some() {
+            let source = Arc::clone(&input.file.source);
+            let rendered = render_cvo_template(&source);
+            input.file = Arc::new(File::read_with(source, rendered.as_deref(), Lists::ByKind));
+        }
+    }
 }
 
 /// Makes one folder of all the PATHs. Of two files with one name, the one that is copied later

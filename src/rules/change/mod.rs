@@ -12,12 +12,8 @@ mod setting;
 mod unchecked_change;
 pub mod update_refused;
 
-use std::path::PathBuf;
-
-use rustc_hash::FxHashSet;
-
-use crate::base::source::Span;
-use crate::diagnostic::{Diagnostic, Rule};
+use super::replace_with_proven;
+use crate::diagnostic::Diagnostic;
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 
@@ -36,22 +32,10 @@ pub(super) fn check(
     removed: &[removal::Removed],
     diagnostics: &mut Vec<Diagnostic>,
 ) {
-    let proven = pruned_provider::check(model);
-    let replaced: FxHashSet<_> = proven.iter().map(rule_and_place).collect();
-    diagnostics.retain(|found| replaced.is_empty() || !replaced.contains(&rule_and_place(found)));
-    diagnostics.extend(proven);
-
+    replace_with_proven(diagnostics, pruned_provider::check(model));
     diagnostics.extend(data_loss::check(model, removed));
     diagnostics.extend(left_behind::check(model, removed));
     diagnostics.extend(crd_change::check(model));
     diagnostics.extend(update_refused::check(model));
     diagnostics.extend(unchecked_change::check(model));
-}
-
-fn rule_and_place(found: &Diagnostic) -> (Rule, PathBuf, Span) {
-    (
-        found.rule,
-        found.location.path().to_owned(),
-        found.location.span,
-    )
 }

@@ -84,16 +84,16 @@ fn report(model: &Model, member: MemberId, refused: &Refused) -> Diagnostic {
     found
 }
 
-/// "spec.selector.matchLabels[app] changes from `a` to `b`, and spec.selector is immutable".
-pub fn explain(new: &Object, refusal: &UpdateRefusal) -> String {
-    let UpdateRefusal { field, reason, .. } = refusal;
+/// "spec.selector.matchLabels[app] changes from `a` to `b`".
+pub fn describe_change(new: &Object, refusal: &UpdateRefusal) -> String {
+    let field = &refusal.field;
     let field = if field.is_empty() {
         "the object"
     } else {
         field
     };
     let [from, to] = [&refusal.old, &refusal.new].map(|side| shown(new, side));
-    let change = match (refusal.old.is_set, refusal.new.is_set, from, to) {
+    match (refusal.old.is_set, refusal.new.is_set, from, to) {
         (true, true, Some(from), Some(to)) if from != to => {
             format!("{field} changes from `{from}` to `{to}`")
         }
@@ -102,15 +102,19 @@ pub fn explain(new: &Object, refusal: &UpdateRefusal) -> String {
         (true, false, Some(from), _) => format!("{field}, which was `{from}`, is removed"),
         (true, false, ..) => format!("{field} is removed"),
         _ => format!("{field} changes"),
-    };
+    }
+}
+
+/// "spec.selector.matchLabels[app] changes from `a` to `b`, and spec.selector is immutable".
+pub fn explain(new: &Object, refusal: &UpdateRefusal) -> String {
+    let (change, reason) = (describe_change(new, refusal), &refusal.reason);
     match &refusal.cause {
         RefusalCause::Transition | RefusalCause::Rule(_) => format!("{change}, and {reason}"),
         RefusalCause::LeftBehind(_) => {
-            format!(
-                "{change}, but the live object keeps what the manifest leaves out, and {reason}"
-            )
+            format!("{change}, but the live object keeps what the update leaves out, and {reason}")
         }
         RefusalCause::Emptied => {
+            let field = &refusal.field;
             format!("server-side apply turns the emptied {field} into a null, and {reason}")
         }
         RefusalCause::StoredVersion => format!("it drops a version, and {reason}"),
@@ -129,6 +133,12 @@ fn help(new: &Object, refused: &Refused) -> String {
             "set {field} to a value that fits. To remove it, first apply it with the value that it has in the \
              cluster, and then remove it with this change"
         ),
+        RefusalCause::LeftBehind(field) if refused.updating.merge == Merge::ChosenFields => {
+            format!(
+                "an update copies only some fields, and they do not fit the rest at {field}: undo the change, or give \
+             the object a new name and have the old one deleted"
+            )
+        }
         RefusalCause::LeftBehind(field) => {
             format!("set {field} to a value that fits, or to `null` to clear it")
         }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::invalid_manifest::nameless;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::Scope;
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
@@ -58,15 +58,22 @@ fn without_namespace<'a>(
         [only] => format!("add `namespace: {}` to its metadata", only.name),
         _ => "set `metadata.namespace`".to_owned(),
     };
-    let message = format!(
+    let mut message = format!(
         "{object} has no namespace, and {} supplies none",
         behaviour.actor
     );
-    Some(
-        object
-            .error(Rule::NamespaceRequired, object.name_span(), message)
-            .help(help),
-    )
+    let mut severity = Severity::Error;
+    if model.plan.members[member].is_tombstone {
+        message += ", so this finds nothing to delete";
+        severity = Severity::Warning;
+    }
+    let found = object.diagnostic(
+        Rule::NamespaceRequired,
+        severity,
+        object.name_span(),
+        message,
+    );
+    Some(found.help(help))
 }
 
 /// Where no CRD tells the scope of a kind, the other objects of the set are a sign of it.

@@ -6,10 +6,13 @@ use rustc_hash::FxHashSet;
 use super::stub;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
+use crate::order::applier::is_named_after_stub;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Order, Schedule, WhichToMove};
+use crate::rules::change::is_added;
 use crate::rules::order::behind_wait::{self, Wait};
 use crate::rules::with_reordering;
+use crate::validate::update::Old;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let mut seen = FxHashSet::default();
@@ -24,7 +27,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     let object = model.object(stub);
     let install = model.plan.install();
-    let awaited = &install.step(install.place(stub)).awaits;
+    let awaited = stub::operators(model, stub);
     let operator = *awaited.iter().rfind(|&&operator| {
         model
             .plan
@@ -37,8 +40,17 @@ fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
         .iter()
         .filter(|&&other| model.plan.coexist(other, operator));
     let (severity, outcome) = if !is_behind(install, operator, stub) {
+        let upgrade = model.plan.upgrade()?;
+        // If releases have shipped in this order, something else must report to the stub.
+        let is_certain = (is_newly_placed(model, stub) || is_newly_placed(model, operator))
+            && is_named_after_stub(model.object(operator), object)
+            && coexisting.all(|&other| is_behind(upgrade, other, stub));
         (
-            Severity::Warning,
+            if is_certain {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
             "an install recovers, but every upgrade hangs there",
         )
     } else if coexisting.all(|&other| is_behind(install, other, stub)) {
@@ -66,6 +78,14 @@ fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
         stub,
         WhichToMove::Second,
     ))
+}
+
+/// Whether the change that is checked adds the object, or moves it to another file.
+fn is_newly_placed(model: &Model, member: MemberId) -> bool {
+    match Old::previous(model, member) {
+        Some(old) => old.object.source.file_name() != model.object(member).source.file_name(),
+        None => is_added(model, model.key(member)),
+    }
 }
 
 /// Whether the operator is applied only once the wait at the stub is over.

@@ -33,6 +33,24 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         .collect()
 }
 
+/// The pull specs that the release build replaces.
+pub fn replaced_images(model: &Model) -> Vec<String> {
+    let mut images = Vec::new();
+    for input in model
+        .set
+        .inputs
+        .iter()
+        .filter(|it| it.is_image_references())
+    {
+        for root in yaml::roots(&input.file.source.text) {
+            let tags = field(field(&root, "spec"), "tags").items().iter();
+            images.extend(tags.map(|tag| source_of(tag).text().to_owned()));
+        }
+    }
+    images.retain(|image| !image.is_empty());
+    images
+}
+
 /// The build replaces `0.0.1-snapshot-<key>` by the version that some image declares for that key.
 fn unknown_version(file: &File) -> Option<Diagnostic> {
     const MARK: &str = "0.0.1-snapshot-";

@@ -5,13 +5,16 @@ mod clusteroperator_missing;
 mod clusteroperator_order;
 mod image_references;
 mod install_mode;
+mod kept_fields;
 pub mod machine_config;
 pub mod olm_bundle;
 pub mod olm_subscription;
 mod release_annotation;
 pub mod run_level_order;
 pub mod scc;
+mod second_pass;
 pub mod stub;
+pub mod tombstone;
 
 use crate::diagnostic::Diagnostic;
 use crate::order::links::Model;
@@ -27,8 +30,11 @@ pub fn check_payload(model: &Model) -> Vec<Diagnostic> {
         clusteroperator_missing::check,
         clusteroperator_order::check,
         image_references::check,
+        kept_fields::check,
         release_annotation::check,
         run_level_order::check,
+        second_pass::check,
+        tombstone::check,
     ];
     checks.into_iter().flat_map(|check| check(model)).collect()
 }

@@ -13,9 +13,18 @@ use crate::set::Applier;
 use crate::set::naming::{self, PayloadName};
 use crate::yaml;
 
+/// What the release build replaces by the release's version.
+pub const RELEASE_VERSION: &str = "0.0.1-snapshot";
+
 /// The set's ClusterOperator stubs.
 pub fn all<'m>(model: &'m Model) -> impl Iterator<Item = MemberId> + 'm {
     model.of_kind(kind::CLUSTER_OPERATOR).map(|(id, _)| id)
+}
+
+/// The Deployments of which one is taken to report to the stub.
+pub fn operators<'m>(model: &'m Model, stub: MemberId) -> &'m [MemberId] {
+    let install = model.plan.install();
+    &install.step(install.place(stub)).awaits
 }
 
 /// The operator of a release component that ships no stub at all. Of several workloads, one with

@@ -70,7 +70,7 @@ fn is_new(model: &Model, link: &Link, provider: MemberId) -> bool {
         Requirement::Kind { group, kind } => model.kinds.of_platform(group, kind).is_some(),
         Requirement::Object(key) => model.platform_object(key).is_some(),
     };
-    link.need.when <= When::Request && !is_of_platform && is_added(model, model.key(provider))
+    link.need.when <= When::Start && !is_of_platform && is_added(model, model.key(provider))
 }
 
 impl<'m, 'a> LateProvider<'m, 'a> {

@@ -47,14 +47,7 @@ fn report(model: &Model, group: &[(&str, &Link)], should_suggest: bool) -> Diagn
 }
 
 fn help(model: &Model, name: &str, should_suggest: bool) -> String {
-    if should_suggest
-        && model
-            .plan
-            .tombstones()
-            .any(|tombstone| tombstone.is_namespace() && tombstone.name == name)
-    {
-        "that Namespace is marked for deletion: remove or move what lives in it".to_owned()
-    } else if model.platform_object(Key::of_namespace(name)).is_some() {
+    if model.platform_object(Key::of_namespace(name)).is_some() {
         "add the Namespace: OpenShift expects these manifests to create it".to_owned()
     } else if should_suggest && let Some(meant) = similar_namespace(model, name) {
         wording::did_you_mean(meant)

@@ -3,6 +3,7 @@
 //!
 //! Follows `limitranger` and `serviceaccount` in Kubernetes' `plugin/pkg/admission`.
 
+use super::pod::containers_mut;
 use super::{admit_pod, defaulted};
 use crate::base::source::Span;
 use crate::kube::formats::quantity;
@@ -147,14 +148,6 @@ pub fn pod<'a>(
         mount_token(spec);
     }
     Some(pod)
-}
-
-fn containers_mut(spec: &mut Node) -> impl Iterator<Item = &mut Node> {
-    let lists = spec
-        .entries_mut()
-        .iter_mut()
-        .filter(|list| matches!(&*list.key, "containers" | "initContainers"));
-    lists.flat_map(|list| list.value.items_mut())
 }
 
 fn mount_token(spec: &mut Node) {

@@ -12,7 +12,8 @@ mod pod;
 mod storage;
 mod workload;
 
-pub use pod::admit_pod;
+pub use decode::decode;
+pub use pod::{admit_pod, bind_host_ports};
 pub use storage::normalise_data_source;
 pub use workload::generate_job_selector;
 
@@ -22,7 +23,7 @@ use crate::yaml::{Node, Value};
 /// The value as the server holds it after decoding and defaulting. What admission adds is not in
 /// it.
 pub fn defaulted(written: &Node, shape: SchemaShape) -> Node {
-    let mut value = decode::decode(written, shape);
+    let mut value = decode(written, shape);
     fill(&mut value, shape);
     value
 }

@@ -74,12 +74,8 @@ fn pod_spec(spec: &mut Node) {
 /// A Pod gets these, and a template does not.
 fn pod(spec: &mut Node) {
     default(spec, [("enableServiceLinks", true.into())]);
-    let has_host_network = spec["hostNetwork"].is_true();
-    let lists = spec
-        .entries_mut()
-        .iter_mut()
-        .filter(|list| matches!(&*list.key, "containers" | "initContainers"));
-    for container in lists.flat_map(|list| list.value.items_mut()) {
+    bind_host_ports(spec);
+    for container in containers_mut(spec) {
         if let Some(resources) = container.get_mut("resources") {
             for limit in resources["limits"].clone().entries() {
                 resources
@@ -87,12 +83,27 @@ fn pod(spec: &mut Node) {
                     .or_insert(&limit.key, limit.value.value.clone());
             }
         }
-        if has_host_network && let Some(ports) = container.get_mut("ports") {
-            for port in ports.items_mut() {
-                default_from(port, "hostPort", "containerPort");
-            }
+    }
+}
+
+/// Under `hostNetwork`, a port with no `hostPort` binds its `containerPort`.
+pub fn bind_host_ports(spec: &mut Node) {
+    if !spec["hostNetwork"].is_true() {
+        return;
+    }
+    for ports in containers_mut(spec).filter_map(|container| container.get_mut("ports")) {
+        for port in ports.items_mut() {
+            default_from(port, "hostPort", "containerPort");
         }
     }
+}
+
+pub(super) fn containers_mut(spec: &mut Node) -> impl Iterator<Item = &mut Node> {
+    let lists = spec
+        .entries_mut()
+        .iter_mut()
+        .filter(|list| matches!(&*list.key, "containers" | "initContainers"));
+    lists.flat_map(|list| list.value.items_mut())
 }
 
 /// An image with neither a tag nor a digest is `latest`.

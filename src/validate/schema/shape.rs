@@ -52,6 +52,22 @@ impl<'a> SchemaShape<'a> {
         self.0.node["format"].text()
     }
 
+    /// Whether Go can read the value into this field, going by its type alone.
+    pub fn takes_type_of(self, value: &Node) -> bool {
+        // These are written in more than one way.
+        if value.is_null() || matches!(self.format(), "int-or-string" | "quantity" | "byte") {
+            return true;
+        }
+        match self.0.node["type"].text() {
+            "string" => value.as_str().is_some(),
+            "integer" => value.as_int().is_some(),
+            "boolean" => value.as_bool().is_some(),
+            "array" => value.is_sequence(),
+            "object" => value.is_mapping(),
+            _ => true,
+        }
+    }
+
     /// The name of the Go struct that holds the value, such as `Container`.
     pub fn go_struct(self) -> Option<&'a str> {
         let is_struct = self.is_built_in() && self.0.node["properties"].is_mapping();

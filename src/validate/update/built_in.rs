@@ -3,6 +3,8 @@
 
 use std::cell::RefCell;
 
+use rustc_hash::FxHashSet;
+
 use super::change::FieldChange;
 use super::kinds::{self, ClusterFacts};
 use super::merge::merge;
@@ -26,27 +28,38 @@ pub struct BuiltIn<'a> {
     pub storage_class: Option<&'a Object>,
 }
 
+/// An object after an update that the server takes.
+pub struct Applied {
+    /// What the manifest does not spell out has the empty span.
+    pub live: Object,
+    /// The edits to the manifest that the live object does not get.
+    pub lost_edits: Vec<UpdateRefusal>,
+}
+
+/// An object before and after the merge, each with its defaults.
+struct Merged {
+    shape: SchemaShape<'static>,
+    stored: Node,
+    /// `stored`, with the empty span everywhere.
+    live: Node,
+    merged: Node,
+}
+
 impl BuiltIn<'_> {
     /// `last` is the manifest that was applied before the new one.
     pub fn refusals(&self, last: &Node) -> Vec<UpdateRefusal> {
         let old = self.old.object;
         let new = self.new;
         let version = self.target.version;
-        // Another version has other fields, and the conversion between them is not known here.
-        if old.version != new.version {
-            return Vec::new();
-        }
-        let Some(shape) = SchemaShape::of_built_in(new, version) else {
+        let Some(Merged {
+            shape,
+            stored,
+            live,
+            merged,
+        }) = self.merged(last)
+        else {
             return Vec::new();
         };
-        let mut stored = self.admitted(&old.root, shape);
-        if new.is(kind::JOB) && !self.old.is_dump() {
-            defaults::generate_job_selector(&mut stored);
-        }
-        // The spans of the merged object must all be in the new file.
-        let live = stored.moved_to(Span::default());
-        let merged = self.admitted(&merge(self.how, &live, last, new, shape), shape);
-
         let refusals = RefCell::default();
         let root = FieldChange::root(
             [&stored, &merged],
@@ -72,6 +85,56 @@ impl BuiltIn<'_> {
         found
     }
 
+    pub fn applied(&self) -> Option<Applied> {
+        let old = self.old.object;
+        let Merged {
+            shape,
+            stored,
+            merged,
+            ..
+        } = self.merged(&old.root)?;
+        let wanted = self.admitted(&self.new.root, shape);
+        let places = [old.name_span(), self.new.name_span()];
+        let missing = RefCell::default();
+        FieldChange::root([&merged, &wanted], places, shape, &missing).immutable();
+        let missing: FxHashSet<String> = missing.take().into_iter().map(|it| it.field).collect();
+        let edits = RefCell::default();
+        FieldChange::root([&stored, &wanted], places, shape, &edits).immutable();
+        let mut lost_edits = edits.take();
+        // What only the server or a default fills in is no edit.
+        lost_edits.retain(|edit| {
+            let is_written = edit.old.span != Span::default() || edit.new.span != Span::default();
+            is_written && missing.contains(&edit.field)
+        });
+        Some(Applied {
+            live: self.new.with_root(merged),
+            lost_edits,
+        })
+    }
+
+    /// None where the fields of the two objects are not known.
+    fn merged(&self, last: &Node) -> Option<Merged> {
+        let (old, new) = (self.old.object, self.new);
+        // Another version has other fields, and the conversion between them is not known here.
+        if old.version != new.version {
+            return None;
+        }
+        let shape = SchemaShape::of_built_in(new, self.target.version)?;
+        let mut stored = self.admitted(&old.root, shape);
+        if new.is(kind::JOB) && !self.old.is_dump() {
+            defaults::generate_job_selector(&mut stored);
+        }
+        // The spans of the merged object must all be in the new file.
+        let live = stored.moved_to(Span::default());
+        let merged = self.admitted(&merge(self.how, &live, last, new, shape), shape);
+        Some(Merged {
+            shape,
+            stored,
+            live,
+            merged,
+        })
+    }
+
     fn admitted(&self, written: &Node, shape: SchemaShape) -> Node {
         let mut object = defaults::defaulted(written, shape);
         match self.new.group_kind() {
@@ -84,10 +147,17 @@ impl BuiltIn<'_> {
 
     /// An update also gets the checks of a new object, and what the merge has left in it may fail
     /// them.
-    fn left_behind(&self, root: &FieldChange, live: Node, merged: Node) -> Option<UpdateRefusal> {
-        // The server itself clears the fields that do not fit a Service's new type.
-        if !matches!(self.how, Merge::ThreeWay | Merge::ServerSide) || self.new.is(kind::SERVICE) {
+    fn left_behind(
+        &self,
+        root: &FieldChange,
+        live: Node,
+        mut merged: Node,
+    ) -> Option<UpdateRefusal> {
+        if self.how == Merge::Replace {
             return None;
+        }
+        if self.new.is(kind::SERVICE) {
+            kinds::drop_fields_of_old_type(&live["spec"], merged.or_insert_mapping("spec"));
         }
         let after = self.errors_on_create(merged);
         if after.is_empty() {

@@ -6,7 +6,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::chosen_fields;
+use super::cvo;
 use crate::kube::manifest::Object;
 use crate::order::plan::Merge;
 use crate::validate::schema::SchemaShape;
@@ -28,7 +28,7 @@ pub fn merge(how: Merge, live: &Node, last: &Node, new: &Object, shape: SchemaSh
         }
         .value(live, last, &new.root, shape),
         Merge::Replace => new.root.clone(),
-        Merge::ChosenFields => chosen_fields::merge(live, new),
+        Merge::ChosenFields => cvo::merge(live, new, shape),
     }
 }
 

@@ -3,8 +3,8 @@
 
 mod built_in;
 mod change;
-mod chosen_fields;
 mod custom;
+mod cvo;
 mod kinds;
 mod merge;
 mod old;
@@ -12,6 +12,8 @@ mod refusal;
 
 use std::sync::OnceLock;
 
+pub use built_in::Applied;
+pub use cvo::is_typed as is_typed_by_cvo;
 pub use kinds::dropped_stored_version;
 pub use old::{Old, OldOrigin};
 pub use refusal::{RefusalCause, Side, UpdateRefusal};
@@ -22,7 +24,7 @@ use crate::kube::kind::{self, STORAGE_CLASS};
 use crate::kube::manifest::{Object, is_envelope};
 use crate::kube::needs::Key;
 use crate::order::links::{Model, crd_versions};
-use crate::order::plan::{MemberId, Updating};
+use crate::order::plan::{MemberId, Merge, Updating};
 use crate::yaml::Node;
 use built_in::BuiltIn;
 use custom::Custom;
@@ -59,7 +61,7 @@ impl<'m, 'a> Updates<'m, 'a> {
     pub fn refused(&self, member: MemberId, old: Old<'a>) -> Option<Refused<'a>> {
         let model = self.model;
         let new = self.model.object(member);
-        if old.object.root == new.root {
+        if old.object.root == new.root && !matches!(old.origin, OldOrigin::Itself) {
             return None;
         }
         let updating = model.updating(member, old.object)?;
@@ -84,6 +86,20 @@ impl<'m, 'a> Updates<'m, 'a> {
             updating,
             refusals,
         })
+    }
+
+    /// What the live object is once the member is applied over `old`. None for a custom resource,
+    /// and where the applier sends no update.
+    pub fn applied_over(&self, member: MemberId, old: Old<'a>) -> Option<Applied> {
+        let updating = self.model.updating(member, old.object)?;
+        let new = self.model.object(member);
+        self.built_in(old, new, updating.merge).applied()
+    }
+
+    /// The refusals of a built-in object that lies within a member, and that `how` sends over its
+    /// old self.
+    pub fn of_embedded(&self, old: Old<'a>, new: &'a Object, how: Merge) -> Vec<UpdateRefusal> {
+        self.built_in(old, new, how).refusals(&old.object.root)
     }
 
     /// What `crd` finds wrong with the member, beyond what the set's own CRD does. None if it lacks
@@ -112,25 +128,10 @@ impl<'m, 'a> Updates<'m, 'a> {
     ) -> Vec<UpdateRefusal> {
         let model = self.model;
         let new = self.model.object(member);
-        let how = updating.merge;
         let mut refusals = if new.built_in_versions.is_empty() {
             self.custom_refusals(member, old, updating, last)
         } else {
-            let class = Key::new(STORAGE_CLASS, "", new.spec()["storageClassName"].text());
-            let class = if new.is(kind::PERSISTENT_VOLUME_CLAIM) {
-                model.manifest(class)
-            } else {
-                None
-            };
-            let storage_class = class.filter(|class| class.root.get("provisioner").is_some());
-            BuiltIn {
-                old,
-                new,
-                how,
-                target: model.set.target,
-                storage_class,
-            }
-            .refusals(last)
+            self.built_in(old, new, updating.merge).refusals(last)
         };
         refusals.retain(|found| {
             !model.is_unknown(old.object, found.old.span) && !model.is_unknown(new, found.new.span)
@@ -150,6 +151,22 @@ impl<'m, 'a> Updates<'m, 'a> {
             }
         }
         refusals
+    }
+
+    fn built_in(&self, old: Old<'a>, new: &'a Object, how: Merge) -> BuiltIn<'a> {
+        let class = Key::new(STORAGE_CLASS, "", new.spec()["storageClassName"].text());
+        let class = if new.is(kind::PERSISTENT_VOLUME_CLAIM) {
+            self.model.manifest(class)
+        } else {
+            None
+        };
+        BuiltIn {
+            old,
+            new,
+            how,
+            target: self.model.set.target,
+            storage_class: class.filter(|class| class.root.get("provisioner").is_some()),
+        }
     }
 
     fn custom_refusals(

@@ -27,6 +27,8 @@ pub enum OldOrigin<'a> {
     Existing,
     /// Another manifest of it is applied first, by this set or an earlier one.
     Duplicate,
+    /// The same manifest, as an earlier pass or an earlier release applied it.
+    Itself,
 }
 
 impl<'a> Old<'a> {
@@ -102,7 +104,7 @@ impl<'a> Old<'a> {
             OldOrigin::Previous(state, created) | OldOrigin::Moved(state, created) => {
                 state.location(created, span)
             }
-            OldOrigin::Existing | OldOrigin::Duplicate => self.object.at(span),
+            OldOrigin::Existing | OldOrigin::Duplicate | OldOrigin::Itself => self.object.at(span),
         }
     }
 
@@ -112,7 +114,7 @@ impl<'a> Old<'a> {
             OldOrigin::Previous(state, old) | OldOrigin::Moved(state, old) => {
                 state.set(old.set).rendering.as_ref()
             }
-            OldOrigin::Existing | OldOrigin::Duplicate => None,
+            OldOrigin::Existing | OldOrigin::Duplicate | OldOrigin::Itself => None,
         };
         rendering.map_or_else(
             || text.to_owned(),

@@ -4,14 +4,12 @@
 //! Follows `pkg/manifest/manifest.go` in openshift/library-go. The capabilities are those of
 //! `config/v1/types_cluster_version.go` in openshift/api.
 
-use std::collections::BTreeMap;
-
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
-use crate::order::plan::{Condition, FEATURE_SETS, Member, Plan};
+use crate::order::plan::{AnnotationFault, Condition, FEATURE_SETS, Member, MemberId, Plan};
 use crate::set::Input;
 use crate::yaml::{Entry, Node};
 
@@ -69,6 +67,8 @@ struct Mistake {
     problem: String,
     help: String,
     edit: Option<Edit>,
+    /// Whether the CVO leaves the object out only after it has laid out its task graph.
+    is_filtered_late: bool,
 }
 
 fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Mistake {
@@ -79,12 +79,14 @@ fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Mist
         problem,
         help: help.into(),
         edit: None,
+        is_filtered_late: false,
     }
 }
 
 /// Adds the objects that some cluster gets to the plan, and reports those that a mistake keeps out
-/// of every cluster.
-pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
+/// of every cluster. Returns the members that directly follow a Job which is never applied, and
+/// splits the payload all the same.
+pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) -> Vec<MemberId> {
     let unprofiled: Vec<&Object> = objects
         .iter()
         .map(|(object, _)| *object)
@@ -93,15 +95,18 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
     // A heuristic. If most objects name no profile, the folder most likely predates profiles, or
     // gets them as it is built. Leaving those objects out would leave little to check.
     let requires_profile = unprofiled.len() * 2 <= objects.len();
-    let mut mistakes: Vec<(&Object, Mistake)> = Vec::new();
+    let mut after_skipped_job = Vec::new();
     for &(object, input) in objects {
         let annotations = object.annotations();
-        let other_mistakes = annotations
-            .entries()
-            .iter()
-            .filter_map(misspelt_key)
-            .chain(misused_delete(object));
-        mistakes.extend(other_mistakes.map(|mistake| (object, mistake)));
+        for entry in annotations.entries() {
+            if let Some(mistake) = misspelt_key(entry) {
+                let keeps_out = is_misspelt_profile(entry);
+                plan.annotation_faults.push(mistake.of(object, keeps_out));
+            }
+        }
+        if let Some(mistake) = misused_delete(object) {
+            plan.annotation_faults.push(mistake.of(object, false));
+        }
         // A heuristic. Some operators keep the manifests that HyperShift applies beside their own,
         // and give them no profile so that the CVO skips them. Only the file's name shows that this
         // is on purpose.
@@ -126,12 +131,11 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
             Ok(None) => plan.dropped.push(object),
             Err(mistake) => {
                 // A typo in the profile's key has been reported already, and says more.
-                let is_explained = annotations
-                    .entries()
-                    .iter()
-                    .any(|entry| intended_key(entry).is_some_and(|key| key.starts_with(INCLUDE)));
-                if !is_explained {
-                    mistakes.push((object, mistake));
+                if !annotations.entries().iter().any(is_misspelt_profile) {
+                    if mistake.is_filtered_late && object.is(kind::JOB) {
+                        after_skipped_job.push(plan.members.len());
+                    }
+                    plan.annotation_faults.push(mistake.of(object, true));
                 }
                 plan.dropped.push(object);
             }
@@ -141,7 +145,7 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
         plan.diagnostics
             .push(mostly_unprofiled(&unprofiled, objects.len()));
     }
-    plan.diagnostics.extend(group(mistakes));
+    after_skipped_job
 }
 
 fn mostly_unprofiled(unprofiled: &[&Object], total: usize) -> Diagnostic {
@@ -174,36 +178,20 @@ fn mostly_unprofiled(unprofiled: &[&Object], total: usize) -> Diagnostic {
     }))
 }
 
-fn group(mistakes: Vec<(&Object, Mistake)>) -> impl Iterator<Item = Diagnostic> {
-    let mut groups: BTreeMap<(String, usize), Vec<_>> = BTreeMap::new();
-    for (index, (object, mistake)) in mistakes.into_iter().enumerate() {
-        // A finding carries one edit, so each that can be repaired stands alone.
-        let key = (
-            mistake.problem.clone(),
-            if mistake.edit.is_some() {
-                index
-            } else {
-                usize::MAX
+impl Mistake {
+    fn of(self, object: &Object, keeps_out: bool) -> AnnotationFault<'_> {
+        let message = format!("{object} {}", self.problem);
+        let finding = object.diagnostic(Rule::ReleaseAnnotation, self.severity, self.span, message);
+        AnnotationFault {
+            object,
+            finding: Diagnostic {
+                edit: self.edit,
+                ..finding.help(self.help)
             },
-        );
-        let message = format!("{object} {}", mistake.problem);
-        let diagnostic = object
-            .diagnostic(
-                Rule::ReleaseAnnotation,
-                mistake.severity,
-                mistake.span,
-                message,
-            )
-            .help(mistake.help);
-        groups.entry(key).or_default().push((
-            Diagnostic {
-                edit: mistake.edit,
-                ..diagnostic
-            },
-            format!("so does {object}"),
-        ));
+            problem: self.problem,
+            keeps_out,
+        }
     }
-    groups.into_values().filter_map(Diagnostic::merge)
 }
 
 fn annotations_span(object: &Object) -> Span {
@@ -284,7 +272,11 @@ fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition
             '+',
             "capability",
             &CAPABILITIES,
-        )?,
+        )
+        .map_err(|mistake| Mistake {
+            is_filtered_late: true,
+            ..mistake
+        })?,
         gates: signed_items(&annotations[FEATURE_GATE]).collect(),
         majors: majors(object)?,
     }))
@@ -367,6 +359,10 @@ fn intended_key(entry: &Entry) -> Option<&'static str> {
     wording::nearest(&entry.key, KEYS)
 }
 
+fn is_misspelt_profile(entry: &Entry) -> bool {
+    intended_key(entry).is_some_and(|key| key.starts_with(INCLUDE))
+}
+
 fn misspelt_key(entry: &Entry) -> Option<Mistake> {
     let meant = intended_key(entry)?;
     let problem = format!(
@@ -402,6 +398,7 @@ fn misused_delete(object: &Object) -> Option<Mistake> {
         problem: problem.to_owned(),
         help: help.to_owned(),
         edit: None,
+        is_filtered_late: false,
     })
 }
 

@@ -6,16 +6,19 @@
 //! Follows `pkg/payload/task_graph.go` in openshift/cluster-version-operator.
 
 use super::names::{self, OWN_IMAGE};
+use super::operators;
 use crate::kube::kind;
 use crate::order::plan::{Lane, MemberId, Phase, Plan, Step};
 use crate::set::naming::PayloadName;
 
 #[derive(Clone)]
-struct TaskNode {
+pub(super) struct TaskNode {
     /// The run level and the component. None for a name that the CVO cannot parse.
     key: Option<(String, String)>,
-    members: Vec<MemberId>,
+    pub members: Vec<MemberId>,
     is_job: bool,
+    /// Whether a Job that is in the graph, and is never applied, lies directly before it.
+    follows_skipped_job: bool,
 }
 
 impl TaskNode {
@@ -23,13 +26,13 @@ impl TaskNode {
         self.key.as_ref().map(|(level, _)| level.as_str())
     }
 
-    fn component(&self) -> Option<&str> {
+    pub fn component(&self) -> Option<&str> {
         self.key.as_ref().map(|(_, component)| component.as_str())
     }
 
     /// True if an install runs this node and the next one side by side.
     fn installs_beside(&self, next: &Self) -> bool {
-        !self.is_job && !next.is_job
+        !self.is_job && !next.is_job && !next.follows_skipped_job
     }
 
     /// True if an upgrade runs this node and the next one side by side.
@@ -38,8 +41,9 @@ impl TaskNode {
     }
 }
 
-pub fn schedule(plan: &mut Plan) {
-    let nodes = nodes(plan);
+/// `after_skipped_job` is sorted.
+pub fn schedule(plan: &mut Plan, after_skipped_job: &[MemberId]) {
+    let nodes = nodes(plan, after_skipped_job);
     let install = nodes
         .chunk_by(TaskNode::installs_beside)
         .map(|chunk| phase(plan, &nodes, chunk, false))
@@ -52,22 +56,25 @@ pub fn schedule(plan: &mut Plan) {
     plan.schedule_upgrade(upgrade);
 }
 
-fn nodes(plan: &Plan) -> Vec<TaskNode> {
+fn nodes(plan: &Plan, after_skipped_job: &[MemberId]) -> Vec<TaskNode> {
     let mut nodes: Vec<TaskNode> = Vec::new();
     for (id, member) in plan.members.iter().enumerate() {
         let name = names::in_payload(member.input);
         let key = PayloadName::parse(&name)
             .map(|name| (name.level.to_owned(), name.component.to_owned()));
-        let is_job = member.object.is(kind::JOB);
+        let node = TaskNode {
+            key,
+            members: vec![id],
+            is_job: member.object.is(kind::JOB),
+            follows_skipped_job: after_skipped_job.binary_search(&id).is_ok(),
+        };
         match nodes.last_mut() {
-            Some(last) if key.is_some() && last.key == key && !is_job && !last.is_job => {
+            Some(last)
+                if node.key.is_some() && last.key == node.key && last.installs_beside(&node) =>
+            {
                 last.members.push(id);
             }
-            _ => nodes.push(TaskNode {
-                key,
-                members: vec![id],
-                is_job,
-            }),
+            _ => nodes.push(node),
         }
     }
     nodes
@@ -103,7 +110,7 @@ fn lane(plan: &Plan, all: &[TaskNode], node: &TaskNode, is_upgrade: bool) -> Lan
         steps.push(Step {
             members: vec![member],
             awaits: if object.is_cluster_operator() {
-                operators(plan, all, node, member).into()
+                operators::of_stub(plan, all, node, member).into()
             } else {
                 Box::default()
             },
@@ -112,50 +119,4 @@ fn lane(plan: &Plan, all: &[TaskNode], node: &TaskNode, is_upgrade: bool) -> Lan
         });
     }
     Lane { title, steps }
-}
-
-/// The Deployments that report to a stub. This is a heuristic, since nothing records which they
-/// are. It takes the nearest: those of the stub's node, or else of its component, or else of its
-/// folder.
-fn operators(plan: &Plan, all: &[TaskNode], node: &TaskNode, stub: MemberId) -> Vec<MemberId> {
-    let stub_name = plan.object(stub).name.as_str();
-    let mut found = deployments_beside(plan, stub, std::iter::once(node));
-    if found.is_empty() {
-        found = deployments_beside(
-            plan,
-            stub,
-            all.iter()
-                .filter(|other| other.component() == node.component()),
-        );
-    }
-    if found.is_empty() {
-        found = deployments_beside(plan, stub, all.iter());
-        // In a whole release most are other operators.
-        found.retain(|&id| !plan.is_whole_platform || plan.object(id).name.contains(stub_name));
-    }
-    // A component may also ship its operands. OpenShift names an operator after its stub, as in
-    // `cluster-dns-operator` for `dns`, so prefer those with the name of the stub, and then those
-    // with `operator` in theirs.
-    for word in [stub_name, "operator"] {
-        if found.iter().any(|&id| plan.object(id).name.contains(word)) {
-            found.retain(|&id| plan.object(id).name.contains(word));
-        }
-    }
-    found
-}
-
-/// The Deployments of `nodes` that are created in some cluster that also gets `stub`.
-fn deployments_beside<'a>(
-    plan: &Plan,
-    stub: MemberId,
-    nodes: impl Iterator<Item = &'a TaskNode>,
-) -> Vec<MemberId> {
-    let mut deployments = Vec::new();
-    for &id in nodes.flat_map(|node| &node.members) {
-        let member = &plan.members[id];
-        if member.object.is(kind::DEPLOYMENT) && !member.is_tombstone && plan.coexist(id, stub) {
-            deployments.push(id);
-        }
-    }
-    deployments
 }

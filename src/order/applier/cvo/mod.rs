@@ -6,6 +6,7 @@ mod advice;
 mod annotations;
 mod graph;
 mod names;
+mod operators;
 pub mod release;
 mod template;
 mod tombstone;
@@ -13,12 +14,12 @@ mod tombstone;
 use rustc_hash::FxHashMap;
 
 pub use names::{better_payload_names, name_in_payload};
+pub use operators::is_named_after_stub;
 pub use template::render as render_template;
 pub use tombstone::filter_annotations;
 
 use super::skipped;
 use crate::diagnostic::{Rule, Severity};
-use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Plan, Sending};
 use crate::set::{Input, Set};
@@ -33,6 +34,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     accepts_generate_name: false,
     sending: Sending::Plain,
     is_platform_component: true,
+    awaits_crds: true,
     orders_by_file_name: true,
     placeholder: None,
 };
@@ -83,8 +85,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
         .iter()
         .flat_map(|&input| load(&mut plan, input))
         .collect::<Vec<_>>();
-    annotations::select(&mut plan, &objects);
-    graph::schedule(&mut plan);
+    let after_skipped_job = annotations::select(&mut plan, &objects);
+    graph::schedule(&mut plan, &after_skipped_job);
     plan
 }
 
@@ -102,18 +104,6 @@ fn load<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Vec<(&'a Object, &'a Input
             );
             plan.dropped.push(object);
             continue;
-        }
-        if object.is(kind::JOB)
-            && let Some(selector) = object.spec().entry("selector")
-            && !selector.value.is_null()
-        {
-            let diagnostic = object.error(
-                Rule::InvalidValue,
-                selector.key_span,
-                format!("{object} has a selector, which crashes the CVO"),
-            );
-            plan.diagnostics
-                .push(diagnostic.help("remove `spec.selector`: the server sets one"));
         }
         let first = *seen
             .entry((&object.group, &object.kind, &object.namespace, &object.name))

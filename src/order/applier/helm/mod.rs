@@ -39,6 +39,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     accepts_generate_name: true,
     sending: Sending::Plain,
     is_platform_component: false,
+    awaits_crds: false,
     orders_by_file_name: false,
     placeholder: None,
 };

@@ -35,7 +35,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             continue;
         };
         let old = Old::duplicate(model.object(first));
-        if is_updated
+        if (is_updated || model.plan.behaviour.duplicates == Duplicates::Overwrite)
             && let Some(change) =
                 immutable_field::change(model, &updates, member, old, Severity::Error)
         {
@@ -149,7 +149,22 @@ fn against_tombstones(model: &Model) -> Vec<Diagnostic> {
         else {
             continue;
         };
-        let message = format!("{} is both created and marked for deletion", member.object);
+        let is_recreated = model.plan.upgrade().is_some_and(|it| it.precedes(id, live));
+        let (outcome, help) = if is_recreated {
+            (
+                "every upgrade deletes it and creates it anew",
+                "once a release has recreated it, delete this manifest",
+            )
+        } else {
+            (
+                "an upgrade may end without it",
+                "delete one of the two manifests; or, to recreate it, have this one sort first",
+            )
+        };
+        let message = format!(
+            "{} is both created and marked for deletion: {outcome}",
+            member.object
+        );
         let diagnostic =
             member
                 .object
@@ -157,7 +172,7 @@ fn against_tombstones(model: &Model) -> Vec<Diagnostic> {
         diagnostics.push(
             diagnostic
                 .related(model.object(live).at_name(), "created here")
-                .help("delete one of the two manifests"),
+                .help(help),
         );
     }
     diagnostics

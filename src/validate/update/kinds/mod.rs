@@ -23,6 +23,7 @@ pub struct ClusterFacts<'a> {
 }
 
 pub use crd::dropped_stored_version;
+pub use service::drop_fields_of_old_type;
 
 pub fn check(object: &Object, root: &FieldChange, cluster: &ClusterFacts) {
     match (object.group.as_str(), object.kind.as_str()) {

@@ -30,6 +30,44 @@ pub fn service(spec: &FieldChange) {
     }
 }
 
+/// The fields that only some types of Service have, each with those types.
+const FIELDS_BY_TYPE: [(&str, &[&str]); 9] = [
+    ("clusterIP", WITH_ADDRESS),
+    ("clusterIPs", WITH_ADDRESS),
+    ("ipFamilies", WITH_ADDRESS),
+    ("ipFamilyPolicy", WITH_ADDRESS),
+    ("internalTrafficPolicy", WITH_ADDRESS),
+    ("externalTrafficPolicy", WITH_NODE_PORTS),
+    ("allocateLoadBalancerNodePorts", &["LoadBalancer"]),
+    ("healthCheckNodePort", &["LoadBalancer"]),
+    ("loadBalancerClass", &["LoadBalancer"]),
+];
+const WITH_ADDRESS: &[&str] = &["ClusterIP", "NodePort", "LoadBalancer"];
+const WITH_NODE_PORTS: &[&str] = &["NodePort", "LoadBalancer"];
+
+/// Clears what the update leaves as it was, and the new type cannot have.
+///
+/// Follows `dropTypeDependentFields` in Kubernetes' `pkg/registry/core/service/strategy.go`.
+pub fn drop_fields_of_old_type(old: &Node, new: &mut Node) {
+    let new_type = new["type"].text().to_owned();
+    for (field, types) in FIELDS_BY_TYPE {
+        if !types.contains(&new_type.as_str()) && old[field] == new[field] {
+            new.remove(field);
+        }
+    }
+    let is_local = new["externalTrafficPolicy"].text() == "Local";
+    if !is_local && old["healthCheckNodePort"] == new["healthCheckNodePort"] {
+        new.remove("healthCheckNodePort");
+    }
+    if !WITH_NODE_PORTS.contains(&new_type.as_str())
+        && let Some(ports) = new.get_mut("ports")
+    {
+        for port in ports.items_mut() {
+            port.remove("nodePort");
+        }
+    }
+}
+
 fn holds_for_both(spec: &FieldChange, holds: impl Fn(&Node) -> bool) -> bool {
     holds(spec.old) && holds(spec.new)
 }
