@@ -260,6 +260,12 @@ pub fn file_name(path: &Path) -> &str {
     bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid())
 }
 
+/// Whether one of the `spans`, which are sorted and do not overlap, holds all of `range`.
+pub fn is_within(spans: &[Span], range: Range<usize>) -> bool {
+    let after = spans.partition_point(|span| span.range().start <= range.start);
+    after > 0 && range.end <= spans[after - 1].range().end
+}
+
 /// The spaces that a line starts with.
 pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches(' ').len()

@@ -197,6 +197,7 @@ pub fn report<'s>(
         .collect();
     diagnostic::merge_shared_causes(&mut findings);
     diagnostic::merge_hindered(&mut findings);
+    diagnostic::merge_prerequisites(&mut findings);
     for (set, outcome) in checked {
         report.add(set, outcome);
     }

@@ -28,6 +28,7 @@ pub struct WrittenConfig {
     pub platform: Option<Word<Option<Platform>>>,
     pub kubernetes_version: Option<Word<Version>>,
     pub release_name: Option<String>,
+    pub server_side: Option<bool>,
     pub openshift_version: Option<Word<OpenShiftVersion>>,
     pub namespace: Option<String>,
     #[serde(default)]
@@ -70,6 +71,7 @@ pub struct SetSection {
     pub platform: Option<Word<Option<Platform>>>,
     pub kubernetes_version: Option<Word<Version>>,
     pub release_name: Option<String>,
+    pub server_side: Option<bool>,
     pub openshift_version: Option<Word<OpenShiftVersion>>,
     pub namespace: Option<String>,
     #[serde(default)]

@@ -156,6 +156,7 @@ impl ConfigReader<'_> {
             platform,
             kubernetes_version,
             release_name,
+            server_side,
             openshift_version,
             namespace,
             existing,
@@ -167,6 +168,7 @@ impl ConfigReader<'_> {
             platform,
             kubernetes_version,
             release_name,
+            server_side,
             openshift_version,
             namespace,
             existing,
@@ -206,6 +208,7 @@ impl ConfigReader<'_> {
             openshift_version: set.openshift_version.map(|Word(release)| release),
             namespace: set.namespace.clone(),
             release_name: set.release_name.clone(),
+            is_server_side: set.server_side,
             schemas: self.paths(&set.schemas, &node["schemas"])?,
             values: self.paths(&set.values, &node["values"])?,
             ..SettingsLayer::default()

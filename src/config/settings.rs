@@ -67,6 +67,8 @@ pub struct Settings {
     /// For objects that name none: kubectl's `-n`, or a Helm release's namespace.
     pub namespace: Option<String>,
     pub release_name: Option<String>,
+    /// None goes by the repository's scripts.
+    pub is_server_side: Option<bool>,
     /// Helm values files.
     pub values: Vec<PathBuf>,
     /// The variables of Flux whose values only the cluster has.
@@ -121,6 +123,7 @@ pub struct SettingsLayer {
     pub openshift_version: Option<OpenShiftVersion>,
     pub namespace: Option<String>,
     pub release_name: Option<String>,
+    pub is_server_side: Option<bool>,
     pub existing: Vec<PathBuf>,
     pub existing_names: Vec<NamePattern>,
     pub schemas: Vec<PathBuf>,
@@ -158,6 +161,7 @@ impl SettingsLayer {
         };
         below.namespace = self.namespace.clone().or(below.namespace);
         below.release_name = self.release_name.clone().or(below.release_name);
+        below.is_server_side = self.is_server_side.or(below.is_server_side);
         below.existing.extend_from_slice(&self.existing);
         below.existing_names.extend_from_slice(&self.existing_names);
         below.schemas.extend_from_slice(&self.schemas);

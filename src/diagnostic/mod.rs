@@ -2,6 +2,7 @@
 
 mod fingerprint;
 mod group;
+mod prerequisite;
 mod rule;
 
 use std::collections::BTreeSet;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use fingerprint::Fingerprint;
 pub use group::{merge_hindered, merge_shared_causes, retain};
+pub use prerequisite::merge_prerequisites;
 pub use rule::Rule;
 
 use crate::base::source::{Location, Source, Span};
@@ -63,6 +65,8 @@ pub struct Diagnostic {
     pub shared_cause: Option<Box<str>>,
     /// For `unchecked-set`, what stands in the way, if that is not the files themselves.
     pub hindrance: Option<Hindrance>,
+    /// For `unknown-kind`, the well-known operator that the cluster is taken to have.
+    pub prerequisite: Option<&'static str>,
     /// The sets that it was found in, without those of its peers.
     pub sets: Vec<Arc<SetLabel>>,
 }
@@ -182,6 +186,7 @@ impl Diagnostic {
             precedences: Vec::new(),
             shared_cause: None,
             hindrance: None,
+            prerequisite: None,
             sets: Vec::new(),
         }
     }

@@ -2,13 +2,15 @@
 //! `/manifests`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use globset::Glob;
+use globset::{Glob, GlobMatcher};
 use rustc_hash::FxHashSet;
 
 use super::tree::Tree;
 use crate::base::paths::tidy;
-use crate::base::source::file_name;
+use crate::base::source::{Source, Span, file_name};
+use crate::set::copied::PartlyCopied;
 use crate::set::{IMAGE_REFERENCES, has_manifest_extension};
 use crate::system::files::EntryKind;
 
@@ -19,6 +21,16 @@ pub struct Payload {
     pub dockerfile: PathBuf,
     /// Absolute: the folders in the order of their `COPY`, and then the single files.
     pub paths: Vec<PathBuf>,
+    /// The folders among `paths` of which a glob picks the files.
+    pub partly_copied: Vec<PartlyCopied>,
+    /// How many files and folders its `COPY` lines match.
+    copied_count: usize,
+}
+
+/// One source of a `COPY`, and the absolute paths that it matches.
+struct CopySource {
+    name: String,
+    paths: Vec<PathBuf>,
 }
 
 /// Of several Dockerfiles that ship one folder, the one that copies most counts.
@@ -29,7 +41,7 @@ pub fn payloads(tree: &Tree) -> Vec<Payload> {
         .flat_map(|folder| &folder.listing.files)
         .filter(|file| is_dockerfile(file));
     let mut payloads: Vec<Payload> = dockerfiles.filter_map(|file| read(tree, file)).collect();
-    payloads.sort_by_key(|payload| std::cmp::Reverse(payload.paths.len()));
+    payloads.sort_by_key(|payload| std::cmp::Reverse(payload.copied_count));
     let mut seen = FxHashSet::default();
     payloads.retain(|payload| seen.insert(payload.paths[0].clone()));
     payloads
@@ -47,24 +59,93 @@ fn read(tree: &Tree, dockerfile: &Path) -> Option<Payload> {
         .source(&tree.spelling.show(dockerfile))
         .ok()
         .filter(|source| source.text.contains(LABEL))?;
-    let mut paths: Vec<PathBuf> = copied(&source.text)
-        .iter()
-        .flat_map(|name| resolve(tree, dockerfile, name))
-        .collect();
+    let mut sources = Vec::new();
+    for name in copied(&source.text) {
+        let paths = resolve(tree, dockerfile, &name);
+        sources.push(CopySource { name, paths });
+    }
+    let mut paths: Vec<PathBuf> = sources.iter().flat_map(|it| it.paths.clone()).collect();
     paths.retain(|path| {
         tree.folders
             .get(path.as_path())
             .is_none_or(|folder| !folder.has_kustomization())
     });
+    let copied_count = paths.len();
+    let partly_copied = globbed_folders(tree, &source, &sources, &paths);
+    for path in &mut paths {
+        let mut folders = partly_copied.iter().map(|it| &it.folder);
+        if let Some(folder) = folders.find(|it| path.parent() == Some(it))
+            && !tree.files.is_dir(path)
+        {
+            path.clone_from(folder);
+        }
+    }
     paths.sort_by_key(|path| !tree.folders.contains_key(path.as_path()));
-    paths.dedup();
+    let mut seen = FxHashSet::default();
+    paths.retain(|path| seen.insert(path.clone()));
     if paths.is_empty() {
         return None;
     }
     Some(Payload {
         dockerfile: dockerfile.to_owned(),
         paths,
+        partly_copied,
+        copied_count,
     })
+}
+
+/// The folders from which a glob picks files. Each stays one folder, so that a file can be renamed,
+/// added or removed in it. That leaves out one that is also copied whole, and one that a program
+/// would render.
+fn globbed_folders(
+    tree: &Tree,
+    dockerfile: &Arc<Source>,
+    sources: &[CopySource],
+    paths: &[PathBuf],
+) -> Vec<PartlyCopied> {
+    let mut found: Vec<PartlyCopied> = Vec::new();
+    for source in sources.iter().filter(|it| it.is_glob()) {
+        let Some(folder) = source.folder() else {
+            continue;
+        };
+        let is_plain = tree
+            .folders
+            .get(folder)
+            .is_some_and(|it| !it.has_kustomization() && !it.is_chart());
+        if !is_plain
+            || source.paths.iter().all(|path| tree.files.is_dir(path))
+            || paths.iter().any(|path| path == folder)
+            || found.iter().any(|it| it.folder == folder)
+        {
+            continue;
+        }
+        let beside = sources.iter().filter(|it| it.folder() == Some(folder));
+        let start = dockerfile.text.rfind(&source.name).unwrap_or_default();
+        found.push(PartlyCopied {
+            folder: folder.to_owned(),
+            patterns: beside
+                .filter_map(|it| last_part(Path::new(&it.name)))
+                .collect(),
+            place: dockerfile.at(Span::new(start, start + source.name.len())),
+        });
+    }
+    found
+}
+
+impl CopySource {
+    /// `manifests/*` is none: it stands for the whole folder.
+    fn is_glob(&self) -> bool {
+        let name = file_name(Path::new(&self.name));
+        name != "*" && name.contains(['*', '?'])
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        self.paths.first()?.parent()
+    }
+}
+
+fn last_part(pattern: &Path) -> Option<GlobMatcher> {
+    Some(Glob::new(file_name(pattern)).ok()?.compile_matcher())
 }
 
 /// The sources of each `COPY` or `ADD` to `/manifests` in the last stage.
@@ -149,7 +230,7 @@ fn resolve(tree: &Tree, dockerfile: &Path, name: &str) -> Vec<PathBuf> {
 
 /// The last part of `path` may be a pattern.
 fn matching(tree: &Tree, path: &Path) -> Vec<PathBuf> {
-    let Ok(pattern) = Glob::new(file_name(path)).map(|glob| glob.compile_matcher()) else {
+    let Some(pattern) = last_part(path) else {
         return Vec::new();
     };
     let entries = path

@@ -10,6 +10,7 @@ pub mod helmfile;
 pub mod index;
 mod passed_over;
 pub mod resolve;
+pub mod scripts;
 mod sniff;
 mod tree;
 pub mod unlisted;
@@ -19,11 +20,14 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-pub use passed_over::{PassedOver, Reason, by_name, is_fixture};
+pub use passed_over::{PassedOver, Reason, by_name, is_example, is_fixture};
 pub use sniff::{Nature, Sniffed, file as sniff_file, nature_of};
 
+use crate::base::source::file_name;
 use crate::config::Settings;
+use crate::render::kustomization;
 use crate::set::Applier;
+use crate::set::copied::PartlyCopied;
 use crate::system::Files;
 use index::Index;
 use tree::{FolderVerdict, Tree};
@@ -42,6 +46,7 @@ pub struct DiscoveredSet {
     pub found_as: Option<(Applier, String)>,
     /// True if the set's PATHs are copied into one folder before they are applied.
     pub is_merged: bool,
+    pub partly_copied: Vec<PartlyCopied>,
 }
 
 /// The sets in and below `root`, which is absolute, that are left by `left_out` and by the sets of
@@ -79,6 +84,7 @@ pub fn below(
                     ..DiscoveredSet::default()
                 });
             }
+            FolderVerdict::Samples => sets.push(samples(&tree, path)),
             FolderVerdict::Plain => plain.push(path),
         }
     }
@@ -97,7 +103,7 @@ pub fn below(
                 paths: vec![top.to_owned()],
                 skip: group::left_out(&tree, top, &members),
                 found_as: group::applier(&tree, top, &members),
-                is_merged: false,
+                ..DiscoveredSet::default()
             }),
     );
 
@@ -108,6 +114,34 @@ pub fn below(
     (sets, passed_over)
 }
 
+/// The manifests directly in the folder, whether its kustomization lists them or not.
+fn samples(tree: &Tree, folder: &Path) -> DiscoveredSet {
+    let mut skip = group::left_out(tree, folder, &[folder]);
+    skip.retain(|path| !tree.is_manifest(path));
+    skip.extend(kustomization::FILE_NAMES.map(|name| folder.join(name)));
+    skip.extend(tree.templates(folder).map(Path::to_owned));
+    DiscoveredSet {
+        paths: vec![folder.to_owned()],
+        skip,
+        found_as: Some((
+            Applier::Sequential,
+            "samples of the CRDs beside them".to_owned(),
+        )),
+        ..DiscoveredSet::default()
+    }
+}
+
+/// The folder with the CRDs, if this one holds their samples, as kubebuilder lays a project out.
+pub fn crds_of_samples(folder: &Path, files: &Files) -> Option<PathBuf> {
+    if file_name(folder) != "samples" {
+        return None;
+    }
+    let mut places = ["crd/bases", "crd", "crds"]
+        .into_iter()
+        .map(|name| folder.with_file_name(name));
+    places.find(|place| files.is_dir(place))
+}
+
 /// The sets that Dockerfiles make. Their files are marked as taken.
 fn payloads(tree: &mut Tree, index: &Index, left_out: &Settings) -> Vec<DiscoveredSet> {
     let mut sets = Vec::new();
@@ -115,12 +149,18 @@ fn payloads(tree: &mut Tree, index: &Index, left_out: &Settings) -> Vec<Discover
         payload
             .paths
             .retain(|path| !left_out.leaves_out_below(tree.root, path));
-        let within = payload
-            .paths
-            .iter()
-            .flat_map(|path| index.below(path))
-            .flat_map(|(_, listing)| &listing.files);
-        let shipped: Vec<PathBuf> = within.chain(&payload.paths).cloned().collect();
+        let mut shipped = payload.paths.clone();
+        let mut skip = FxHashSet::default();
+        for top in &payload.paths {
+            let is_globbed = payload.partly_copied.iter().any(|it| it.folder == *top);
+            for (folder, listing) in index.below(top) {
+                if is_globbed && folder != top {
+                    skip.insert(folder.to_owned());
+                } else {
+                    shipped.extend_from_slice(&listing.files);
+                }
+            }
+        }
         if shipped.iter().any(|file| tree.is_manifest(file)) {
             tree.taken.extend(shipped);
             let evidence = format!(
@@ -130,9 +170,10 @@ fn payloads(tree: &mut Tree, index: &Index, left_out: &Settings) -> Vec<Discover
             let found_as = Some((Applier::Cvo, evidence));
             sets.push(DiscoveredSet {
                 paths: payload.paths,
-                skip: FxHashSet::default(),
+                skip,
                 found_as,
                 is_merged: true,
+                partly_copied: payload.partly_copied,
             });
         }
     }

@@ -91,9 +91,8 @@ pub fn by_name(folder: &Path, index: &Index) -> Option<Reason> {
         "vendor" | "vendored" | "node_modules" | "third_party" | "third-party" | "_output" => {
             Reason::Vendored
         }
-        "testdata" | "test-data" | "test_data" | "fixtures" | "__fixtures__" | "golden" => {
-            Reason::TestData
-        }
+        "testdata" | "test-data" | "test_data" | "fixtures" | "__fixtures__" | "golden"
+        | "inttest" | "integration-tests" | "e2e-tests" => Reason::TestData,
         "test" | "tests" | "e2e" if !holds_environments(parent, index) => Reason::TestData,
         "bindata" => Reason::ProgramAssets,
         "examples" | "example" | "samples" => Reason::Examples,
@@ -137,14 +136,18 @@ fn has_file(folder: &Path, name: &str, index: &Index) -> bool {
 
 /// Whether the file is test data or vendored code.
 pub fn is_fixture(file: &Path, root: &Path, index: &Index) -> bool {
-    let mut folders = file
+    let mut reasons = reasons_down_to(file.parent().unwrap_or(file), root, index);
+    reasons.any(|it| matches!(it, Reason::TestData | Reason::Vendored))
+}
+
+pub fn is_example(folder: &Path, root: &Path, index: &Index) -> bool {
+    reasons_down_to(folder, root, index).any(|it| it == Reason::Examples)
+}
+
+/// What the names of the folders between `root` and `folder` say, with that of `folder` itself.
+fn reasons_down_to(folder: &Path, root: &Path, index: &Index) -> impl Iterator<Item = Reason> {
+    folder
         .ancestors()
-        .skip(1)
-        .take_while(|above| above.starts_with(root) && *above != root);
-    folders.any(|above| {
-        matches!(
-            by_name(above, index),
-            Some(Reason::TestData | Reason::Vendored)
-        )
-    })
+        .take_while(move |above| above.starts_with(root) && *above != root)
+        .filter_map(|above| by_name(above, index))
 }

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use crate::base::source::Source;
+use regex::Regex;
+
+use crate::base::source::{Source, is_within};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::kubernetes;
@@ -198,6 +200,9 @@ fn nature_by_keys(
     if kinds == ["Template"] && api_versions == ["v1"] {
         return Nature::Template;
     }
+    if has_ytt_code(source) {
+        return Nature::Template;
+    }
     if may_be_filled_in(text) && is_template(&parse(Arc::clone(source), None)) {
         return Nature::Template;
     }
@@ -205,6 +210,21 @@ fn nature_by_keys(
         return Nature::Doubtful;
     }
     Nature::Manifest
+}
+
+/// ytt's code stands in comments, so its templates parse, with the values left empty.
+fn has_ytt_code(source: &Arc<Source>) -> bool {
+    static CODE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)(^ *#@ ?(load\(|def |if |for |overlay/|data/))|[:-] +#@ ")
+            .expect("the pattern is valid")
+    });
+    if !source.text.contains("#@") {
+        return false;
+    }
+    // A manifest may carry a template as text.
+    let strings = parse(Arc::clone(source), None).string_spans();
+    CODE.find_iter(&source.text)
+        .any(|code| !is_within(&strings, code.range()))
 }
 
 fn is_blank(text: &str) -> bool {

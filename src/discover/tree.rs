@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::BUNDLE_ANNOTATIONS;
 use super::index::{Index, Listing, State};
 use super::passed_over::{self, PassedOver, Reason};
 use super::sniff::{self, Nature, Sniffed};
+use super::{BUNDLE_ANNOTATIONS, crds_of_samples};
 use crate::base::paths::tidy;
 use crate::base::source::file_name;
 use crate::config::Settings;
@@ -25,6 +25,7 @@ use crate::yaml;
 
 const POLICY_GENERATOR: GroupKind =
     GroupKind::new("policy.open-cluster-management.io", "PolicyGenerator");
+const SCORECARD: GroupKind = GroupKind::new("scorecard.operatorframework.io", "Configuration");
 
 static GO_DECLARATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^(func|var|const|type)[ (]").expect("the pattern is valid"));
@@ -36,6 +37,8 @@ pub enum FolderVerdict {
     Whole,
     /// Its manifests are a set, perhaps with those of other folders.
     Plain,
+    /// An operator's samples, which lie beside its CRDs.
+    Samples,
 }
 
 /// The folders that discovery looks at. All paths are absolute.
@@ -93,7 +96,7 @@ impl SurveyedFolder<'_> {
         })
     }
 
-    fn is_chart(&self) -> bool {
+    pub fn is_chart(&self) -> bool {
         self.listing.has(CHART)
     }
 }
@@ -140,7 +143,16 @@ impl Surveyor<'_> {
     }
 
     fn sniff(&self, file: &Path) -> Sniffed {
-        sniff::file(&self.spelling.show(file), self.files)
+        let path = self.spelling.show(file);
+        let mut sniffed = sniff::file(&path, self.files);
+        // A file is no template for the placeholders that the config declares.
+        if sniffed.nature == Nature::Template
+            && let Ok(source) = self.files.source(&path)
+            && let Some(text) = self.left_out.placeholders.fill_all(&source.text)
+        {
+            sniffed.nature = sniff::nature_of(&Arc::new(source.with_text(text)));
+        }
+        sniffed
     }
 }
 
@@ -166,7 +178,7 @@ impl<'a> Tree<'a> {
                 entered.push((path, listing));
             } else if left_out.leaves_out(path) {
                 closed = Some(path);
-            } else if let Some(reason) = passed_over::by_name(path, index) {
+            } else if let Some(reason) = reason_by_name(path, index, files) {
                 closed = Some(path);
                 passed_over.push(PassedOver {
                     path: path.to_owned(),
@@ -289,6 +301,8 @@ impl<'a> Tree<'a> {
             } else {
                 FolderVerdict::Nothing
             }
+        } else if !folder.is_chart() && crds_of_samples(path, self.files).is_some() {
+            FolderVerdict::Samples
         } else if folder.is_chart() || folder.has_kustomization() {
             self.judge_rendered(path, folder)
         } else {
@@ -308,7 +322,7 @@ impl<'a> Tree<'a> {
     /// The reason, if what is in the folder looks like manifests and goes to something other than a
     /// cluster.
     fn is_for_other_program(&self, path: &Path, folder: &SurveyedFolder) -> Option<Reason> {
-        if folder.builds_bundle() {
+        if folder.builds_bundle() || self.builds_scorecard(folder) {
             Some(Reason::BundleSource)
         } else if file_name(path) == "podman" && path != self.root && folder.has_kind(kind::POD) {
             Some(Reason::Podman)
@@ -320,6 +334,27 @@ impl<'a> Tree<'a> {
         } else {
             None
         }
+    }
+
+    /// True if the folder's kustomization lists the tests of `operator-sdk scorecard`.
+    fn builds_scorecard(&self, folder: &SurveyedFolder) -> bool {
+        let Some(kustomization) = &folder.listing.kustomization else {
+            return false;
+        };
+        kustomization.paths().any(|path| {
+            let mut beside = self.files_in(path.parent().unwrap_or(path)).iter();
+            beside.any(|(file, sniffed)| file == path && sniffed.has_kind(SCORECARD))
+        })
+    }
+
+    /// True for the `config/default` of a kubebuilder project. Its Makefile installs that, whichever
+    /// overlays build on it.
+    fn is_what_kubebuilder_deploys(&self, path: &Path) -> bool {
+        let project = path
+            .ancestors()
+            .nth(2)
+            .and_then(|top| self.folders.get(top));
+        path.ends_with("config/default") && project.is_some_and(|it| it.listing.has("PROJECT"))
     }
 
     /// True if the folder has the `metadata.yaml` in which `kubectl cluster-compare` lists its
@@ -339,7 +374,7 @@ impl<'a> Tree<'a> {
         // itself, wherever it is.
         if self.is_in_go_package(path) && (folder.is_chart() || self.is_in_go_assets(path)) {
             FolderVerdict::PassOver(Reason::ProgramAssets)
-        } else if self.taken.contains(path) {
+        } else if self.taken.contains(path) && !self.is_what_kubebuilder_deploys(path) {
             FolderVerdict::PassOver(Reason::Included)
         } else if folder
             .listing
@@ -464,6 +499,17 @@ impl<'a> Tree<'a> {
         source.is_ok_and(|source| {
             yaml::roots(&source.text).any(|root| root["type"].text() == "library")
         })
+    }
+}
+
+/// An operator's samples are checked, though they are examples. What lies in their subfolders is not.
+fn reason_by_name(folder: &Path, index: &Index, files: &Files) -> Option<Reason> {
+    if crds_of_samples(folder, files).is_some() {
+        None
+    } else if crds_of_samples(folder.parent()?, files).is_some() {
+        Some(Reason::Examples)
+    } else {
+        passed_over::by_name(folder, index)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Checks a set. The command, the hook and the editor all come through here.
 
 mod guesses;
+mod samples;
 mod scripts;
 pub mod suppress;
 mod values;
@@ -63,6 +64,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
     }
     values::blame(model.set, &mut diagnostics);
     variables::blame(model.set, &mut diagnostics);
+    samples::allow_for(model.set, &mut diagnostics);
     let guessed = guesses::allow_for(model.set, &mut diagnostics);
     scripts::allow_for(model.set, &mut diagnostics);
     sort(&mut diagnostics);

@@ -1,6 +1,6 @@
 //! A folder of plain manifests is often applied by a script that does more than apply it: it fills
-//! in placeholders, or picks the files one by one. No script is read, so the findings that one
-//! could fix say how to tell kubeorder.
+//! in placeholders, or picks the files one by one. Only its plain `kubectl` commands are read, so
+//! the findings that it could fix say how to tell kubeorder.
 
 use crate::base::source::Location;
 use crate::diagnostic::{self, Diagnostic, Rule, Severity};

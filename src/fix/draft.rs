@@ -274,7 +274,8 @@ impl<'a> SetDraft<'a> {
         let mut source = Source::new(path, text);
         source.encoding = like.encoding;
         source.undecodable_at = like.undecodable_at;
-        Arc::new(system::parse(source, Some(self.original.applier)))
+        let file = system::parse(source, Some(self.original.applier));
+        self.original.placeholders.reread(Arc::new(file))
     }
 
     /// Replaces a file's text. Without `ids`, its objects keep their ids, unless their number

@@ -14,9 +14,10 @@ const OPERATOR_WORDS: [&str; 4] = ["operator", "controller", "crd", "crds"];
 const COMMON_WORDS: [&str; 6] = ["chart", "charts", "helm", "k8s", "kube", "kubernetes"];
 /// A shorter word matches a part of some API group by chance.
 const SHORTEST_SIGN: usize = 4;
+const INSTALLERS: &str = include_str!("../../schemas/installers.tsv");
 
 static GROUPS_BY_NAME: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
-    let table = rows(include_str!("../../schemas/installers.tsv"));
+    let table = rows(INSTALLERS);
     table
         .flat_map(|[names, groups]| names.split(' ').map(move |name| (name, groups)))
         .collect()
@@ -104,6 +105,23 @@ pub fn is_listed_group(group: &str) -> bool {
     domains(group).any(|domain| LISTED_GROUPS.contains(domain))
 }
 
+/// What to call the operator that serves a group. None if it is not a well-known one.
+pub fn operator_name(group: &str) -> Option<&'static str> {
+    for domain in domains(group) {
+        let mut named = rows(include_str!("../../schemas/operator_names.tsv"));
+        if let Some([_, name]) = named.find(|[listed, _]| *listed == domain) {
+            return Some(name);
+        }
+        let mut installers = rows(INSTALLERS);
+        if let Some([names, _]) =
+            installers.find(|[_, groups]| groups.split(' ').any(|it| it == domain))
+        {
+            return names.split(' ').next();
+        }
+    }
+    None
+}
+
 /// `a.example.com` and `example.com`. Groups of more labels than any real one has are cut short.
 fn domains(group: &str) -> impl Iterator<Item = &str> {
     let above = std::iter::successors(Some(group), |domain| Some(domain.split_once('.')?.1));
@@ -133,8 +151,7 @@ mod tests {
 
     #[test]
     fn no_name_is_listed_twice() {
-        let names =
-            rows(include_str!("../../schemas/installers.tsv")).flat_map(|[names]| names.split(' '));
+        let names = rows(INSTALLERS).flat_map(|[names]| names.split(' '));
         assert_eq!(names.count(), GROUPS_BY_NAME.len());
     }
 }

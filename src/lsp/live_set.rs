@@ -239,6 +239,7 @@ impl Draft {
         } else {
             parse(Source::new(path, text), settings.applier)
         });
+        let typed = settings.placeholders.reread(typed);
         let steady = Arc::clone(if gaps(before) < gaps(&typed) {
             before
         } else {

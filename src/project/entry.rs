@@ -9,7 +9,8 @@ use crate::base::source::file_name;
 use crate::config::Settings;
 use crate::kube::target::Platform;
 use crate::owners::{Cluster, ClusterNaming, Deployed, OwnerTree, SetPlace};
-use crate::render::Renderer;
+use crate::render::{Renderer, kustomization};
+use crate::set::copied::PartlyCopied;
 use crate::set::graph::SetId;
 use crate::set::{Applier, Set};
 use crate::system::{Error, Files};
@@ -38,6 +39,7 @@ pub struct SetEntry {
     pub(super) found_as: Option<(Applier, String)>,
     /// Whether its PATHs are copied into one folder before they are applied.
     pub(super) is_merged: bool,
+    pub(super) partly_copied: Vec<PartlyCopied>,
     /// Whether the owner may not mean this folder: it names only a repository's root, or its
     /// applier does not fit the folder. Such an owner is used only if the user asks for its
     /// applier.
@@ -96,6 +98,7 @@ impl SetEntry {
             is_match: false,
             found_as: None,
             is_merged: false,
+            partly_copied: Vec::new(),
             is_doubtful: false,
             after: Vec::new(),
             survey: OnceLock::new(),
@@ -117,6 +120,7 @@ impl SetEntry {
             is_match: self.is_match,
             found_as: self.found_as.clone(),
             is_merged: self.is_merged,
+            partly_copied: self.partly_copied.clone(),
             is_doubtful: self.is_doubtful,
             after: self.after.clone(),
             ..Self::discovered(settings, self.owner.clone(), files)
@@ -256,7 +260,10 @@ pub(super) fn renderers(
         let pointer = owner
             .and_then(|owner| owner.parts.get(argument))
             .map(|part| &part.pointer);
-        renderers.push(Renderer::of(path, applier, pointer, files));
+        let renderer = Renderer::of(path, applier, pointer, files);
+        // Discovery leaves out the kustomization of a folder whose files it means one by one.
+        let own_file = files.absolute(path).join(kustomization::FILE_NAMES[0]);
+        renderers.push(renderer.filter(|_| !settings.skip.contains(&own_file)));
     }
     renderers
 }

@@ -53,6 +53,7 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     openshift::machine_config::check,
     openshift::olm_bundle::check,
     openshift::olm_subscription::check,
+    openshift::olm_upgrade::check,
     openshift::scc::check,
     openshift::check_payload,
     order::cycle::check,

@@ -25,6 +25,8 @@ pub enum AvoidableFailure {
     BadOutput,
     /// kustomize may not read a file outside the kustomization's folder.
     LoadRestriction,
+    /// What a kustomization lists is missing, and a script seems to make it.
+    MadeByScript,
 }
 
 impl Guess {
@@ -33,7 +35,9 @@ impl Guess {
         match failure {
             AvoidableFailure::WantsValues => self.is_of_values,
             AvoidableFailure::BadOutput => self.lacks_values,
-            AvoidableFailure::LoadRestriction => self.is_of_applier,
+            AvoidableFailure::LoadRestriction | AvoidableFailure::MadeByScript => {
+                self.is_of_applier
+            }
         }
     }
 }
@@ -45,6 +49,7 @@ impl AvoidableFailure {
             Self::WantsValues | Self::BadOutput => {
                 "the chart needs values that nothing here gives it: name them under `sets` or `clusters`"
             }
+            Self::MadeByScript => "it lists files that a script makes: run that before the check",
             Self::LoadRestriction => {
                 "it reads files outside its folder, which not every applier allows: name its `applier` under `sets`"
             }

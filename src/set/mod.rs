@@ -1,5 +1,7 @@
 //! A set: the files that are applied together, read and ready to check.
 
+pub mod commands;
+pub mod copied;
 pub mod existing;
 pub mod graph;
 mod guess;
@@ -30,6 +32,8 @@ use crate::owners::{Cluster, Deployed, Owner, OwnerKind, OwnerTree, Owners, Part
 use crate::secrets::Gate;
 use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::yaml::Node;
+use commands::ApplyCommand;
+use copied::PartlyCopied;
 use existing::{ExistingManifests, ExistingNames};
 use graph::GraphPosition;
 pub use guess::{AvoidableFailure, Guess};
@@ -58,6 +62,7 @@ pub enum Applier {
     Assisted,
     Olm,
     Ztp,
+    K3s,
 }
 
 impl Applier {
@@ -74,6 +79,7 @@ impl Applier {
         Self::Assisted,
         Self::Olm,
         Self::Ztp,
+        Self::K3s,
     ];
 
     /// What applies the set of an owner.
@@ -111,6 +117,7 @@ impl Applier {
             Self::Assisted => "assisted",
             Self::Olm => "olm",
             Self::Ztp => "ztp",
+            Self::K3s => "k3s",
         }
     }
 }
@@ -166,6 +173,14 @@ pub struct Set {
     pub placeholders: Placeholders,
     /// The namespace that the user says objects without one land in.
     pub namespace: Option<String>,
+    /// Whether the user says that kubectl applies the set with `--server-side`.
+    pub is_server_side: Option<bool>,
+    /// The commands of the repository's scripts and instructions that apply some of the set.
+    pub commands: Vec<Arc<ApplyCommand>>,
+    /// The folders of which a Dockerfile copies only some files.
+    pub partly_copied: Vec<PartlyCopied>,
+    /// Whether the set is an operator's samples, of which a user picks one.
+    pub is_samples: bool,
     pub applier: Applier,
     /// Why this applier was picked.
     pub evidence: String,
@@ -302,6 +317,10 @@ impl Set {
             declarations: Vec::new(),
             placeholders: Placeholders::default(),
             namespace: None,
+            is_server_side: None,
+            commands: Vec::new(),
+            partly_copied: Vec::new(),
+            is_samples: false,
             applier,
             evidence: String::new(),
             guess: Guess::default(),

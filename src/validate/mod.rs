@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-pub use embedded::object as embedded_object;
+pub use embedded::{deployments as deployments_of_csv, object as embedded_object};
 pub use verdicts::Verdicts;
 
 use crate::base::source::Span;

@@ -23,7 +23,11 @@ pub fn drop_unfounded(
     if !verdict.diagnostics.is_empty() {
         let unknown = unknown_values(model, object);
         verdict.diagnostics.retain(|found| {
-            (found.rule == Rule::UnknownField || !unknown.contains(&found.location.span))
+            let is_unknown = match found.rule {
+                Rule::UnknownField => model.set.placeholders.is_match(found.location.text()),
+                _ => unknown.contains(&found.location.span),
+            };
+            !is_unknown
                 && !never_reaches_server(model, member, found)
                 && !may_be_patched(model, object, found)
         });
@@ -47,7 +51,7 @@ fn never_reaches_server(model: &Model, member: MemberId, found: &Diagnostic) -> 
 /// parent is not known, a warning about a field that such a patch names is more likely wrong than
 /// right.
 fn may_be_patched(model: &Model, object: &Object, found: &Diagnostic) -> bool {
-    if model.plan.is_patched_later {
+    if model.plan.is_patched_later || model.may_gain_fields(object) {
         return found
             .field
             .as_deref()

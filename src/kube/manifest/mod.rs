@@ -129,6 +129,20 @@ impl File {
         broken.map(|document| self.source.slice(document.span))
     }
 
+    /// Where the objects have a string for a value, in the order of the text.
+    pub fn string_spans(&self) -> Vec<Span> {
+        let mut spans = Vec::new();
+        for object in &self.objects {
+            object.root.walk(&mut |node| {
+                if node.as_str().is_some() {
+                    spans.push(node.span);
+                }
+            });
+        }
+        spans.sort_unstable_by_key(|span| span.start);
+        spans
+    }
+
     /// The `items` key of each list.
     pub fn lists(&self) -> impl Iterator<Item = Span> {
         self.documents

@@ -8,12 +8,14 @@ mod detect;
 mod flux;
 mod helm;
 pub mod install_folder;
+pub mod k3s;
 mod kind_order;
 mod kubectl;
 mod kustomize;
 mod olm;
 pub mod pruning;
 mod rename_advice;
+mod scripted;
 mod skipped;
 mod updating;
 pub mod ztp;
@@ -37,11 +39,13 @@ pub fn plan(set: &Set) -> Plan<'_> {
         Applier::Bootstrap | Applier::Agent | Applier::Assisted => bootstrap::plan(set),
         Applier::Olm => olm::plan(set),
         Applier::Ztp => ztp::plan(set),
+        Applier::K3s => k3s::plan(set),
         Applier::Kustomize => kustomize::plan(set),
         Applier::Helm => helm::plan(set),
         Applier::ArgoCd => argocd::plan(set),
         Applier::Flux => flux::plan(set),
     };
+    scripted::follow(set, &mut plan);
     plan.diagnostics.extend(set.problems().cloned());
     plan
 }

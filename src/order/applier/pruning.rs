@@ -44,6 +44,8 @@ pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>) -> Fate {
         Applier::Bootstrap | Applier::Agent | Applier::Assisted | Applier::Olm | Applier::Ztp => {
             Fate::Kept
         }
+        // k3s prunes what leaves a file, and keeps what was in a file that is deleted.
+        Applier::K3s => Fate::Kept,
         Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Fate::LeftBehind {
             why: "`kubectl apply` deletes nothing",
             help: BY_HAND,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::plan::Plan;
-use crate::set::Input;
+use crate::set::{Input, Set};
 
 /// The inputs whose extension the applier takes. Manifests among the others are reported.
 pub fn by_extension<'a>(
@@ -30,6 +30,32 @@ pub fn by_extension<'a>(
         plan.dropped.extend(&input.file.objects);
     }
     taken
+}
+
+/// The inputs that a Dockerfile puts in the image. Manifests that its globs miss are reported.
+pub fn not_copied<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
+    let mut copied = Vec::new();
+    for input in set.inputs.iter() {
+        let Some(missing) = set.partly_copied.iter().find(|it| it.misses(input.path())) else {
+            copied.push(input);
+            continue;
+        };
+        if input.file.objects.is_empty() {
+            continue;
+        }
+        let message = format!(
+            "{} is never applied: {} does not copy it into the image",
+            input.name(),
+            missing.place.source.file_name()
+        );
+        plan.diagnostics.push(
+            never_applied(input, message)
+                .related(missing.place.clone(), "this does not match it")
+                .help("give it a name that the pattern matches, or widen the pattern"),
+        );
+        plan.dropped.extend(&input.file.objects);
+    }
+    copied
 }
 
 /// Reports manifests in folders that the applier does not enter, with one finding for each folder.

@@ -51,6 +51,10 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
     match set.applier {
         Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Some(plain),
         Applier::Bootstrap | Applier::Agent | Applier::Assisted => None,
+        Applier::K3s => Some(Updating {
+            doubt: Some("the deploy controller recreates it"),
+            ..plain
+        }),
         Applier::Olm if new.is_crd() => Some(Updating {
             merge: Merge::Replace,
             ..plain

@@ -384,6 +384,28 @@ impl<'a> Model<'a> {
                 .trim_start_matches(['"', '\''])
                 .starts_with("ENC[")
     }
+
+    /// Whether anything says what the cluster has. A project that ships manifests is installed in
+    /// clusters that it knows nothing of.
+    pub fn is_cluster_described(&self) -> bool {
+        let set = self.set;
+        set.cluster.is_some()
+            || !set.owners.all().is_empty()
+            || !set.existing.is_empty()
+            || !set.existing_names.0.is_empty()
+            || set.applier.is_installer()
+            || self.plan.behaviour.is_platform_component
+    }
+
+    /// Whether the object is sent with fields that it does not show: a script fills in a line of it,
+    /// or it is generated from a file that is not here.
+    pub fn may_gain_fields(&self, object: &Object) -> bool {
+        object.root["data"].entry(STAND_IN).is_some()
+            || self
+                .set
+                .placeholders
+                .fill_a_line_of(object.source.slice(object.document))
+    }
 }
 
 /// The text of the plan's files that yields no objects.

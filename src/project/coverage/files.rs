@@ -152,6 +152,11 @@ impl Uses {
                 }
             }
         }
+        if set.is_samples {
+            // It only picks from the samples, which are all checked.
+            let own = kustomization::FILE_NAMES.map(|name| self.absolute(&set.paths[0].join(name)));
+            self.accounted.extend(own);
+        }
         // A build reads an excluded file all the same, but its findings are hidden.
         let heeds_exclude =
             set.is_rendered() && !set.paths.iter().any(|path| policy.excludes(path));

@@ -6,7 +6,7 @@ use crate::base::source::file_name;
 use crate::discover::BUNDLE_ANNOTATIONS;
 use crate::kube::kind;
 use crate::order::applier::{
-    detect_controller, detect_openshift_applier, install_folder, is_of_openshift, ztp,
+    detect_controller, detect_openshift_applier, install_folder, is_of_openshift, k3s, ztp,
 };
 use crate::project::SetEntry;
 use crate::render::{CHART, helm};
@@ -26,6 +26,7 @@ pub fn choose(entry: &SetEntry, inputs: &[Input], files: &Files) -> (Applier, St
         return detect_openshift_applier(inputs)
             .or_else(|| of_owner(entry))
             .or_else(|| bundle(inputs, files))
+            .or_else(|| auto_deployed(entry, files))
             .or_else(|| detect_controller(inputs))
             .or_else(|| for_spoke_cluster(entry, inputs, files))
             .or_else(|| piped_chart(entry, inputs))
@@ -48,6 +49,11 @@ fn of_owner(entry: &SetEntry) -> Option<(Applier, String)> {
             owner.object.source.path.display()
         ),
     ))
+}
+
+fn auto_deployed(entry: &SetEntry, files: &Files) -> Option<(Applier, String)> {
+    let folder = k3s::auto_deploy_folder(&files.absolute(entry.settings.paths.first()?))?;
+    Some((Applier::K3s, format!("found {folder}")))
 }
 
 fn piped_chart(entry: &SetEntry, inputs: &[Input]) -> Option<(Applier, String)> {

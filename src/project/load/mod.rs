@@ -2,10 +2,12 @@
 
 mod absent;
 mod applier;
+mod commands;
 mod guess;
 mod leads;
 mod needed;
 mod previous;
+mod samples;
 mod schedule;
 mod selection;
 mod shared;
@@ -122,12 +124,15 @@ impl Loader<'_> {
             declarations: settings.declarations.clone(),
             placeholders: settings.placeholders.clone(),
             namespace: settings.namespace.clone(),
+            is_server_side: settings.is_server_side,
+            partly_copied: entry.partly_copied.clone(),
             evidence,
             ..Set::new(settings.paths.clone(), applier, target)
         };
         if !has_skipped_program.get() {
             require_contents(entry, &set)?;
         }
+        self.add_surroundings(entry, &mut set);
         if platform == Platform::OpenShift {
             set.vendored = vendored::openshift_crds(&set, self.files);
         }
@@ -140,6 +145,22 @@ impl Loader<'_> {
         set.unsynced
             .extend(self.synced.missing_schemas(settings.openshift_version));
         Ok(set)
+    }
+
+    /// Adds what the files around a set that no owner points at say of how it is applied.
+    fn add_surroundings(&self, entry: &SetEntry, set: &mut Set) {
+        for copied in &set.partly_copied {
+            self.files.record_file(copied.place.path());
+        }
+        let is_by_kubectl = matches!(set.applier, Applier::Sequential | Applier::Kustomize);
+        if !is_by_kubectl || entry.settings.applier.is_some() {
+            return;
+        }
+        set.commands = self.shared.commands.of(set, self.files);
+        if let Some(crds) = samples::crds(set, self.files) {
+            set.existing.push(Arc::new(crds));
+            set.is_samples = true;
+        }
     }
 }
 

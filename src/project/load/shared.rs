@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
+use super::commands::KnownCommands;
 use super::survey::KnownSurveys;
 use super::{require_manifests, walk};
 use crate::base::mutex::lock;
@@ -28,6 +29,7 @@ type Catalogs = FxHashMap<(Target, Vec<PathBuf>), Result<Arc<Catalog>, Error>>;
 pub struct Shared {
     existing: FxHashMap<PathBuf, Result<Arc<ExistingManifests>, Error>>,
     catalogs: Mutex<Catalogs>,
+    pub(super) commands: KnownCommands,
     pub programs: Arc<ProgramResults>,
 }
 

@@ -146,7 +146,7 @@ impl Walker<'_> {
     fn found(&self, file: Arc<File>, depth: usize) -> Found {
         Found {
             inputs: vec![Input {
-                file,
+                file: self.settings.placeholders.reread(file),
                 argument: self.argument,
                 depth,
             }],

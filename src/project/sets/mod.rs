@@ -162,7 +162,8 @@ impl SetFinder<'_> {
         drop_taken(&mut owned, &entries);
         owned.retain(|entry| entry.is_applied_by(defaults.applier));
         for entry in &mut owned {
-            entry.is_selected = self.is_within(folder, entry, &defaults);
+            entry.is_selected = self.is_within(folder, entry, &defaults)
+                && !is_example(entry, folder, &found.index);
         }
         entries.extend(owned);
         let (unowned, passed_over) = self.unowned_below(folder, &entries, &found.index, &defaults);
@@ -288,6 +289,7 @@ impl SetFinder<'_> {
             let mut entry = SetEntry::discovered(settings, None, files);
             entry.found_as = set.found_as;
             entry.is_merged = set.is_merged;
+            entry.partly_copied = set.partly_copied;
             entry
         });
         (entries.collect(), passed_over)
@@ -411,6 +413,16 @@ fn drop_taken(others: &mut Vec<SetEntry>, named: &[SetEntry]) {
             .as_ref()
             .is_none_or(|it| !taken.contains(&it.id))
     });
+}
+
+/// Whether an owner and all that it points at lie among the examples below `top`.
+fn is_example(entry: &SetEntry, top: &Path, index: &Index) -> bool {
+    let Some(owner) = &entry.owner else {
+        return false;
+    };
+    let folders = owner.parts.iter().map(|part| part.folder.as_path());
+    let mut places = folders.chain([&*owner.tree.folder]);
+    owner.tree.cluster_name.is_none() && places.all(|it| discover::is_example(it, top, index))
 }
 
 fn is_left_out(file: &Path, top: &Path, index: &Index, settings: &Settings) -> bool {

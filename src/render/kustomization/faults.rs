@@ -52,6 +52,7 @@ pub fn listing_faults(
     boundary: &Boundary,
 ) -> Vec<ListingFault> {
     let search = FaultSearch {
+        tree,
         job,
         folder,
         boundary,
@@ -116,6 +117,7 @@ fn unreadable(sign: &str, problem: Diagnostic) -> ListingFault {
 }
 
 struct FaultSearch<'a> {
+    tree: &'a KustomizationTree,
     job: &'a Job<'a>,
     folder: &'a Folder,
     boundary: &'a Boundary,
@@ -171,6 +173,7 @@ impl FaultSearch<'_> {
             || is_inline(name)
             || self.boundary.excludes(&path)
             || files.exists(&path)
+            || self.tree.ignored_inputs.iter().any(|(it, _)| *it == path)
             || included.any(|folder| path.starts_with(folder))
         {
             return None;

@@ -2,6 +2,7 @@
 
 mod charts;
 mod faults;
+mod made_later;
 mod recipe;
 mod tree;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use charts::{InflatedChart, inflated_charts};
 pub(super) use faults::{FaultNature, ListingFault, listing_faults};
+pub(super) use made_later::are_made_by_script;
 pub(super) use recipe::{add_recipe, list_files};
 pub(super) use tree::{KustomizationTree, UNFETCHABLE};
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::{Listed, ListedAs, PLUGIN_LISTS, file_in, listed_in};
+use super::{Listed, ListedAs, PLUGIN_LISTS, file_in, listed_in, made_later};
 use crate::base::paths::{path_text, tidy};
 use crate::base::source::Location;
 use crate::lock::remote::Remote;
@@ -35,6 +35,9 @@ pub struct KustomizationTree {
     /// The manifests, bases and patches that name nothing on disk: typos, and remote bases where
     /// there is no lock.
     pub absent: Vec<(String, Location)>,
+    /// The files of generators that git ignores and this machine lacks, each with a text to stand in
+    /// for it.
+    pub ignored_inputs: Vec<(PathBuf, String)>,
     /// The addresses that kustomize would fetch.
     pub remotes: Vec<String>,
     /// The paths, as they are listed, that lead out of the boundary.
@@ -109,6 +112,7 @@ impl KustomizationTree {
         for layer in added {
             walk.add_branch(&folder.real, &layer, Purpose::Manifests, true);
         }
+        walk.tree.ignored_inputs = made_later::ignored_inputs(&walk.tree, job);
         walk.tree
     }
 

@@ -18,7 +18,7 @@ use self::origin::without_origin;
 use super::argocd::ApplicationSource;
 use super::boundary::{Boundary, leads_out};
 use super::helm_charts::{Inflater, Kustomizations, Origins};
-use super::kustomization::{self, KustomizationTree, ListingFault, UNFETCHABLE};
+use super::kustomization::{self, FaultNature, KustomizationTree, ListingFault, UNFETCHABLE};
 use super::leniency::{self, Leniency};
 use super::mirror::{Edited, Mirror};
 use super::program::{self, Network};
@@ -274,7 +274,8 @@ impl KustomizeBuild<'_> {
             require_none_included(job, tree)?;
         }
         let has_chart = own.root.is_mapping() && first_chart(self.kustomizations, job).is_some();
-        let built = if is_edited || has_chart || tree.has_synced_copies() {
+        let has_stand_ins = tree.has_synced_copies() || !tree.ignored_inputs.is_empty();
+        let built = if is_edited || has_chart || has_stand_ins {
             self.in_mirror(edited, Remotes::Kept, rendering)?
         } else {
             self.wrapped(resources, rendering)?
@@ -288,17 +289,23 @@ impl KustomizeBuild<'_> {
             }
             return Ok(built);
         }
-        if output.complaint().unmasked().contains("is not in or below") {
+        let is_restricted = output.complaint().unmasked().contains("is not in or below");
+        if is_restricted {
             rendering.avoidable_failure = Some(AvoidableFailure::LoadRestriction);
+        } else if !job.is_for_controller() && kustomization::are_made_by_script(tree, job) {
+            rendering.avoidable_failure = Some(AvoidableFailure::MadeByScript);
         }
         let faults = other_faults.insert(self.listing_faults(rendering));
         let mut finding = failure(self.folder, output, &own.source, tree, rendering, faults)?;
-        if rendering.avoidable_failure.is_some() {
+        if is_restricted {
             // Whether the build fails at all depends on the applier.
             faults.clear();
             if let Some(options) = build_options(job) {
                 finding = for_want_of("--load-restrictor LoadRestrictionsNone", finding, options);
             }
+        }
+        if rendering.avoidable_failure == Some(AvoidableFailure::MadeByScript) {
+            faults.retain(|fault| fault.nature != FaultNature::MissingManifest);
         }
         if is_edited && let Some(owner) = job.owner {
             finding = finding.related(
@@ -383,6 +390,9 @@ impl KustomizeBuild<'_> {
         remotes::redirect(job, self.tree, &mut mirror, &mut edited)?;
         self.require_within_reach(remotes, rendering)?;
         mirror.add_tree(self.tree, boundary);
+        for (path, text) in &self.tree.ignored_inputs {
+            mirror.write(path, text.as_str());
+        }
         let mut leniencies: &[Leniency] = &[];
         if remotes == Remotes::LeftOut {
             remotes::leave_out(self.tree, &mut mirror, &mut edited);

@@ -52,7 +52,7 @@ pub fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
                 );
                 let (severity, help) = if model.set.may_be_scripted() {
                     (
-                        Severity::Warning,
+                        Severity::Note,
                         "set `metadata.name`, unless this file is sent with `kubectl create`",
                     )
                 } else {

@@ -3,16 +3,15 @@
 //! Follows `InstallModeSet.Supports` in operator-framework/api's
 //! `pkg/operators/v1alpha1/clusterserviceversion.go`.
 
+use super::olm_package;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::kind::{self, GroupKind};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 use crate::yaml::Node;
 
-const PACKAGE_MANIFEST: GroupKind =
-    GroupKind::new("packages.operators.coreos.com", "PackageManifest");
 const GLOBAL_GROUP: &str = "global-operators";
 
 /// `operator` is a Subscription or a ClusterServiceVersion, and `group` the only OperatorGroup in
@@ -93,9 +92,9 @@ fn declared_modes<'a>(
     }
     let spec = operator.spec();
     let package = spec["name"].as_str()?;
-    for found in model.anywhere(PACKAGE_MANIFEST) {
-        let status = &found.object.root["status"];
-        if found.object.name != package || status["catalogSource"] != spec["source"] {
+    for found in olm_package::in_catalog(model, operator) {
+        let status = &found.root["status"];
+        if found.name != package {
             continue;
         }
         let channel = spec.get("channel").unwrap_or(&status["defaultChannel"]);
@@ -112,11 +111,7 @@ fn declared_modes<'a>(
             } else {
                 Severity::Warning
             };
-            return Some((
-                found.object,
-                &head["currentCSVDesc"]["installModes"],
-                severity,
-            ));
+            return Some((found, &head["currentCSVDesc"]["installModes"], severity));
         }
     }
     let all = model

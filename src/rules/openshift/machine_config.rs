@@ -17,6 +17,22 @@ use crate::yaml::Node;
 
 const ROLE: &str = "machineconfiguration.openshift.io/role";
 const BUILT_IN_POOLS: [&str; 3] = ["master", "worker", "arbiter"];
+/// Of the user `core`, the MCO changes only the SSH keys and the password hash.
+const FIXED_USER_FIELDS: [&str; 11] = [
+    "gecos",
+    "groups",
+    "homeDir",
+    "noCreateHome",
+    "noLogInit",
+    "noUserGroup",
+    "primaryGroup",
+    "shell",
+    "shouldExist",
+    "system",
+    "uid",
+];
+/// The MCO takes this file as an order to skip its checks, so no config may write it.
+const FORCE_FILE: &str = "/run/machine-config-daemon-force";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let configs: Vec<&Object> = machine_configs(model).collect();
@@ -108,8 +124,7 @@ fn only_at_install(config: &Object) -> Option<Diagnostic> {
     let message = format!(
         "{config} has {what}, which the MCO refuses on a running cluster: the pool degrades"
     );
-    let help =
-        "give it to the installer as an extra manifest, or make the change from a systemd unit";
+    let help = "make the change from a systemd unit or a file with a `data:` source, or give this to the installer as an extra manifest";
     Some(
         config
             .warning(Rule::MachineConfig, span, message)
@@ -139,12 +154,42 @@ fn install_only_section(ignition: &Node) -> Option<(Span, String)> {
             return Some((entry.key_span, format!("`{key}`")));
         }
     }
-    let mut names = ignition["passwd"]["users"]
-        .items()
-        .iter()
-        .filter_map(|user| user.get("name"));
-    let other_user = names.find(|name| name.text() != "core")?;
-    Some((other_user.span, "a user other than `core`".to_owned()))
+    let mut users = ignition["passwd"]["users"].items().iter();
+    let mut files = ignition["storage"]["files"].items().iter();
+    users
+        .find_map(install_only_user)
+        .or_else(|| files.find_map(install_only_file))
+}
+
+fn install_only_user(user: &Node) -> Option<(Span, String)> {
+    let name = user.get("name")?;
+    if name.text() != "core" {
+        return Some((name.span, "a user other than `core`".to_owned()));
+    }
+    let field = user.entries().iter().find(|entry| {
+        let is_empty =
+            entry.value.is_null() || entry.value.is_sequence() && entry.value.items().is_empty();
+        !is_empty && FIXED_USER_FIELDS.contains(&entry.key.as_str())
+    })?;
+    Some((
+        field.key_span,
+        format!("`{}` for the user `core`", field.key),
+    ))
+}
+
+fn install_only_file(file: &Node) -> Option<(Span, String)> {
+    if file["path"].text() == FORCE_FILE {
+        return Some((file["path"].span, format!("the file {FORCE_FILE}")));
+    }
+    let source = file["contents"].entry("source")?;
+    let (scheme, _) = source.value.text().split_once("://")?;
+    if scheme.chars().all(|letter| letter.is_ascii_alphanumeric()) {
+        return Some((
+            source.key_span,
+            format!("a file that is fetched over {scheme}"),
+        ));
+    }
+    None
 }
 
 /// One MachineConfig's version of a file or a unit.

@@ -4,7 +4,7 @@
 //! `pkg/lib/scoped/querier.go` (exactly one OperatorGroup) in
 //! operator-framework/operator-lifecycle-manager.
 
-use super::install_mode;
+use super::{install_mode, olm_package};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift;
@@ -66,11 +66,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             .iter()
             .filter_map(|key| model.manifest(*key))
             .any(|group| group.annotations()[EXCLUDE_GLOBAL].text() == "true");
-        diagnostics.extend(
-            subscriptions
-                .iter()
-                .filter_map(|subscription| catalog(model, subscription, namespace, sees_global)),
-        );
+        for subscription in subscriptions {
+            diagnostics.extend(catalog(model, subscription, namespace, sees_global));
+            diagnostics.extend(olm_package::check(model, subscription));
+        }
     }
     diagnostics
 }

@@ -6,6 +6,7 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::Object;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
+use crate::owners::STAND_IN;
 
 pub fn check(model: &Model, member: MemberId) -> Vec<Diagnostic> {
     let object = model.object(member);
@@ -43,7 +44,7 @@ pub fn check(model: &Model, member: MemberId) -> Vec<Diagnostic> {
 pub fn lacks_key(holder: &Object, wanted: &str) -> bool {
     keys(holder).next().is_some()
         && !is_filled_later(holder)
-        && !keys(holder).any(|key| key == wanted)
+        && !keys(holder).any(|key| key == wanted || key == STAND_IN)
 }
 
 pub fn keys(holder: &Object) -> impl Iterator<Item = &str> {

@@ -3,7 +3,9 @@
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::{kubernetes, openshift};
+use crate::kube::installers::Package;
 use crate::kube::kind;
+use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Resolution};
@@ -35,6 +37,11 @@ fn report(model: &Model, group: &[(&str, &Link)], should_suggest: bool) -> Diagn
     );
     let severity = if model.is_proven_absent(link) {
         Severity::Error
+    } else if model.set.guess.is_of_applier
+        && !model.is_cluster_described()
+        && is_of_operator(name, object)
+    {
+        Severity::Note
     } else {
         Severity::Warning
     };
@@ -44,6 +51,14 @@ fn report(model: &Model, group: &[(&str, &Link)], should_suggest: bool) -> Diagn
         .help(help(model, name, should_suggest))
         .shared_cause(name);
     with_other_consumers(model, diagnostic, group[1..].iter().map(|(_, link)| *link))
+}
+
+/// Whether the namespace is one that an operator is installed in, as `metallb-system` is. It then
+/// comes with that prerequisite.
+fn is_of_operator(namespace: &str, resident: &Object) -> bool {
+    let package = Package(namespace.trim_end_matches("-system"));
+    package.is_listed() && package.is_operator()
+        || resident.built_in_versions.is_empty() && package.brings(&resident.group)
 }
 
 fn help(model: &Model, name: &str, should_suggest: bool) -> String {

@@ -7,6 +7,8 @@ mod template;
 
 use std::sync::Arc;
 
+pub use service_version::deployments;
+
 use super::schema::{Catalog, CrdOrigin};
 use super::verdicts::Terms;
 use crate::base::source::{Source, Span};

@@ -47,6 +47,25 @@ pub fn check(
     diagnostics
 }
 
+/// The Deployments that OLM makes of the ClusterServiceVersion.
+pub fn deployments(csv: &Object) -> Vec<Object> {
+    let mut deployments = Vec::new();
+    for item in csv.spec()["install"]["spec"]["deployments"].items() {
+        if let Some(name) = item.get("name")
+            && let Some(root) = manifest("apps/v1", "Deployment", name, item, "spec")
+        {
+            deployments.push(Object::new(
+                &csv.source,
+                root,
+                csv.document,
+                "apps/v1",
+                "Deployment",
+            ));
+        }
+    }
+    deployments
+}
+
 /// The manifest that OLM makes of an item, whose field `body` it takes over.
 fn manifest(api_version: &str, kind: &str, name: &Node, item: &Node, body: &str) -> Option<Node> {
     let mut root = yaml::ABSENT.clone();

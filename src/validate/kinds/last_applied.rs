@@ -28,7 +28,11 @@ pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
     let warning = object
         .warning(Rule::InvalidValue, object.name_span(), message)
         .field("metadata.annotations")
-        .help("use server-side apply (`kubectl apply --server-side`, or ServerSideApply=true in Argo CD)");
+        .shared_cause(ANNOTATION)
+        .help(
+            "apply it with `kubectl apply --server-side`, and say so with `server-side: true` in .kubeorder.yaml; \
+             or set ServerSideApply=true in Argo CD",
+        );
     Some(warning)
 }
 

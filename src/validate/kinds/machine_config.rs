@@ -8,6 +8,7 @@
 use std::sync::LazyLock;
 
 use super::field::FieldCursor;
+use super::systemd_unit::{self, UnitFault};
 use crate::base::wording;
 use crate::kube::formats::{ABSOLUTE_PATH, decode_base64};
 use crate::yaml::{self, Node};
@@ -120,13 +121,23 @@ fn ignition(config: FieldCursor) {
             &UNIT_TYPES,
             "end it with its type, such as `.service` or `.timer`",
         );
+        unit_contents(unit.at("contents"));
         for dropin in unit.list("dropins") {
+            unit_contents(dropin.at("contents"));
             has_suffix(
                 dropin.at("name").required(),
                 &["conf"],
                 "end it with `.conf`",
             );
         }
+    }
+}
+
+fn unit_contents(contents: FieldCursor) {
+    if let Some(UnitFault { line, problem }) = contents.text().and_then(systemd_unit::first_fault) {
+        contents.fail_key(format_args!(
+            "is no unit that Ignition reads: its line {line} {problem}"
+        ));
     }
 }
 

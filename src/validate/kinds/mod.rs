@@ -34,6 +34,7 @@ mod selector;
 mod server_side;
 mod service;
 mod storage;
+mod systemd_unit;
 #[cfg(test)]
 mod tests;
 mod volume_driver;

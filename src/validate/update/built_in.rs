@@ -37,7 +37,7 @@ pub struct Applied {
 }
 
 /// An object before and after the merge, each with its defaults.
-struct Merged {
+struct MergeSides {
     shape: SchemaShape<'static>,
     stored: Node,
     /// `stored`, with the empty span everywhere.
@@ -51,7 +51,7 @@ impl BuiltIn<'_> {
         let old = self.old.object;
         let new = self.new;
         let version = self.target.version;
-        let Some(Merged {
+        let Some(MergeSides {
             shape,
             stored,
             live,
@@ -87,7 +87,7 @@ impl BuiltIn<'_> {
 
     pub fn applied(&self) -> Option<Applied> {
         let old = self.old.object;
-        let Merged {
+        let MergeSides {
             shape,
             stored,
             merged,
@@ -113,7 +113,7 @@ impl BuiltIn<'_> {
     }
 
     /// None where the fields of the two objects are not known.
-    fn merged(&self, last: &Node) -> Option<Merged> {
+    fn merged(&self, last: &Node) -> Option<MergeSides> {
         let (old, new) = (self.old.object, self.new);
         // Another version has other fields, and the conversion between them is not known here.
         if old.version != new.version {
@@ -127,7 +127,7 @@ impl BuiltIn<'_> {
         // The spans of the merged object must all be in the new file.
         let live = stored.moved_to(Span::default());
         let merged = self.admitted(&merge(self.how, &live, last, new, shape), shape);
-        Some(Merged {
+        Some(MergeSides {
             shape,
             stored,
             live,

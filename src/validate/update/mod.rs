@@ -23,6 +23,7 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::{self, STORAGE_CLASS};
 use crate::kube::manifest::{Object, is_envelope};
 use crate::kube::needs::Key;
+use crate::kube::target::Target;
 use crate::order::links::{Model, crd_versions};
 use crate::order::plan::{MemberId, Merge, Updating};
 use crate::yaml::Node;
@@ -94,12 +95,6 @@ impl<'m, 'a> Updates<'m, 'a> {
         let updating = self.model.updating(member, old.object)?;
         let new = self.model.object(member);
         self.built_in(old, new, updating.merge).applied()
-    }
-
-    /// The refusals of a built-in object that lies within a member, and that `how` sends over its
-    /// old self.
-    pub fn of_embedded(&self, old: Old<'a>, new: &'a Object, how: Merge) -> Vec<UpdateRefusal> {
-        self.built_in(old, new, how).refusals(&old.object.root)
     }
 
     /// What `crd` finds wrong with the member, beyond what the set's own CRD does. None if it lacks
@@ -205,6 +200,18 @@ impl<'m, 'a> Updates<'m, 'a> {
         self.catalog
             .get_or_init(|| Catalog::bundled(self.model.set.target))
     }
+}
+
+/// What the server refuses when a built-in object that is no member of a set replaces `old`.
+pub fn refusals_of_replacing(old: &Object, new: &Object, target: Target) -> Vec<UpdateRefusal> {
+    let update = BuiltIn {
+        old: Old::duplicate(old),
+        new,
+        how: Merge::Replace,
+        target,
+        storage_class: None,
+    };
+    update.refusals(&old.root)
 }
 
 /// Turns into warnings the errors of a custom resource that the server overlooks in an update,

@@ -23,6 +23,7 @@ mod names_within;
 mod never_finishes;
 mod openshift;
 mod owners;
+mod projects;
 mod references;
 mod rendering;
 mod resource_sets;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 const TWO_SETS: (&str, &str) = (
     ".kubeorder.yaml",
-    "{version: 1, sets: [{paths: [apps]}, {paths: [base]}]}",
+    "{version: 1, existing: [{kind: Namespace, name: shop}], sets: [{paths: [apps]}, {paths: [base]}]}",
 );
 
 fn object(api_version: &str, kind: &str, name: &str, spec: &str) -> String {

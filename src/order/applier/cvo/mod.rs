@@ -60,7 +60,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
     if is_own {
         plan.components.push("version");
     }
-    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(|input| {
+    let copied = skipped::not_copied(&mut plan, set);
+    let (near, far): (Vec<_>, Vec<_>) = copied.into_iter().partition(|input| {
         input.depth <= 1 || plan.is_whole_platform && release::is_below_root(input)
     });
     skipped::too_deep(&mut plan, far, "move them up, beside the other manifests");

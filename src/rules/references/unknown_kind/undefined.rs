@@ -3,6 +3,7 @@
 
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::installers;
 use crate::kube::manifest::OLM;
 use crate::order::links::{Link, Model};
 use crate::rules::group_by;
@@ -53,9 +54,22 @@ pub fn finding<'a>(
         _ if object.group == OLM => diagnostic
             .help("these need OLM: pass --platform openshift, or list its CRDs as existing")
             .shared_cause(OLM),
-        Some(operator) => diagnostic
-            .related(operator.location.clone(), "its operator may bring the CRD")
-            .help(beside_operator(model, first)),
+        Some(operator) => {
+            let mut diagnostic = diagnostic;
+            // A script that installs an operator and then uses it waits in between.
+            if model.set.may_be_scripted() && !is_proven {
+                diagnostic.severity = Severity::Note;
+            }
+            diagnostic
+                .related(operator.location.clone(), "its operator may bring the CRD")
+                .help(beside_operator(model, first))
+        }
+        None if !is_proven
+            && !model.is_cluster_described()
+            && let Some(name) = installers::operator_name(&object.group) =>
+        {
+            diagnostic.into_prerequisite(name)
+        }
         None => without_operator(model, diagnostic, &object.group),
     };
     let others = links.iter().filter(|link| link.consumer != first.consumer);

@@ -162,10 +162,7 @@ fn a_generated_name_is_no_error_where_kubectl_create_may_send_it() {
         "post-install/a.yaml",
         settings("a").replace("name:", "generateName:"),
     )]);
-    assert_eq!(
-        folder.findings(&[]),
-        ["warning invalid-manifest post-install/a.yaml"]
-    );
+    assert_eq!(folder.json(&[])["diagnostics"][0]["severity"], "note");
     assert_eq!(
         folder.findings(&["post-install"]),
         ["error invalid-manifest post-install/a.yaml"]

@@ -147,3 +147,60 @@ fn an_operator_group_must_ask_for_a_mode_that_the_operator_has() {
         &["warning olm-subscription a.yaml"],
     );
 }
+
+#[test]
+#[ignore = "needs git"]
+fn an_upgrade_may_not_change_the_selector_of_a_deployment() {
+    let folder = bundle(CSV);
+    folder.commit_as_first();
+    let relabelled = CSV.replace("app: shop", "app: store");
+    let next = relabelled.replace("v1.0.0", "v1.1.0");
+    for (csv, severity) in [
+        (&next, "error"),
+        (&relabelled, "warning"),
+        (
+            &next
+                .replace("Name: manager", "Name: next")
+                .replace("- name: manager", "- name: next"),
+            "",
+        ),
+    ] {
+        folder.write("bundle/manifests/csv.yaml", csv);
+        let mut found = folder.findings(&["--since", "HEAD"]);
+        found.retain(|it| it.contains("update-refused"));
+        let first_word = found.first().and_then(|it| it.split(' ').next());
+        assert_eq!(first_word.unwrap_or_default(), severity, "{csv}");
+    }
+}
+
+#[test]
+fn a_subscription_is_held_to_the_packages_of_its_catalog() {
+    let package = object(
+        "packages.operators.coreos.com/v1",
+        "PackageManifest",
+        "name: shop, namespace: openshift-marketplace",
+        "status: {catalogSource: redhat-operators, channels: [{name: stable}]}",
+    );
+    for (spec, expected) in [
+        ("source: redhat-operators, name: shop, channel: stable", ""),
+        (
+            "source: redhat-operators, name: shop, channel: fast",
+            "error olm-subscription a.yaml",
+        ),
+        (
+            "source: redhat-operators, name: shoop",
+            "warning olm-subscription a.yaml",
+        ),
+        ("source: community-operators, name: other", ""),
+    ] {
+        let subscription = object(
+            "operators.coreos.com/v1alpha1",
+            "Subscription",
+            "name: shop, namespace: openshift-operators",
+            &format!("spec: {{sourceNamespace: openshift-marketplace, {spec}}}"),
+        );
+        let folder = Folder::new([("a.yaml", &subscription), ("packages.yaml", &package)]);
+        let found = folder.findings(&["--existing", "packages.yaml", "a.yaml"]);
+        assert_eq!(found.join("\n"), expected, "{spec}");
+    }
+}

@@ -140,10 +140,16 @@ fn a_gap_names_the_clusters() {
             ("1.yaml", released(namespace("shop"), narrower)),
             ("2.yaml", plain(config_map("a"))),
         ]);
+        // Only that one is certain to stop a default cluster.
+        let severity = if clusters == "feature set Default" {
+            "error"
+        } else {
+            "warning"
+        };
         assert_eq!(
             found,
             format!(
-                "warning: clusters with {clusters} get ConfigMap shop/a without Namespace shop"
+                "{severity}: clusters with {clusters} get ConfigMap shop/a without Namespace shop"
             )
         );
         expect(
@@ -254,7 +260,7 @@ fn a_tombstone_provides_nothing_and_needs_only_its_kind() {
             ("a.yaml", deleted(namespace("shop"))),
             ("b.yaml", plain(config_map("a"))),
         ],
-        &["warning missing-namespace b.yaml"],
+        &["error missing-namespace b.yaml"],
     );
     expect(
         CVO,

@@ -30,7 +30,22 @@ fn the_ignition_config_is_judged_as_the_mco_does() {
             ),
             "",
         ),
-        (source("https://files.example.com/a"), ""),
+        (
+            source("https://files.example.com/a"),
+            "warning on a running node",
+        ),
+        (
+            "passwd: {users: [{name: core, sshAuthorizedKeys: [a], groups: []}]}".into(),
+            "",
+        ),
+        (
+            "passwd: {users: [{name: core, groups: [wheel]}]}".into(),
+            "warning on a running node",
+        ),
+        (
+            "systemd: {units: [{name: a.service, contents: '[Unit'}]}".into(),
+            "error contents",
+        ),
         (source("data:text/plain;charset=utf-8;base64,aGk="), ""),
         (file("mode: 644"), "error mode"),
         (file("mode: '0644'"), "error mode"),
@@ -66,7 +81,12 @@ fn the_ignition_config_is_judged_as_the_mco_does() {
             format!(
                 "{} {}",
                 found["severity"].as_str().unwrap(),
-                found["field"].as_str().unwrap().rsplit('.').next().unwrap()
+                found["field"]
+                    .as_str()
+                    .unwrap_or("on a running node")
+                    .rsplit('.')
+                    .next()
+                    .unwrap()
             )
         };
         assert_eq!(

@@ -4,6 +4,7 @@ mod bundles;
 mod cvo;
 mod installers;
 mod machines;
+mod passes;
 mod releases;
 mod templates;
 mod workloads;
