@@ -7,6 +7,7 @@ mod cel;
 mod cli;
 mod config;
 mod diagnostic;
+mod diff;
 mod discover;
 mod engine;
 mod fix;

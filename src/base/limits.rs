@@ -17,3 +17,6 @@ pub const SCHEMA_ERRORS: usize = 200;
 pub fn too_large() -> String {
     format!("larger than the limit of {} MiB", FILE_BYTES >> 20)
 }
+
+/// After this long, a comparison of two texts settles for a longer diff.
+pub const DIFF_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);

@@ -32,6 +32,10 @@ pub enum Command {
     Check(CheckArgs),
     /// Show the order, the waits and the dependencies
     Plan(super::plan::PlanArgs),
+    /// Print the objects that would be sent, in apply order, with the values of Secrets hidden
+    Render(SetArgs),
+    /// Show what a change does to the objects, field by field, and whether it will apply
+    Diff(super::diff::DiffArgs),
     /// Repair what can be repaired: order, prefixes, quotes and the ClusterOperator stub
     Fix(super::fix::FixArgs),
     /// Write down what the cluster of the current kubectl context has, for --existing
@@ -124,7 +128,7 @@ fn namespace(name: &str) -> Result<String, String> {
     }
 }
 
-fn severity() -> impl TypedValueParser<Value = Severity> {
+pub fn severity() -> impl TypedValueParser<Value = Severity> {
     PossibleValuesParser::new(Severity::ALL.map(Severity::name)).map(|given| {
         Severity::ALL
             .into_iter()
@@ -228,6 +232,7 @@ impl SetArgs {
             is_commit: false,
             previous: self.previous.clone(),
             since: self.since.clone(),
+            only_change: false,
             switched_off: Vec::new(),
             clusters: self.clusters.clone(),
             config: self.config.clone(),

@@ -76,17 +76,7 @@ pub fn run(args: &CheckArgs) -> Result<RunStatus, CommandError> {
     let fail_on = args.fail_on.unwrap_or(project.fail_on);
     // Freeing a large set takes a while, and the process is about to end.
     std::thread::spawn(move || drop((sets, project)));
-    Ok(
-        if report
-            .diagnostics
-            .iter()
-            .any(|found| found.severity >= fail_on)
-        {
-            RunStatus::Findings
-        } else {
-            RunStatus::Clean
-        },
-    )
+    Ok(sets::status(&report, fail_on))
 }
 
 /// A fault in the config is shown as any finding is, and ends the run.

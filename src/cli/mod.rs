@@ -3,12 +3,14 @@
 mod args;
 mod check;
 mod completions;
+mod diff;
 mod explain;
 mod fix;
 mod lsp;
 mod man;
 mod plan;
 mod progress;
+mod render;
 mod sets;
 mod snapshot;
 mod sync;
@@ -101,6 +103,8 @@ fn execute(cli: Cli) -> Result<RunStatus, CommandError> {
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => check::run(&args),
         Command::Plan(args) => plan::run(&args),
+        Command::Render(args) => render::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Fix(args) => fix::run(&args),
         Command::Snapshot(args) => snapshot::run(&args),
         Command::Sync(args) => sync::run(&args),

@@ -5,7 +5,6 @@ use clap::Args;
 use super::args::SetArgs;
 use super::sets::{self, Failures};
 use super::{CommandError, RunStatus, print};
-use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::applier;
 use crate::order::links::Model;
 use crate::output::plan::{self, Outline, PlanFormat};
@@ -39,8 +38,7 @@ pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
     let sets = sets::read(&project, &mut failures)?;
     let mut outlines = Vec::new();
     for (_, set) in &sets {
-        // That it fails is no more than a guess, and so no reason to fail the plan of the others.
-        if set.failure_by_guess().is_some() && sets.len() > 1 {
+        if sets::is_left_out_by_guess(set, sets.len()) {
             continue;
         }
         match outline(set, args) {
@@ -59,24 +57,10 @@ pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
     Ok(RunStatus::Clean)
 }
 
-/// A plan that leaves out what could not be built or read would mislead.
-fn prevents_planning(found: &Diagnostic) -> bool {
-    found.severity == Severity::Error
-        && matches!(
-            found.rule,
-            Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet
-        )
-}
-
 /// The set's plan, or the lines that say why it has none.
 fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, Vec<String>> {
     let plan = applier::plan(set);
-    let reading_problems = plan.inputs.iter().flat_map(|input| &input.file.problems);
-    if let Some(found) = set
-        .own_problems()
-        .chain(reading_problems)
-        .find(|found| prevents_planning(found))
-    {
+    if let Some(found) = sets::reading_fault(set, &plan) {
         return Err(sets::in_lines("cannot plan: ", found));
     }
     if args.upgrade && plan.upgrade().is_none() {

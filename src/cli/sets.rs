@@ -1,13 +1,14 @@
-//! What `check`, `plan` and `fix` share: they go on past a set that cannot be done, and fail at the
-//! end.
+//! What the commands that read sets share: they go on past a set that cannot be done, and fail at
+//! the end.
 
 use std::path::Path;
 
-use super::{CommandError, progress};
+use super::{CommandError, RunStatus, log, progress};
 use crate::base::wording;
 use crate::config::Flags;
-use crate::diagnostic::{self, Diagnostic};
+use crate::diagnostic::{self, Diagnostic, Rule, Severity};
 use crate::engine::Outcome;
+use crate::order::plan::Plan;
 use crate::output::findings::{Format, Report, help_lines};
 use crate::project::coverage::CoveredSet;
 use crate::project::{Project, ReadySet, SetEntry};
@@ -62,6 +63,10 @@ impl Failures {
 
     pub fn note_lines(&mut self, lines: Vec<String>) {
         self.0.extend(lines);
+    }
+
+    pub fn lines(&self) -> &[String] {
+        &self.0
     }
 
     pub fn is_empty(&self) -> bool {
@@ -156,6 +161,40 @@ pub fn read<'r>(
         .into_iter()
         .filter_map(|(entry, set)| Some((entry, failures.note(set)?)))
         .collect())
+}
+
+/// What keeps some of the set's objects from being known. A plan or a rendering without them would
+/// mislead.
+pub fn reading_fault<'a>(set: &'a Set, plan: &Plan<'a>) -> Option<&'a Diagnostic> {
+    let of_files = plan.inputs.iter().flat_map(|input| &input.file.problems);
+    set.own_problems().chain(of_files).find(|found| {
+        found.severity == Severity::Error
+            && matches!(
+                found.rule,
+                Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet
+            )
+    })
+}
+
+/// Whether the set fails only by a guess at how it is applied, which is no reason to fail the others
+/// of `total` sets. Says so if it does.
+pub fn is_left_out_by_guess(set: &Set, total: usize) -> bool {
+    let is_left_out = total > 1 && set.failure_by_guess().is_some();
+    if is_left_out {
+        log(&format!(
+            "kubeorder: left out {}: it does not build by itself, and nothing says how it is applied",
+            set.name().title()
+        ));
+    }
+    is_left_out
+}
+
+pub fn status(report: &Report, fail_on: Severity) -> RunStatus {
+    if report.diagnostics.iter().any(|it| it.severity >= fail_on) {
+        RunStatus::Findings
+    } else {
+        RunStatus::Clean
+    }
 }
 
 /// As [`read`], each with its schemas.

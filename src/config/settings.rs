@@ -29,6 +29,8 @@ pub struct Flags {
     pub previous: Vec<PathBuf>,
     /// The git revision to compare with.
     pub since: Option<String>,
+    /// Whether to keep to the sets that the change since that revision bears on.
+    pub only_change: bool,
     /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files
     /// says so.
     pub switched_off: Vec<PathBuf>,
@@ -178,4 +180,6 @@ pub enum Programs {
     Run,
     /// Only find out what they would read.
     Skip,
+    /// Run them a second time, to see what differs from the first.
+    Repeat,
 }

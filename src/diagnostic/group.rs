@@ -70,6 +70,13 @@ impl Diagnostic {
         std::iter::once(self).chain(peers)
     }
 
+    /// The finding as its object would get it by itself.
+    pub fn without_peers(&self) -> Self {
+        let mut alone = self.clone();
+        alone.related.retain(|it| !matches!(it.role, Role::Peer(_)));
+        alone
+    }
+
     /// The orderings that fix it and its peers.
     pub fn all_precedences(&self) -> impl Iterator<Item = &Precedence> {
         self.with_peers().flat_map(|found| &found.precedences)

@@ -6,6 +6,7 @@ mod prerequisite;
 mod rule;
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -106,6 +107,17 @@ pub struct ObjectName {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     pub name: String,
+}
+
+/// "Deployment shop/till".
+impl fmt::Display for ObjectName {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.namespace, self.name.as_str()) {
+            (_, "") => write!(out, "{}", self.kind),
+            (Some(namespace), name) => write!(out, "{} {namespace}/{name}", self.kind),
+            (None, name) => write!(out, "{} {name}", self.kind),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

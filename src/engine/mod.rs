@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use crate::diagnostic::Diagnostic;
 use crate::order::applier;
 use crate::order::links::Model;
-use crate::rules::effects;
+use crate::rules::effects::Tally;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 use crate::validate::{Unchecked, Verdicts};
@@ -31,7 +31,7 @@ pub struct Outcome {
     /// Why the set counts as not checked, where an error would rest on a guess.
     pub guessed: Option<&'static str>,
     /// What the change does to the cluster, where a change is checked.
-    pub changes: Option<effects::Counts>,
+    pub changes: Option<Tally>,
 }
 
 pub fn check(set: &Set, catalog: &Catalog) -> Outcome {
@@ -75,8 +75,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         skipped: model.plan.skipped_files(model.set),
         unchecked: validity.unchecked,
         guessed,
-        changes: effects::of(model)
-            .map(|all| effects::Counts::of(all.iter().map(|effect| effect.action))),
+        changes: Tally::of(model),
     }
 }
 

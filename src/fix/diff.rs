@@ -2,16 +2,13 @@
 //! escaped.
 
 use std::io::{self, Write};
-use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
 
 use super::{Action, Change};
+use crate::base::limits::DIFF_TIMEOUT;
 use crate::output::findings::{printable, printable_path};
 use crate::secrets::masked_text;
-
-/// After this time, the search for the smallest diff of a huge file settles for a larger one.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn write(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
     for change in changes {

@@ -6,7 +6,7 @@ use super::buffers::Buffer;
 use super::{publish, written};
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-use crate::output::findings::markdown_code;
+use crate::output::markdown;
 use crate::output::plan;
 
 /// The lines of one list.
@@ -18,7 +18,8 @@ pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<St
         (0..model.plan.members.len()).find(|&member| is_at(model, member, buffer, offset))?;
     let mut gate = model.set.gate();
     let object = model.object(member).at_name();
-    let mut code = |text: &str| markdown_code(&publish::text_in(root, &gate.text(text, [&object])));
+    let mut code =
+        |text: &str| markdown::code(&publish::text_in(root, &gate.text(text, [&object])));
     let schedule = model.plan.install();
     let numbers = schedule.step_numbers();
     let place = schedule.place(member);

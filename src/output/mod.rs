@@ -1,4 +1,7 @@
-//! What the user sees: findings and plans, in every format.
+//! What the user sees: findings, plans, diffs and objects, in every format.
 
+pub mod diff;
 pub mod findings;
+pub mod markdown;
+pub mod objects;
 pub mod plan;

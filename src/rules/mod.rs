@@ -16,7 +16,7 @@ use std::hash::Hash;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use change::effects;
+pub use change::{effects, unchecked_change};
 pub use gitops::unlisted_file::drop_explained_references;
 pub use openshift::run_level_order::later_level;
 pub use openshift::stub;

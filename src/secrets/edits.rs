@@ -9,7 +9,7 @@ use super::masked_text;
 use crate::base::source::Span;
 use crate::diagnostic::Edit;
 
-const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
+const QUICK_FIX_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The edits that turn `old` into `new`, which has `length` other bytes in place of `span`. They
 /// are in order.
@@ -31,7 +31,7 @@ pub fn edits_without_values(old: &str, span: Span, new: &str, length: usize) -> 
         }]);
     }
     let mut differ = TextDiff::configure();
-    let differ = differ.timeout(DIFF_TIMEOUT);
+    let differ = differ.timeout(QUICK_FIX_TIMEOUT);
     [
         differ.diff_lines(before, after),
         differ.diff_chars(before, after),

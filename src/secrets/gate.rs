@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::PLACEHOLDER;
 use super::complaint::is_in_vocabulary;
 use super::lines::is_safe_key;
 use super::mask::Mask;
@@ -17,8 +18,6 @@ use super::{Secrets, without_url_credentials, words};
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::{Diagnostic, Fingerprint, ObjectName, Role};
 use crate::kube::manifest::Object;
-
-const PLACEHOLDER: &str = "***";
 
 /// A finding that may be shown: neither its texts nor the files that it points at hold a Secret's
 /// value.

@@ -162,6 +162,27 @@ impl Secrets {
             .collect()
     }
 
+    /// As [`Self::find`], for a value of an object. A plain word, such as `admin`, counts only where
+    /// it stands alone.
+    pub(super) fn find_in_value(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found = self.find(text);
+        found.retain(|range| {
+            let value = &text[range.clone()];
+            let is_part_of_word = text[..range.start].ends_with(char::is_alphabetic)
+                || text[range.end..].starts_with(char::is_alphabetic);
+            let is_by_chance = is_plain_word(value) && is_part_of_word;
+            !is_by_chance && !matches!(value, "true" | "false")
+        });
+        found
+    }
+
+    /// As [`Self::find`], for a key of an object. A plain word is taken for the name of a field.
+    pub(super) fn find_in_key(&self, key: &str) -> Vec<Range<usize>> {
+        let mut found = self.find(key);
+        found.retain(|range| !is_plain_word(&key[range.clone()]));
+        found
+    }
+
     /// The text with `*` for each byte of a value, however it is spelt, so that spans hold.
     pub fn scrub(&self, text: &str) -> String {
         star_out(text, self.find(text))

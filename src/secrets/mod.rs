@@ -11,6 +11,7 @@
 //! | `mask`, `tree`, `lines` | What may be shown of such a document, with and without a tree |
 //! | `credentials` | What is hidden in any document: passwords and private keys |
 //! | `gate` | Applies the mask to findings and other text on their way out |
+//! | `values` | Applies it to a whole object, for `render` and `diff` |
 //! | `edits` | Quick fixes that carry no value to the editor |
 //! | `known` | Values that a renderer was given, and may have put into any object |
 //! | `complaint` | What may be shown of a renderer's error message |
@@ -25,6 +26,7 @@ mod lines;
 mod mask;
 mod searchable;
 mod tree;
+mod values;
 
 pub use complaint::{Complaint, RendererInput};
 pub use credentials::without_url_credentials;
@@ -32,6 +34,10 @@ pub use edits::edits_without_values;
 pub use gate::{Gate, Masked, title};
 pub use known::Secrets;
 pub use mask::masked_text;
+pub use values::masked_tree;
+
+/// What is printed in place of a hidden value.
+pub const PLACEHOLDER: &str = "***";
 
 /// A shorter value turns up in other text by chance, and masking it there would give it away.
 const SHORTEST_VALUE: usize = 4;

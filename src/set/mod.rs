@@ -7,11 +7,13 @@ pub mod graph;
 mod guess;
 pub mod installations;
 pub mod lead;
+pub mod name;
 pub mod naming;
 pub mod placeholders;
 pub mod previous;
 pub mod reinstall;
 pub mod source_map;
+pub mod steady;
 pub mod unlisted;
 pub mod unseen;
 pub mod values;
@@ -29,7 +31,7 @@ use crate::kube::manifest::{File, Object};
 use crate::kube::needs::Declaration;
 use crate::kube::target::Target;
 use crate::owners::{Cluster, Deployed, Owner, OwnerKind, OwnerTree, Owners, Part};
-use crate::secrets::Gate;
+use crate::secrets::{Gate, Secrets};
 use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::yaml::Node;
 use commands::ApplyCommand;
@@ -483,7 +485,12 @@ impl Set {
 
     /// The way out for text about the set's objects.
     pub fn gate(&self) -> Gate<'_> {
-        Gate::knowing(self.rendering.as_ref().map(|rendering| &rendering.secrets))
+        Gate::knowing(self.secrets())
+    }
+
+    /// The secret values that went into its build.
+    pub fn secrets(&self) -> Option<&Secrets> {
+        self.rendering.as_ref().map(|rendering| &rendering.secrets)
     }
 
     pub fn has_chart(&self) -> bool {

@@ -40,6 +40,8 @@ pub struct PreviousSet {
     pub set: Set,
     /// The present set that continues it. None if its owner or its folder is gone.
     pub successor: Option<SetId>,
+    /// Whether the run would have checked it.
+    pub is_selected: bool,
 }
 
 /// An object that the applier of a previous set created.
@@ -181,6 +183,14 @@ impl PreviousState {
 
     pub fn successor(&self, index: usize) -> Option<SetId> {
         self.sets[index].successor
+    }
+
+    /// The selected sets that are gone, and that no owner applied. Nothing deletes their objects.
+    pub fn abandoned_sets(&self) -> impl Iterator<Item = usize> {
+        (0..self.sets.len()).filter(|&index| {
+            let old = &self.sets[index];
+            old.is_selected && old.successor.is_none() && old.set.owner.is_none()
+        })
     }
 
     pub fn objects_of(&self, set: usize) -> impl Iterator<Item = &Created> {

@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::emit::write_block;
 use super::{Snapshot, SnapshotHeader, resources};
 use crate::base::source::{Source, Span};
 use crate::kube::kind;
@@ -45,7 +44,7 @@ fn is_filler(line: &str) -> bool {
 pub(super) fn write(snapshot: &Snapshot) -> String {
     let mut text =
         format!("# Written by `kubeorder snapshot`, for --existing.\n{VERSION_KEY}: {VERSION}\n");
-    write_block(&mut text, &json!(snapshot.header), 0);
+    yaml::write_block(&mut text, &json!(snapshot.header), 0);
     let objects = snapshot
         .objects
         .iter()
@@ -57,7 +56,7 @@ pub(super) fn write(snapshot: &Snapshot) -> String {
     .map(|of_kind| json!({ "namesOf": of_kind.kind, "names": of_kind.names }));
     for document in objects.chain(names) {
         text.push_str("---\n");
-        write_block(&mut text, &document, 0);
+        yaml::write_block(&mut text, &document, 0);
     }
     text
 }

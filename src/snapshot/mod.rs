@@ -1,6 +1,5 @@
 //! What a cluster has, written down for `--existing`. `docs/snapshot.md` describes the file.
 
-mod emit;
 mod format;
 mod kubectl;
 mod resources;

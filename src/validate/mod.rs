@@ -26,7 +26,7 @@ use crate::kube::target::Target;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Sending};
 use crate::validate::schema::{Catalog, CrdOrigin, ObjectVerdict, Request};
-use crd_choice::crds;
+pub use crd_choice::crds;
 use unfounded::{drop_unfounded, is_filled};
 use verdicts::Terms;
 

@@ -6,6 +6,7 @@ mod build;
 mod children;
 mod dialect;
 mod edit;
+mod emit;
 mod json;
 mod parse;
 mod plain;
@@ -15,6 +16,7 @@ mod split;
 mod tree;
 
 pub use children::Children;
+pub use emit::{block, write_block};
 pub use json::syntax_error as json_syntax_error;
 pub use scalar::string;
 pub use spans::read_embedded;

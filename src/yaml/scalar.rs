@@ -48,7 +48,7 @@ pub fn string(text: &str) -> String {
     }
 }
 
-fn resolve_plain(text: &str) -> Result<Value, String> {
+pub(super) fn resolve_plain(text: &str) -> Result<Value, String> {
     match text {
         ".nan" | ".NaN" | ".NAN" | ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF"
         | "-.inf" | "-.Inf" | "-.INF" => {

@@ -10,9 +10,10 @@ use super::unchecked::{self, UncheckedKind};
 use super::{Report, SetSummary, coverage};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
-use crate::diagnostic::{Diagnostic, ObjectName, Severity};
+use crate::diagnostic::{ObjectName, Severity};
 use crate::project::coverage::{CoverageItem, CoverageStatus};
 use crate::rules::effects::Counts;
+use crate::secrets::Masked;
 
 #[derive(Serialize)]
 struct JsonRoot<'a> {
@@ -32,7 +33,7 @@ struct JsonCovered<'a> {
 }
 
 #[derive(Serialize)]
-struct JsonFinding<'a> {
+pub struct JsonFinding<'a> {
     rule: &'static str,
     severity: Severity,
     message: &'a str,
@@ -110,11 +111,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         left_out_sets: report.left_out_sets,
         changes: report.changes,
     };
-    let diagnostics = report
-        .diagnostics
-        .iter()
-        .map(|masked| finding(masked))
-        .collect();
+    let diagnostics = report.diagnostics.iter().map(JsonFinding::of).collect();
     let sets = report.sets.iter().map(set).collect();
     let coverage = report.coverage.iter().map(covered).collect();
     serde_json::to_writer_pretty(
@@ -130,26 +127,28 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-fn finding(diagnostic: &Diagnostic) -> JsonFinding<'_> {
-    JsonFinding {
-        rule: diagnostic.rule.name(),
-        severity: diagnostic.severity,
-        message: &diagnostic.message,
-        place: place(&diagnostic.location),
-        object: diagnostic.object.as_ref(),
-        field: diagnostic.field.as_deref(),
-        related: diagnostic
-            .related
-            .iter()
-            .map(|related| JsonRelated {
-                place: place(&related.location),
-                message: &related.message,
-            })
-            .collect(),
-        help: diagnostic.help.as_deref(),
-        owners: diagnostic.owners(),
-        clusters: diagnostic.clusters(),
-        values: diagnostic.ci_values(),
+impl<'a> JsonFinding<'a> {
+    pub fn of(diagnostic: &'a Masked) -> Self {
+        Self {
+            rule: diagnostic.rule.name(),
+            severity: diagnostic.severity,
+            message: &diagnostic.message,
+            place: place(&diagnostic.location),
+            object: diagnostic.object.as_ref(),
+            field: diagnostic.field.as_deref(),
+            related: diagnostic
+                .related
+                .iter()
+                .map(|related| JsonRelated {
+                    place: place(&related.location),
+                    message: &related.message,
+                })
+                .collect(),
+            help: diagnostic.help.as_deref(),
+            owners: diagnostic.owners(),
+            clusters: diagnostic.clusters(),
+            values: diagnostic.ci_values(),
+        }
     }
 }
 

@@ -1,30 +1,67 @@
 //! Markdown, for a job summary.
-//!
-//! Whatever a user may have written goes in a code span. Backslashes would not do: GitHub finds
-//! mentions, addresses and emoji in the text after it has removed them.
 
 use std::io::{self, Write};
 
 use super::checkout::CiCheckout;
-use super::{Report, coverage, details, printable};
+use super::{Report, coverage, details, unchecked};
 use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::output::markdown::{cell, code, table};
 
-/// GitHub drops a summary of over 1 MiB. The rest of that is room for the headings.
-const LIST_BYTES: usize = 900_000;
+/// GitHub drops a summary of over 1 MiB. The rest of that is room for the tables, the headings and
+/// a diff.
+const LIST_BYTES: usize = 500_000;
 const COVERAGE_BYTES: usize = 100_000;
-/// A longer code span is cut. Its delimiter then stays below 80 backticks, the most that GitHub
-/// reads.
-const SPAN_BYTES: usize = 2_000;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let changes = report
-        .changes
-        .map(|counts| format!("**Objects: {}.**\n\n", counts.describe()))
-        .unwrap_or_default();
-    writeln!(out, "## kubeorder\n\n{changes}{}", code(&report.summary()))?;
+    writeln!(out, "## kubeorder\n\n**{}**", report.headline())?;
+    if !report.sets.is_empty() {
+        let appliers = match report.sets.as_slice() {
+            [set] => format!("Applier: {} ({})", set.applier.name(), code(&set.evidence)),
+            _ => report.appliers(),
+        };
+        writeln!(out, "\n{appliers}.{}", report.remarks())?;
+    }
+    let kinds = unchecked::sentence(report);
+    if !kinds.is_empty() {
+        writeln!(out, "\n{}", code(kinds.trim_start()))?;
+    }
+    write_change(report, out)?;
     write_findings(report, out)?;
     write_coverage(report, out)
+}
+
+/// The sets that the change reaches, and the objects that it deletes.
+fn write_change(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let Some(counts) = report.changes else {
+        return Ok(());
+    };
+    writeln!(
+        out,
+        "\n### The change\n\n**Objects: {}.**",
+        counts.describe()
+    )?;
+    let (mut reached, mut deleted) = (Vec::new(), Vec::new());
+    for (set, tally) in &report.reach {
+        let cluster = set.cluster.as_deref().map(cell).unwrap_or_default();
+        let name = cell(&set.short());
+        for (title, loss) in &tally.deleted {
+            let loss = loss.unwrap_or_default().to_owned();
+            deleted.push([cell(title), loss, name.clone(), cluster.clone()]);
+        }
+        let [create, change, recreate, delete] = tally.counts.0.map(|it| it.to_string());
+        reached.push([name, cluster, create, change, recreate, delete]);
+    }
+    if !reached.is_empty() {
+        let headings = ["Set", "Cluster", "Create", "Change", "Recreate", "Delete"];
+        write!(out, "\n{}", table(headings, &reached))?;
+    }
+    if !deleted.is_empty() {
+        deleted.sort_by_key(|[_, loss, ..]| loss.is_empty());
+        let headings = ["Deleted", "With it goes", "Set", "Cluster"];
+        write!(out, "\n{}", table(headings, &deleted))?;
+    }
+    Ok(())
 }
 
 fn write_findings(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -37,7 +74,7 @@ fn write_findings(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             .iter()
             .filter(|diagnostic| diagnostic.severity == severity);
         for (index, diagnostic) in findings.enumerate() {
-            let item = item(diagnostic, &checkout);
+            let item = item(diagnostic, &checkout, false);
             bytes += item.len();
             if bytes > LIST_BYTES {
                 return writeln!(
@@ -88,7 +125,13 @@ fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn item(diagnostic: &Diagnostic, checkout: &CiCheckout) -> String {
+/// The finding as an item of a list. Under a heading that names its severity, it need not.
+pub fn item(diagnostic: &Diagnostic, checkout: &CiCheckout, names_severity: bool) -> String {
+    let severity = if names_severity {
+        format!("{}: ", diagnostic.severity.name())
+    } else {
+        String::new()
+    };
     let place = code(&checkout.place(&diagnostic.location));
     let message = code(&diagnostic.message);
     let details = details::lines(diagnostic, checkout);
@@ -97,48 +140,18 @@ fn item(diagnostic: &Diagnostic, checkout: &CiCheckout) -> String {
         .filter(|line| !line.trim().is_empty())
         .map(|line| format!("  - {}\n", code(line)));
     format!(
-        "- **{}** at {place}: {message}\n{}",
+        "- **{severity}{}** at {place}: {message}\n{}",
         diagnostic.rule,
         details.collect::<String>()
     )
 }
 
-/// A code span, in which any text stays text.
-pub fn code(text: &str) -> String {
-    let whole = printable(text);
-    let text = &whole[..whole.floor_char_boundary(SPAN_BYTES)];
-    let ellipsis = if text.len() < whole.len() { "…" } else { "" };
-    // A span ends at a run of backticks as long as its delimiter, so pick a length that the text
-    // lacks.
-    let runs: Vec<usize> = text
-        .split(|character| character != '`')
-        .map(str::len)
-        .collect();
-    let mut delimiter = "`".to_owned();
-    while runs.contains(&delimiter.len()) {
-        delimiter.push('`');
-    }
-    let padding = if text.starts_with(['`', ' ']) || text.ends_with('`') {
-        " "
-    } else {
-        ""
-    };
-    format!("{delimiter}{padding}{text}{ellipsis}{padding}{delimiter}")
-}
-
 #[cfg(test)]
 mod tests {
-
     use super::*;
     use crate::base::source::Location;
     use crate::diagnostic::Rule;
-
-    #[test]
-    fn no_run_of_backticks_ends_a_span() {
-        assert_eq!(code("`a``b"), "``` `a``b ```");
-        let every_run: String = (1..100).map(|length| "`".repeat(length) + "a").collect();
-        assert!(code(&every_run).find(' ').unwrap() < 80);
-    }
+    use crate::output::markdown::MAX_SPAN_BYTES;
 
     #[test]
     fn a_long_report_fits_a_job_summary_and_keeps_its_errors() {
@@ -147,7 +160,7 @@ mod tests {
             Rule::Schema,
             Severity::Warning,
             location.clone(),
-            "é".repeat(SPAN_BYTES),
+            "é".repeat(MAX_SPAN_BYTES),
         );
         let mut diagnostics = vec![warning; 600];
         diagnostics.push(Diagnostic::new(

@@ -20,8 +20,12 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub use markdown::code as markdown_code;
-pub use origin::line as origin_line;
+pub use checkout::CiCheckout;
+pub use details::lines as detail_lines;
+pub use json::JsonFinding;
+pub use markdown::item as markdown_item;
+pub use origin::{line as origin_line, name_synced_charts};
+pub use pretty::hue as severity_hue;
 
 use crate::base::paths::path_text;
 use crate::base::wording::count;
@@ -29,8 +33,9 @@ use crate::diagnostic::{Diagnostic, SetLabel, Severity};
 use crate::engine::Outcome;
 use crate::kube::target::Target;
 use crate::project::coverage::{CoverageItem, CoverageStatus};
-use crate::rules::effects::Counts;
+use crate::rules::effects::{Counts, Tally};
 use crate::secrets::{Gate, Masked, without_url_credentials};
+use crate::set::name::SetName;
 use crate::set::{Applier, Set};
 use crate::validate::Unchecked;
 
@@ -62,6 +67,8 @@ pub struct Report {
     pub coverage: Vec<CoverageItem>,
     /// What the change does to the cluster, where a change is checked.
     pub changes: Option<Counts>,
+    /// The sets in which that change does anything.
+    pub reach: Vec<(SetName, Tally)>,
     /// Whether the repository has more than one cluster, so that a reader must be told which is meant.
     pub has_several_clusters: bool,
     /// How many sets the config leaves out, for want of `discover: true`.
@@ -93,8 +100,11 @@ impl Report {
             changes,
             ..
         } = outcome;
-        if let Some(changes) = changes {
-            self.changes = Some(self.changes.map_or(changes, |so_far| so_far.plus(changes)));
+        if let Some(tally) = changes {
+            self.changes = Some(self.changes.unwrap_or_default().plus(tally.counts));
+            if tally.counts != Counts::default() {
+                self.reach.push((set.name(), tally));
+            }
         }
         origin::name_synced_charts(set, &mut diagnostics);
         self.add_findings(diagnostics);
@@ -178,6 +188,17 @@ impl Report {
 
     /// "1 error in 2 objects (2 files). Applier: sequential (no sign of another)."
     fn summary(&self) -> String {
+        let headline = self.headline();
+        if self.sets.is_empty() {
+            return headline;
+        }
+        let (appliers, remarks) = (self.appliers(), self.remarks());
+        let kinds = unchecked::sentence(self);
+        printable(&format!("{headline} {appliers}.{remarks}{kinds}")).into_owned()
+    }
+
+    /// "1 error in 2 objects (2 files)." It has no text of a user's.
+    fn headline(&self) -> String {
         let found: Vec<String> = Severity::ALL
             .into_iter()
             .filter(|severity| self.count(*severity) > 0)
@@ -197,7 +218,11 @@ impl Report {
             0 => String::new(),
             number => format!("; {number} unchecked for want of a schema"),
         };
-        let applier = self.appliers();
+        format!("{found} in {objects} ({files}{unchecked}).")
+    }
+
+    /// What was not looked at, in sentences that each follow a space. They have no text of a user's.
+    fn remarks(&self) -> String {
         let unrendered = match self.sets.iter().filter(|set| !set.is_checked).count() {
             0 => String::new(),
             number => format!(" {} not checked.", count(number, "set")),
@@ -220,12 +245,7 @@ impl Report {
                 count(number, "set")
             ),
         };
-        let kinds = unchecked::sentence(self);
-        let remarks = format!("{unrendered}{left_out}{charts}{passed_over}{kinds}");
-        printable(&format!(
-            "{found} in {objects} ({files}{unchecked}). {applier}.{remarks}"
-        ))
-        .into_owned()
+        format!("{unrendered}{left_out}{charts}{passed_over}")
     }
 }
 

@@ -36,6 +36,14 @@ pub fn write(report: &Report, color: bool, out: &mut dyn Write) -> io::Result<()
     writeln!(writer.out, "{bold}{}{bold:#}", report.summary())
 }
 
+pub fn hue(severity: Severity) -> AnsiColor {
+    match severity {
+        Severity::Error => AnsiColor::Red,
+        Severity::Warning => AnsiColor::Yellow,
+        Severity::Note => AnsiColor::Cyan,
+    }
+}
+
 struct PrettyWriter<'a> {
     out: &'a mut dyn Write,
     color: bool,
@@ -48,12 +56,7 @@ impl PrettyWriter<'_> {
     }
 
     fn diagnostic(&mut self, diagnostic: &Diagnostic) -> io::Result<()> {
-        let hue = match diagnostic.severity {
-            Severity::Error => AnsiColor::Red,
-            Severity::Warning => AnsiColor::Yellow,
-            Severity::Note => AnsiColor::Cyan,
-        };
-        let accent = self.style(hue.on_default().bold());
+        let accent = self.style(hue(diagnostic.severity).on_default().bold());
         let bold = self.style(Style::new().bold());
         let severity = diagnostic.severity.name();
         let message = printable(&diagnostic.message);

@@ -38,6 +38,7 @@ pub(super) fn of(model: &Model) -> Option<Vec<ChangeOutline>> {
         action,
         object,
         location,
+        ..
     } in effects::of(model)?
     {
         changes.push(ChangeOutline {

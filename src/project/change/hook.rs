@@ -23,8 +23,12 @@ impl Project {
             return;
         };
         reached.extend(self.change.iter().flat_map(|change| change.orphans.keys()));
+        self.keep_selected(&reached);
+    }
+
+    pub(super) fn keep_selected(&mut self, kept: &BTreeSet<SetId>) {
         for (id, entry) in self.sets.iter_mut().enumerate() {
-            entry.is_selected &= reached.contains(&id);
+            entry.is_selected &= kept.contains(&id);
         }
     }
 
@@ -63,13 +67,7 @@ impl Project {
             },
         );
         let previous = previous.ok()??;
-        let comparison = Comparison::new(&previous, self, &changed);
-        reached.extend(self.order.with_waiting(comparison.reached.iter().copied()));
-        reached.extend(holders_of_removed(&comparison));
-        let others: Vec<SetId> = self.selected().filter(|id| !reached.contains(id)).collect();
-        if !others.is_empty() {
-            reached.extend(neighbours::with_new_findings(&comparison, others));
-        }
+        add_affected(&Comparison::new(&previous, self, &changed), &mut reached);
         require_readable(&files).ok()?;
         Some(reached)
     }
@@ -82,6 +80,19 @@ impl Project {
             || settings
                 .map(|path| self.files.as_recorded(path))
                 .any(|path| path == file)
+    }
+}
+
+/// Adds the present sets whose findings the change may alter.
+pub(super) fn add_affected(comparison: &Comparison, affected: &mut BTreeSet<SetId>) {
+    let present = comparison.present;
+    let reached = comparison.reached.iter().copied();
+    affected.extend(present.order.with_waiting(reached));
+    affected.extend(holders_of_removed(comparison));
+    let others = present.selected().filter(|id| !affected.contains(id));
+    let others: Vec<SetId> = others.collect();
+    if !others.is_empty() {
+        affected.extend(neighbours::with_new_findings(comparison, others));
     }
 }
 

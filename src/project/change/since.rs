@@ -1,15 +1,17 @@
 //! `--since`: loads the sets of an earlier commit that the change reaches, so that the rules can
 //! compare the two.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::comparison::Comparison;
 use super::pairing::{
     abandoned_roots, ids_by_owner, is_abandoned_folder, moved_owners, parent_set,
 };
-use super::{ProjectChange, earlier_files, require_readable};
+use super::{ProjectChange, earlier_files, hook, require_readable};
 use crate::base::source::file_name;
 use crate::config::Flags;
 use crate::lock::Unsynced;
@@ -19,6 +21,7 @@ use crate::project::follow::NotFetched;
 use crate::render::{flux, kustomization};
 use crate::set::graph::SetId;
 use crate::set::previous::{Gap, PreviousSet, SetChange, UnseenRemoval};
+use crate::set::steady::Variation;
 use crate::set::{Applier, Set, has_manifest_extension};
 use crate::system::git::Revision;
 use crate::system::{Error, STDIN};
@@ -50,11 +53,13 @@ impl Project {
         let mut changed = revision.changed_files();
         changed.extend_from_slice(unsaved);
         if !changed.iter().any(|file| self.may_matter(file)) {
-            self.change = Some(ProjectChange::uniform(self, SetChange::Unchanged));
+            let change = ProjectChange::uniform(self, SetChange::Unchanged);
+            self.set_change(change, flags, BTreeSet::new());
             return Ok(());
         }
         let absent_submodules = revision.absent_submodules.clone();
         let files = earlier_files(revision, &self.files);
+        let mut affected = BTreeSet::new();
         let mut change = match self.open_previous(folder, flags, &files) {
             Ok(Some(previous)) => {
                 let switched_off = abandoned_roots(&previous, self);
@@ -65,10 +70,11 @@ impl Project {
                     };
                     *self = Self::open_beside(folder, &flags, self.files.clone(), Some(self))?;
                 }
-                change_of(
-                    &Comparison::new(&previous, self, &changed),
-                    flags.paths.is_empty() || flags.changed,
-                )
+                let comparison = Comparison::new(&previous, self, &changed);
+                if flags.only_change {
+                    hook::add_affected(&comparison, &mut affected);
+                }
+                change_of(&comparison, flags.paths.is_empty() || flags.changed)
             }
             Ok(None) => ProjectChange::uniform(self, SetChange::Added),
             Err(_) => ProjectChange::uniform(self, SetChange::Uncompared(Gap::Unopened)),
@@ -82,11 +88,31 @@ impl Project {
         {
             change.set_changes[id] = SetChange::Uncompared(Gap::AbsentSubmodule);
         }
+        self.set_change(change, flags, affected);
+        Ok(())
+    }
+
+    /// Whether there is an earlier state to compare with.
+    pub fn has_change(&self) -> bool {
+        self.change.is_some() || !self.previous_paths.is_empty()
+    }
+
+    /// `affected` are the sets whose findings the change may alter, if the flags keep to those.
+    fn set_change(&mut self, change: ProjectChange, flags: &Flags, mut affected: BTreeSet<SetId>) {
+        if flags.only_change && self.selected().next().is_some() {
+            affected.extend(change.reached());
+            // What is gone is reported with a set that remains.
+            let has_removal = !change.sets.is_empty() || !change.unseen_removals.is_empty();
+            if has_removal && !self.selected().any(|id| affected.contains(&id)) {
+                affected.extend(self.selected().next());
+            }
+            self.keep_selected(&affected);
+            self.is_narrowed = true;
+        }
         for &heir in change.orphans.keys() {
             self.sets[heir].is_selected = true;
         }
         self.change = Some(change);
-        Ok(())
     }
 
     /// False for a changed file that can neither alter a set, nor make or end one.
@@ -152,6 +178,7 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
     wanted.sort_unstable();
     wanted.dedup();
     previous.scheduler().build(wanted.iter().copied());
+    find_random_values(comparison, &wanted);
 
     let by_owner = ids_by_owner(&previous.sets);
     for id in wanted {
@@ -189,12 +216,43 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
                 change.orphans.entry(heir).or_default().push(index);
             }
         }
-        change.sets.push(PreviousSet { set, successor });
+        change.sets.push(PreviousSet {
+            set,
+            successor,
+            is_selected: is_whole_run && entry.is_selected,
+        });
     }
     change
         .unseen_removals
         .extend(removed_charts(previous, present));
     change
+}
+
+/// Renders a second time each of these previous sets, and its successor, if chance may be what
+/// tells them apart.
+fn find_random_values(comparison: &Comparison, previous_sets: &[SetId]) {
+    let (before, after) = (
+        comparison.previous.scheduler(),
+        comparison.present.scheduler(),
+    );
+    let mut pairs = Vec::new();
+    for &id in previous_sets {
+        if let (Some(old), Some(successor)) = (before.built(id), comparison.successors[id])
+            && old.variation() != Variation::None
+        {
+            pairs.push((id, old, successor));
+        }
+    }
+    after.build(pairs.iter().map(|(.., successor)| *successor));
+    pairs.par_iter().for_each(|&(id, old, successor)| {
+        let new = after.built(successor);
+        if new.is_some_and(|new| old.may_differ_by_chance(new)) {
+            rayon::join(
+                || before.find_random_values(id),
+                || after.find_random_values(successor),
+            );
+        }
+    });
 }
 
 /// What a reached set is, unless it continues a previous one.

@@ -20,6 +20,7 @@ pub mod walk;
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use rustc_hash::FxHashSet;
 
@@ -40,6 +41,7 @@ use crate::order::applier::{detect_platform, render_cvo_template};
 use crate::render::{InCluster, Job, flux, helm, jsonnet};
 use crate::set::existing::ExistingNames;
 use crate::set::source_map::Rendering;
+use crate::set::steady::{SteadyObjects, Variation};
 use crate::set::{Applier, Input, Set, any_input};
 use crate::system::folder::Folder;
 use crate::system::{Error, Files, STDIN};
@@ -71,6 +73,21 @@ impl Loader<'_> {
         match entry.survey.get() {
             Some(survey) if survey.is_complete => survey.set.clone(),
             _ => self.load_with(entry, earlier, Programs::Run, &Cell::new(false)),
+        }
+    }
+
+    /// Renders the set a second time, and notes in `first` what came out otherwise.
+    pub fn find_random_values(&self, entry: &SetEntry, earlier: &[&Set], first: &Set) {
+        let Some(rendering) = first.rendering.as_ref() else {
+            return;
+        };
+        match rendering.variation {
+            Variation::None => return,
+            Variation::AtRandom => {}
+            Variation::WithClock => wait_for_next_second(),
+        }
+        if let Ok(second) = self.load_with(entry, earlier, Programs::Repeat, &Cell::new(false)) {
+            let _ = rendering.steady.set(SteadyObjects::of(first, &second));
         }
     }
 
@@ -263,6 +280,12 @@ impl Gathered {
             .extract_if(.., |input| input.argument == argument)
             .collect()
     }
+}
+
+/// Templates print the time to the second.
+fn wait_for_next_second() {
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+    std::thread::sleep(Duration::from_secs(now.as_secs() + 1).saturating_sub(now));
 }
 
 fn is_installer_config(input: &Input) -> bool {

@@ -27,10 +27,15 @@ impl Project {
             paths: self.previous_paths.clone(),
             ..entry.settings.clone()
         };
-        let before = self.loader().load(
-            &SetEntry::named(settings, entry.owner.clone(), &self.files),
-            &[],
-        )?;
+        let earlier_entry = SetEntry::named(settings, entry.owner.clone(), &self.files);
+        let loader = self.loader();
+        let before = loader.load(&earlier_entry, &[])?;
+        if before.may_differ_by_chance(&set) {
+            rayon::join(
+                || loader.find_random_values(&earlier_entry, &[], &before),
+                || loader.find_random_values(entry, &[], &set),
+            );
+        }
         let before = Set {
             position: set.position.clone(),
             ..self.placed(entry, before)
@@ -44,6 +49,7 @@ impl Project {
         let sets = vec![PreviousSet {
             set: before,
             successor: Some(id),
+            is_selected: true,
         }];
         let objects = self.created(&sets[0], 0);
         let state = Arc::new(PreviousState::new(
@@ -103,7 +109,8 @@ impl Project {
     }
 
     /// What the applier of a previous set created. `index` is the set's place in the state.
-    fn created(&self, PreviousSet { set, successor }: &PreviousSet, index: usize) -> Vec<Created> {
+    fn created(&self, previous: &PreviousSet, index: usize) -> Vec<Created> {
+        let PreviousSet { set, successor, .. } = previous;
         let plan = applier::plan(set);
         let model = Model::new(set, &plan);
         let owner = if set.owner.is_some() {

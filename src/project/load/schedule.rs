@@ -81,6 +81,16 @@ impl<'a> Scheduler<'a> {
         }
     }
 
+    /// As [`Loader::find_random_values`], for a set that is built.
+    pub fn find_random_values(&self, id: SetId) {
+        let earlier = self.render_after(id);
+        let earlier: Vec<&Set> = earlier.iter().filter_map(|&it| self.built(it)).collect();
+        if let Some(first) = self.built(id) {
+            self.loader
+                .find_random_values(&self.entries[id], &earlier, first);
+        }
+    }
+
     pub fn is_built(&self, id: SetId) -> bool {
         self.entries[id].built.get().is_some()
     }

@@ -31,6 +31,7 @@ use super::boundary::Boundary;
 use super::mirror::Mirror;
 use super::{Job, RenderFailure, RenderedFile, not_fetched};
 use crate::base::source::Source;
+use crate::config::Programs;
 use crate::kube::manifest::File;
 use crate::set::installations;
 use crate::set::source_map::Rendering;
@@ -119,7 +120,7 @@ pub(super) fn render(
         rendering.problems.extend(findings);
         return Err(first.into());
     }
-    if !job.is_survey() {
+    if job.programs == Programs::Run {
         report_unread_values(&mut runner, &output.stdout, rendering);
     }
 

@@ -1,4 +1,4 @@
-//! What a chart would have Helm take from beyond its files: the clock, and schemas that lie
+//! What a chart would have Helm take from beyond its files: the clock, chance, and schemas that lie
 //! elsewhere.
 
 use std::path::PathBuf;
@@ -11,26 +11,40 @@ use super::VALUES_SCHEMA;
 use super::archive::each_file;
 use crate::base::source::file_name;
 use crate::render::mirror::Mirror;
+use crate::set::steady::Variation;
 
 /// What a template makes of the clock goes out of date. A random value does not: the last one is as
 /// good as the next. `tpl` can make a template of any value or file.
 static READS_CLOCK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)\{\{[^}]*\b(now|ago)\b").expect("the pattern is valid"));
 
+static DRAWS_AT_RANDOM: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\b(rand[A-Z]|gen(CA|Priv|Se|Si)|uuidv4|htpasswd|bcrypt|encryptAES|shuffle)")
+        .expect("the pattern is valid")
+});
+
 #[derive(Default)]
 pub struct Reach {
+    pub variation: Variation,
     /// The schemas, or the packed charts that hold them, which Helm is not given in full.
     pub partial_schemas: Vec<PathBuf>,
     /// Whether such a schema is in a packed chart, where it cannot be edited.
     pub needs_schemas_skipped: bool,
 }
 
-pub fn reads_clock(text: &str) -> bool {
-    READS_CLOCK.is_match(text.as_bytes())
+/// How what a template makes of this text may differ from one run to the next.
+pub fn variation(text: &[u8]) -> Variation {
+    if READS_CLOCK.is_match(text) {
+        Variation::WithClock
+    } else if DRAWS_AT_RANDOM.is_match(text) {
+        Variation::AtRandom
+    } else {
+        Variation::None
+    }
 }
 
-/// Takes out of the mirror's schemas what Helm would fetch, and marks a mirror whose output must
-/// not be kept.
+/// Takes out of the mirror's schemas what Helm would fetch, and marks a mirror whose schemas read
+/// the disk, since its output must not be kept.
 pub fn confine(mirror: &mut Mirror, is_for_controller: bool) -> Reach {
     let mut reach = Reach::default();
     let mut edited = Vec::new();
@@ -38,7 +52,9 @@ pub fn confine(mirror: &mut Mirror, is_for_controller: bool) -> Reach {
     for (path, contents) in mirror.files() {
         each_file(path, contents, &mut |file, contents, is_packed| {
             let name = file_name(file);
-            has_outside_inputs |= !name.ends_with(".md") && READS_CLOCK.is_match(contents);
+            if !name.ends_with(".md") {
+                reach.variation = reach.variation.max(variation(contents));
+            }
             if name != VALUES_SCHEMA {
                 return;
             }

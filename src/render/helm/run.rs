@@ -9,10 +9,12 @@ use super::values::{self, LayerForm, ValuesLayer};
 use super::{ReleaseOptions, VALUES, reach};
 use crate::base::paths::path_text;
 use crate::base::source::Source;
+use crate::config::Programs;
 use crate::render::mirror::Mirror;
 use crate::render::program::{self, Network, Output};
 use crate::render::{Job, RenderFailure, machine_fault, no_scratch};
 use crate::set::source_map::Rendering;
+use crate::set::steady::Variation;
 use crate::set::values::{ValuePath, WrittenValues, no_values};
 use crate::system::Error;
 use crate::system::folder::Folder;
@@ -53,10 +55,21 @@ impl<'a> HelmRunner<'a> {
         if reach.needs_schemas_skipped {
             arguments.insert(0, "--skip-schema-validation".to_owned());
         }
-        for source in layers.iter().filter_map(ValuesLayer::text) {
-            mirror.has_buffers |= job.files.buffer(&source.path).is_some();
-            mirror.has_outside_inputs |= reach::reads_clock(&source.text);
+        let mut texts: Vec<&str> = Vec::new();
+        for layer in layers {
+            match &layer.form {
+                LayerForm::Flag(flag) => texts.push(flag),
+                LayerForm::Defaults(source) | LayerForm::File(source) => {
+                    mirror.has_buffers |= job.files.buffer(&source.path).is_some();
+                    texts.push(&source.text);
+                }
+            }
         }
+        texts.extend(arguments.iter().map(String::as_str));
+        let of_values = texts.iter().map(|text| reach::variation(text.as_bytes()));
+        let variation = of_values.fold(reach.variation, Ord::max);
+        mirror.has_outside_inputs |= variation == Variation::WithClock;
+        rendering.variation = rendering.variation.max(variation);
         Ok(Self {
             job,
             folder,
@@ -119,10 +132,12 @@ impl<'a> HelmRunner<'a> {
             self.mirror
                 .write(&values_copy(self.folder, index), source.text.clone());
         }
-        self.mirror.has_outside_inputs |= arguments.iter().any(|it| reach::reads_clock(it));
 
         let parameters = self.release.file_parameters.iter().map(|(name, _)| name);
-        let described: Vec<String> = arguments.iter().chain(parameters).cloned().collect();
+        let mut described: Vec<String> = arguments.iter().chain(parameters).cloned().collect();
+        if self.job.programs == Programs::Repeat {
+            described.push("a second time".to_owned());
+        }
         self.job.cache.output(
             &described,
             || self.job.versions.helm(),

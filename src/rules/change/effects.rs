@@ -6,10 +6,13 @@ use serde::{Serialize, Serializer};
 use super::removal::{self, RemovalCause};
 use crate::base::source::Location;
 use crate::kube::manifest::Object;
+use crate::kube::stored_data::lost_with;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Merge};
-use crate::set::previous::{Fate, Previous};
-use crate::validate::update::{Old, Updates};
+use crate::set::previous::{Created, Fate, Previous, PreviousState};
+use crate::set::steady::RANDOM;
+use crate::validate::update::{Old, OldOrigin, Updates};
+use crate::yaml::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EffectAction {
@@ -37,6 +40,10 @@ pub struct Effect<'a> {
     pub object: &'a Object,
     /// The object's name in its manifest. For what is pruned, that is the previous manifest.
     pub location: Location,
+    /// The member that is sent. None for what is deleted.
+    pub member: Option<MemberId>,
+    /// The object as it was. None for what is new.
+    pub old: Option<&'a Created>,
 }
 
 /// How many objects each action is done to, in the order of [`EffectAction::ALL`].
@@ -61,6 +68,32 @@ impl Counts {
         EffectAction::ALL
             .map(|action| format!("{} to {}", self.0[action as usize], action.name()))
             .join(", ")
+    }
+}
+
+/// The effects on one set, in short.
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub counts: Counts,
+    /// The masked title of each object that is deleted, and what is lost with it.
+    pub deleted: Vec<(String, Option<&'static str>)>,
+}
+
+impl Tally {
+    /// None where no change is checked.
+    pub fn of(model: &Model) -> Option<Self> {
+        let effects = of(model)?;
+        let mut gate = model.set.gate();
+        let mut deleted = Vec::new();
+        for effect in effects
+            .iter()
+            .filter(|it| it.action == EffectAction::Delete)
+        {
+            let title = gate.text(&effect.object.to_string(), [&effect.location]);
+            deleted.push((title, lost_with(effect.object)));
+        }
+        let counts = Counts::of(effects.iter().map(|effect| effect.action));
+        Some(Self { counts, deleted })
     }
 }
 
@@ -93,6 +126,8 @@ pub fn of<'a>(model: &Model<'a>) -> Option<Vec<Effect<'a>>> {
                     action,
                     object,
                     location: object.at_name(),
+                    member: Some(member).filter(|_| action != EffectAction::Delete),
+                    old: old_copy(model, previous, member),
                 });
             }
         }
@@ -103,16 +138,73 @@ pub fn of<'a>(model: &Model<'a>) -> Option<Vec<Effect<'a>>> {
             && model.members_named(removed.created.key()).next().is_some();
         if matches!(removed.fate, Fate::Deleted(_)) && removed.moved_to.is_none() && !is_recreated {
             let object = &*removed.created.object;
-            let location = previous.state.location(removed.created, object.name_span());
             effects.push(Effect {
                 action: EffectAction::Delete,
                 object,
-                location,
+                location: previous.state.location(removed.created, object.name_span()),
+                member: None,
+                old: Some(removed.created),
             });
         }
     }
+    drop_renamed_by_chance(model, previous, &mut effects);
     effects.sort_by_key(|effect| effect.action);
     Some(effects)
+}
+
+/// The objects that the change takes out of the files, and that stay in the cluster.
+pub fn left_in_cluster<'a>(model: &Model<'a>) -> Vec<&'a Created> {
+    let Some(previous) = &model.set.previous else {
+        return Vec::new();
+    };
+    let mut left = Vec::new();
+    for removal::Removed { created, fate, .. } in removal::find(model) {
+        let old_set = previous.state.set(created.set);
+        let marked = old_set.with_random_marked(&created.object);
+        let stays_in_files = model.members_named(created.key()).next().is_some()
+            || marked.is_some_and(has_random_name);
+        if !matches!(fate, Fate::Deleted(_)) && !stays_in_files {
+            left.push(created);
+        }
+    }
+    left
+}
+
+fn old_copy<'a>(
+    model: &Model<'a>,
+    previous: &'a Previous,
+    member: MemberId,
+) -> Option<&'a Created> {
+    match Old::previous(model, member).map(|old| old.origin) {
+        Some(OldOrigin::Previous(_, created) | OldOrigin::Moved(_, created)) => Some(created),
+        _ => previous.own_copies(model.key(member)).next_back(),
+    }
+}
+
+fn has_random_name(marked: &Node) -> bool {
+    marked["metadata"]["name"].text().contains(RANDOM)
+}
+
+/// An object with a random name is made anew whenever the set is rendered, change or none.
+fn drop_renamed_by_chance(model: &Model, previous: &Previous, effects: &mut Vec<Effect>) {
+    let Some(own) = previous.own() else { return };
+    let (old_set, new_set) = (previous.state.set(own), model.set);
+    let [before, after] = [old_set, new_set].map(|set| {
+        let marked = set.objects().filter_map(|it| set.with_random_marked(it));
+        marked.filter(|it| has_random_name(it)).collect::<Vec<_>>()
+    });
+    effects.retain(|effect| {
+        let (set, other_side) = match effect.member {
+            Some(_) => (new_set, &before),
+            None => (old_set, &after),
+        };
+        let marked = set.with_random_marked(effect.object);
+        marked.is_none_or(|marked| !other_side.contains(&marked))
+    });
+}
+
+fn is_unchanged(model: &Model, state: &PreviousState, old: &Created, new: &Object) -> bool {
+    old.object.root == new.root || state.set(old.set).steady(&old.object) == model.set.steady(new)
 }
 
 fn action<'a>(
@@ -137,7 +229,7 @@ fn action<'a>(
     if was_there && model.is_reinstalled(member) {
         return Some(EffectAction::Recreate);
     }
-    if copies.any(|old| old.object.root == new.root) {
+    if copies.any(|old| is_unchanged(model, &previous.state, old, new)) {
         return None;
     }
     if new.name.is_empty() {
@@ -169,7 +261,8 @@ fn action<'a>(
             EffectAction::Create
         });
     };
-    if old.object.root == new.root || withheld.is_some() {
+    let is_only_moved = matches!(old.origin, OldOrigin::Moved(state, created) if is_unchanged(model, state, created, new));
+    if is_only_moved || withheld.is_some() {
         return None;
     }
     let forced = model

@@ -9,7 +9,7 @@ pub(super) mod removal;
 pub(super) mod removal_finding;
 pub mod schema_changes;
 mod setting;
-mod unchecked_change;
+pub mod unchecked_change;
 pub mod update_refused;
 
 use super::replace_with_proven;

@@ -13,30 +13,94 @@ use crate::set::previous::{Gap, Previous, SetChange, UnseenRemoval};
 const FETCH_EARLIER: &str =
     "run `kubeorder sync --since REV`, which fetches what the earlier lock pins";
 
+/// A part of the change whose objects cannot be had.
+pub struct Uncompared {
+    pub place: Location,
+    /// "the change to HelmRelease shop/till".
+    pub subject: String,
+    /// A clause.
+    pub cause: String,
+    pub help: Option<String>,
+    /// Whether every set has the same cause.
+    is_of_all_sets: bool,
+}
+
+impl Uncompared {
+    pub fn new(place: Location, subject: &str, cause: &str) -> Self {
+        Self {
+            place,
+            subject: subject.to_owned(),
+            cause: cause.to_owned(),
+            help: None,
+            is_of_all_sets: false,
+        }
+    }
+
+    pub fn of_set(set: &Set, cause: &str) -> Option<Self> {
+        Some(Self::new(place(set)?, &subject(set), cause))
+    }
+
+    pub fn of_unfetched_chart(lead: &Lead) -> Self {
+        Self::of_lead(lead, "its chart is not fetched")
+            .help("run `kubeorder sync`, and commit .kubeorder.lock")
+    }
+
+    pub fn of_lead(lead: &Lead, cause: &str) -> Self {
+        let subject = format!("the change to {}", lead.title);
+        Self::new(lead.owner.at_name(), &subject, cause)
+    }
+
+    fn help(self, help: &str) -> Self {
+        Self {
+            help: Some(help.to_owned()),
+            ..self
+        }
+    }
+
+    fn into_finding(self) -> Diagnostic {
+        let message = format!("{} is not checked: {}", self.subject, self.cause);
+        Diagnostic {
+            help: self.help,
+            shared_cause: Some(self.cause.into()).filter(|_| self.is_of_all_sets),
+            ..Diagnostic::new(
+                Rule::UncheckedChange,
+                Severity::Warning,
+                self.place,
+                message,
+            )
+        }
+    }
+}
+
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let Some(previous) = &model.set.previous else {
+    let uncompared = find(model.set).into_iter();
+    uncompared.map(Uncompared::into_finding).collect()
+}
+
+pub fn find(set: &Set) -> Vec<Uncompared> {
+    let Some(previous) = &set.previous else {
         return Vec::new();
     };
-    let mut findings = of_set(model.set, previous);
+    let mut found = of_set(set, previous);
     for UnseenRemoval { owner, file, gap } in &previous.unseen_removals {
         let place = Location::of_path(file).into_previous();
-        findings.push(without_earlier_objects(
+        found.push(without_earlier_objects(
             place,
             &format!("the removal of {owner}"),
             *gap,
         ));
     }
-    findings
+    found
 }
 
-fn of_set(set: &Set, previous: &Previous) -> Vec<Diagnostic> {
+fn of_set(set: &Set, previous: &Previous) -> Vec<Uncompared> {
     let unchecked = set
         .own_problems()
         .find(|problem| problem.rule == Rule::UncheckedSet);
     match (previous.change, unchecked) {
         (SetChange::Unchanged, _) => Vec::new(),
         (_, Some(unchecked)) => {
-            let finding = uncompared(
+            let finding = Uncompared::new(
                 unchecked.location.clone(),
                 &subject(set),
                 "it cannot be rendered here",
@@ -73,7 +137,7 @@ fn place(set: &Set) -> Option<Location> {
     }
 }
 
-fn without_earlier_objects(place: Location, subject: &str, gap: Gap) -> Diagnostic {
+fn without_earlier_objects(place: Location, subject: &str, gap: Gap) -> Uncompared {
     let (cause, help) = match gap {
         Gap::Unbuilt => (
             "the earlier revision does not build",
@@ -96,22 +160,20 @@ fn without_earlier_objects(place: Location, subject: &str, gap: Gap) -> Diagnost
             "run `git fetch --unshallow` in it",
         ),
     };
-    let finding = uncompared(place, subject, cause).help(help);
-    if gap == Gap::Unopened {
-        finding.shared_cause(cause)
-    } else {
-        finding
+    Uncompared {
+        is_of_all_sets: gap == Gap::Unopened,
+        ..Uncompared::new(place, subject, cause).help(help)
     }
 }
 
 /// The charts that the set names and that are not rendered now or were not before, where the change
 /// is to one of them.
-fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
+fn changed_charts(set: &Set, earlier: &Set) -> Vec<Uncompared> {
     let mut before = FxHashMap::<&str, Vec<&Lead>>::default();
     for lead in &earlier.leads {
         before.entry(&lead.title).or_default().push(lead);
     }
-    let mut findings = Vec::new();
+    let mut found = Vec::new();
     for lead in set
         .leads
         .iter()
@@ -124,16 +186,11 @@ fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
             .iter()
             .any(|old| old.end == lead.end && old.owner.spec() == lead.owner.spec())
         {
-            let finding = uncompared(
-                lead.owner.at_name(),
-                &format!("the change to {}", lead.title),
-                "its chart is not fetched",
-            );
-            findings.push(finding.help("run `kubeorder sync`, and commit .kubeorder.lock"));
+            found.push(Uncompared::of_unfetched_chart(lead));
         }
     }
     let (Some(now), Some(then)) = (&set.rendering, &earlier.rendering) else {
-        return findings;
+        return found;
     };
     for chart in &then.unrendered_charts {
         if now
@@ -143,8 +200,8 @@ fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
             && let Some(place) = now.recipe.place_of(&chart.name)
         {
             let subject = format!("the change to the chart {}", chart.name);
-            findings.push(
-                uncompared(place, &subject, "it was not rendered before").help(FETCH_EARLIER),
+            found.push(
+                Uncompared::new(place, &subject, "it was not rendered before").help(FETCH_EARLIER),
             );
         }
     }
@@ -154,18 +211,18 @@ fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
             .iter()
             .any(|old| old.name == chart.name && old.settings != chart.settings)
         {
-            let finding = uncompared(
+            let finding = Uncompared::new(
                 chart.finding.location.clone(),
                 &format!("the change to the chart {}", chart.name),
                 &chart.cause,
             );
-            findings.push(Diagnostic {
+            found.push(Uncompared {
                 help: chart.finding.help.clone(),
                 ..finding
             });
         }
     }
-    findings
+    found
 }
 
 fn subject(set: &Set) -> String {
@@ -176,13 +233,4 @@ fn subject(set: &Set) -> String {
             wording::list(set.paths.iter().map(|path| path.display()), "and")
         ),
     }
-}
-
-fn uncompared(place: Location, subject: &str, cause: &str) -> Diagnostic {
-    Diagnostic::new(
-        Rule::UncheckedChange,
-        Severity::Warning,
-        place,
-        format!("{subject} is not checked: {cause}"),
-    )
 }

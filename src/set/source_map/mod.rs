@@ -5,7 +5,7 @@ mod recipe;
 mod trace;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -19,6 +19,7 @@ use crate::kube::manifest::{File, Object};
 use crate::secrets::{Gate, RendererInput, Secrets};
 use crate::set::AvoidableFailure;
 use crate::set::installations::Installation;
+use crate::set::steady::{SteadyObjects, Variation};
 use crate::set::values::{UnrenderedValues, WrittenValues};
 use crate::yaml::Node;
 use trace::{Setter, Trace};
@@ -78,6 +79,9 @@ pub struct Rendering {
     pub unchecked_cause: Option<String>,
     /// Set where the build failed in a way that other settings may avoid.
     pub avoidable_failure: Option<AvoidableFailure>,
+    pub variation: Variation,
+    /// Known once the set has been rendered a second time, in order to compare it with another.
+    pub steady: OnceLock<SteadyObjects>,
 }
 
 #[derive(Debug)]

@@ -115,9 +115,9 @@ impl<'a> SchemaShape<'a> {
         }
     }
 
-    /// The bundled schemas have no list types, so those of built-in kinds are from the server's
+    /// The fields that identify an item of this list. The bundled schemas have no list types, so those of built-in kinds are from the server's
     /// OpenAPI document.
-    fn keys(self) -> Vec<&'a str> {
+    pub fn keys(self) -> Vec<&'a str> {
         if !self.is_built_in() {
             return self.0.node[MAP_KEYS]
                 .items()

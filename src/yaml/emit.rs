@@ -9,7 +9,14 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::yaml;
+use super::scalar::resolve_plain;
+
+/// The value as a document, which ends with a line break.
+pub fn block(value: &Value) -> String {
+    let mut text = String::new();
+    write_block(&mut text, value, 0);
+    text
+}
 
 /// The text so far must end where the value starts. The value's further lines are indented by
 /// `indent`.
@@ -36,7 +43,7 @@ pub fn write_block(text: &mut String, value: &Value, indent: usize) {
                 write_block(text, item, indent + 2);
             }
         }
-        Value::String(string) if string.contains(['"', '\\', '\n']) && fits_literal(string) => {
+        Value::String(string) if needs_escapes(string) && fits_literal(string) => {
             text.push_str(if string.ends_with('\n') {
                 "|\n"
             } else {
@@ -59,35 +66,62 @@ fn pad(text: &mut String, width: usize) {
     text.extend(std::iter::repeat_n(' ', width));
 }
 
+/// Whether neither kind of quotes holds the string as it is.
+fn needs_escapes(string: &str) -> bool {
+    string.contains('\n') || string.contains('\'') && string.contains(['"', '\\'])
+}
+
 /// Whether a literal block holds the string exactly, also after an editor has trimmed the ends of
 /// lines.
 fn fits_literal(string: &str) -> bool {
-    string
-        .bytes()
-        .all(|byte| matches!(byte, b' '..=b'~' | b'\n'))
-        && !string.starts_with([' ', '\n'])
+    !string.contains(|character| is_unwritable(character) && !matches!(character, '\n' | '\t'))
+        && !string.starts_with([' ', '\t', '\n'])
         && !string.ends_with("\n\n")
-        && !string.lines().any(|line| line.ends_with(' '))
+        && !string.lines().any(|line| line.ends_with([' ', '\t']))
+}
+
+/// JSON allows some of these in a string. YAML refuses them, or takes them for the end of a line.
+fn is_unwritable(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+}
+
+/// Whether the string needs no quotes, for this reader or any other.
+fn is_plain(string: &str) -> bool {
+    let starts_well = match string.as_bytes() {
+        [b'a'..=b'z' | b'A'..=b'Z' | b'/', ..] | [b'-', b'-', b'a'..=b'z', ..] => true,
+        [b'0'..=b'9', ..] => !may_be_number_or_time(string),
+        _ => false,
+    };
+    starts_well
+        && string.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+        && !string.ends_with([' ', ':'])
+        && !string.contains(": ")
+        && !string.contains(" #")
+        && matches!(resolve_plain(string), Ok(super::Value::String(_)))
+}
+
+/// Other readers have dates, numbers in base 60, and integers of any size.
+fn may_be_number_or_time(string: &str) -> bool {
+    string.contains(':')
+        || string.as_bytes().get(4) == Some(&b'-')
+        || string
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit() || b"xo_".contains(&byte))
 }
 
 fn write_inline(text: &mut String, string: &str) {
-    // A word that starts with a letter and has an underscore is neither a keyword nor a number.
-    let is_snake_case = string.starts_with(|first: char| first.is_ascii_alphabetic())
-        && string.contains('_')
-        && string
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-    if is_snake_case {
+    if is_plain(string) {
         return text.push_str(string);
     }
-    for character in yaml::string(string).chars() {
-        // JSON allows these in a string. YAML refuses them, or takes them for the end of a line.
-        if character.is_control()
-            || matches!(
-                character,
-                '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-            )
-        {
+    if string.contains(['"', '\\']) && !string.contains(|it| it == '\'' || is_unwritable(it)) {
+        return text.extend(["'", string, "'"]);
+    }
+    for character in Value::from(string).to_string().chars() {
+        if is_unwritable(character) {
             _ = write!(text, "\\u{:04x}", u32::from(character));
         } else {
             text.push(character);
@@ -100,12 +134,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::yaml;
 
     #[test]
     fn every_value_reads_back_as_it_was() {
         let pieces = [
             "on", "y", "1", ".", "0", "~", "_", "a", " ", "\n", "\n", "\t", "\r", ": ", " #",
-            "---", "- ", "<<", "\"", "'", "\\", "\u{7f}", "\u{85}", "\u{2028}", "😀",
+            "---", "- ", "<<", "\"", "'", "\\", "\u{7f}", "\u{85}", "\u{2028}", "😀", "--a", "/",
+            ":", ",", "[",
         ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
@@ -115,8 +151,7 @@ mod tests {
             let nested =
                 json!([[string, 1, [], {}], { "a": [{ "b": null }], "c": 0.5 }, true, string]);
             let value = json!({ "nested": nested, "keyed": { &string: string }, "last": string });
-            let mut text = String::new();
-            write_block(&mut text, &value, 0);
+            let text = block(&value);
             assert_eq!(
                 yaml::roots(&text)
                     .map(|root| root.to_json())
@@ -124,6 +159,17 @@ mod tests {
                 [value],
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn quotes_only_what_some_reader_would_take_for_another_type() {
+        let plain = ["shop/till:1.0", "100Mi", "1.2.3", "--port=80", "/data"];
+        for string in plain {
+            assert_eq!(block(&json!(string)), format!("{string}\n"));
+        }
+        for string in ["on", "1.0", "1:30", "2027-01-01", "1e3", ""] {
+            assert_eq!(block(&json!(string)), format!("\"{string}\"\n"));
         }
     }
 }

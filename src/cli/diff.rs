@@ -1,0 +1,67 @@
+//! `kubeorder diff`.
+
+use clap::Args;
+
+use super::args::{ColorArgs, SetArgs, severity};
+use super::sets::{self, Failures};
+use super::{CommandError, RunStatus, print, progress};
+use crate::config::Flags;
+use crate::diagnostic::Severity;
+use crate::diff::{CheckedSet, Diff, NotCompared};
+use crate::output::diff::{self, DiffFormat};
+use crate::output::findings::{Format, name_synced_charts};
+
+#[derive(Args)]
+pub struct DiffArgs {
+    #[command(flatten)]
+    set: SetArgs,
+    /// How to write the diff
+    #[arg(long, value_enum, default_value_t)]
+    format: DiffFormat,
+    /// The least severity that fails the run [default: error]
+    #[arg(long, value_name = "SEVERITY", value_parser = severity())]
+    fail_on: Option<Severity>,
+    #[command(flatten)]
+    color: ColorArgs,
+}
+
+pub fn run(args: &DiffArgs) -> Result<RunStatus, CommandError> {
+    let flags = Flags {
+        only_change: true,
+        ..args.set.flags()
+    };
+    let project = sets::open_with_change(&flags)?;
+    if !project.has_change() {
+        return Err(CommandError::Other(
+            "there is nothing to compare with: give --since REV in a repository that has a commit, or --previous PATH".to_owned(),
+        ));
+    }
+    let mut failures = Failures::default();
+    let sets = sets::with_catalogs(&project, &mut failures)?;
+    let mut checked = progress::during("Checking", &project.files, || project.check(&sets)).sets;
+    for (set, outcome) in &mut checked {
+        name_synced_charts(set, &mut outcome.diagnostics);
+    }
+    let mut compared = Vec::new();
+    for ((set, outcome), ready) in checked.iter().zip(&sets) {
+        compared.push(CheckedSet {
+            set,
+            catalog: &ready.catalog,
+            findings: &outcome.diagnostics,
+        });
+    }
+    let mut changes = Diff::of(&compared);
+    let unread = failures
+        .lines()
+        .iter()
+        .map(|it| NotCompared::unread_set(it));
+    changes.not_compared.extend(unread);
+    let report = sets::report(&project, checked);
+    print(|out| diff::write(&changes, &report, args.format, args.color.is_wanted(), out))?;
+    failures.note_unchecked(&project, &report, Format::Pretty);
+    failures.require_none()?;
+    Ok(sets::status(
+        &report,
+        args.fail_on.unwrap_or(project.fail_on),
+    ))
+}

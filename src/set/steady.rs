@@ -1,0 +1,150 @@
+//! A set's objects as they are compared across a change: without what differs from one rendering to
+//! the next, and without what the server does not keep.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Set;
+use crate::kube::manifest::Object;
+use crate::yaml::{Node, Value};
+
+/// What stands for a part of a value that a template makes anew each time.
+pub const RANDOM: &str = "<random>";
+
+/// How a rendering may differ from the next one of the same files, going by its templates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Variation {
+    #[default]
+    None,
+    AtRandom,
+    WithClock,
+}
+
+/// The objects that differ between two renderings of one set, with [`RANDOM`] where they do.
+#[derive(Debug, Default)]
+pub struct SteadyObjects(FxHashMap<ObjectPlace, Node>);
+
+/// The address of an object's file, which its set keeps alive, and its offset there.
+type ObjectPlace = (usize, u32);
+
+fn place(object: &Object) -> ObjectPlace {
+    (Arc::as_ptr(&object.source).addr(), object.root.span.start)
+}
+
+impl SteadyObjects {
+    pub fn of(first: &Set, second: &Set) -> Self {
+        let mut steady = FxHashMap::default();
+        for (object, again) in first.objects().zip(second.objects()) {
+            if object.kind == again.kind && object.root != again.root {
+                let mut root = object.root.clone();
+                mark_random(&mut root, &again.root);
+                steady.insert(place(object), root);
+            }
+        }
+        Self(steady)
+    }
+}
+
+impl Set {
+    pub fn variation(&self) -> Variation {
+        let rendering = self.rendering.as_ref();
+        rendering.map_or(Variation::None, |it| it.variation)
+    }
+
+    /// Whether the two differ, and both have templates that may be the cause of it.
+    pub fn may_differ_by_chance(&self, other: &Self) -> bool {
+        let [roots, others] = [self, other].map(|set| set.objects().map(|object| &object.root));
+        self.variation().min(other.variation()) != Variation::None && !roots.eq(others)
+    }
+
+    /// One of the set's objects with [`RANDOM`] in it. None unless it is known to have such a value.
+    pub fn with_random_marked(&self, object: &Object) -> Option<&Node> {
+        self.rendering.as_ref()?.steady.get()?.0.get(&place(object))
+    }
+
+    /// One of the set's objects, as it is compared.
+    pub fn steady<'a>(&'a self, object: &'a Object) -> Cow<'a, Node> {
+        let root = self.with_random_marked(object).unwrap_or(&object.root);
+        // In a custom kind a null may count: in a chart's values, it removes a default.
+        if object.built_in_versions.is_empty() {
+            return Cow::Borrowed(root);
+        }
+        let mut root = root.clone();
+        remove_empty(&mut root);
+        Cow::Owned(root)
+    }
+}
+
+fn remove_empty(node: &mut Node) {
+    for item in node.items_mut() {
+        remove_empty(item);
+    }
+    if !node.is_mapping() {
+        return;
+    }
+    node.edit_entries(|entries| {
+        entries.retain_mut(|entry| {
+            remove_empty(&mut entry.value);
+            let is_empty_map = matches!(entry.key.as_str(), "labels" | "annotations" | "data")
+                && entry.value.is_mapping()
+                && entry.value.entries().is_empty();
+            !entry.value.is_null() && !is_empty_map
+        });
+    });
+}
+
+fn mark_random(node: &mut Node, again: &Node) {
+    let is_same_mapping = node.is_mapping() && keys(node).eq(keys(again));
+    if is_same_mapping {
+        for (entry, other) in node.entries_mut().iter_mut().zip(again.entries()) {
+            mark_random(&mut entry.value, &other.value);
+        }
+    } else if node.is_sequence() && node.items().len() == again.items().len() {
+        for (item, other) in node.items_mut().iter_mut().zip(again.items()) {
+            mark_random(item, other);
+        }
+    } else if *node != *again && !node.is_mapping() && !node.is_sequence() {
+        node.value = Value::String(steady_text(node.text(), again.text()).into());
+    }
+}
+
+fn keys(node: &Node) -> impl Iterator<Item = &str> {
+    node.entries().iter().map(|entry| entry.key.as_str())
+}
+
+/// A file with one random word in it may also have a line that a change edits, so only the words
+/// that differ are marked.
+fn steady_text(text: &str, again: &str) -> String {
+    let is_separator = |character: char| character.is_whitespace() || "\"',@".contains(character);
+    let words: Vec<&str> = text.split_inclusive(is_separator).collect();
+    let others: Vec<&str> = again.split_inclusive(is_separator).collect();
+    if words.is_empty() || words.len() != others.len() || text.contains("-----BEGIN ") {
+        return RANDOM.to_owned();
+    }
+    let mut steady = String::new();
+    for (word, other) in words.into_iter().zip(others) {
+        if word == other {
+            steady.push_str(word);
+        } else {
+            let separator = &word[word.trim_end_matches(is_separator).len()..];
+            steady.extend([RANDOM, separator]);
+        }
+    }
+    steady
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_words_that_differ_are_random() {
+        assert_eq!(
+            steady_text("port: 80\nid: \"a1\"\n", "port: 80\nid: \"b22\"\n"),
+            "port: 80\nid: \"<random>\"\n"
+        );
+        assert_eq!(steady_text("a b", "abc"), RANDOM);
+    }
+}
