@@ -31,6 +31,12 @@ inputs:
   summary:
     description: Whether to list the findings in the job summary.
     default: "true"
+  comment:
+    description: Whether to keep one comment with the diff on the pull request. Where it may not write, the diff goes to the job summary.
+    default: "false"
+  github-token:
+    description: The token for the comment. It needs the permission pull-requests write.
+    default: ${{ github.token }}
   sarif-file:
     description: Where to write a SARIF report, relative to the workspace. By default, none is written.
 
@@ -129,3 +135,16 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_SUMMARY: ${{ inputs.summary }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+
+    # A step of its own, so that no program which reads the pull request's files has the token.
+    - name: Comment on the pull request
+      if: ${{ !cancelled() && steps.check.outputs.diff-file != '' }}
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/comment.sh"
+      env:
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        COMMENT_KEY: ${{ github.workflow }} ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.paths }} ${{ inputs.args }} ${{ inputs.kubernetes-version }}
+        DIFF_FILE: ${{ steps.check.outputs.diff-file }}
+        CHECK_STATUS: ${{ steps.check.outputs.exit-code }}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the check: annotations, then the job summary and the SARIF report.
+# Runs the check: annotations, then the job summary, the diff for a comment, and the SARIF report.
 set -euo pipefail
 # shellcheck source=action/common.sh
 source "$(dirname "$0")/common.sh"
@@ -32,6 +32,7 @@ check() {
 }
 
 [[ $INPUT_SUMMARY == true || $INPUT_SUMMARY == false ]] || fail "The summary must be true or false, not '$INPUT_SUMMARY'."
+[[ $INPUT_COMMENT == true || $INPUT_COMMENT == false ]] || fail "The comment must be true or false, not '$INPUT_COMMENT'."
 reports=$(mktemp -d "$KUBEORDER_FOLDER.XXXXXX")
 enter_working_directory
 [[ -z $SYNCED_FOLDER ]] || export KUBEORDER_CACHE_DIR=$SYNCED_FOLDER
@@ -54,6 +55,15 @@ cat "$reports/annotations"
 if [[ $INPUT_SUMMARY == true ]]; then
   check markdown "$reports/summary"
   cat "$reports/summary" >>"$GITHUB_STEP_SUMMARY"
+fi
+
+if [[ $INPUT_COMMENT == true ]]; then
+  said=$("$KUBEORDER_FOLDER/bin/kubeorder" diff --format markdown "${arguments[@]}" 2>&1 >"$reports/diff" </dev/null) || true
+  if [[ ! -s $reports/diff ]]; then
+    annotate notice "There is no diff to show: $said"
+    printf '## kubeorder diff\n\nThere is no diff to show. The job says why.\n' >"$reports/diff"
+  fi
+  echo "diff-file=$reports/diff" >>"$GITHUB_OUTPUT"
 fi
 
 if [[ -n $INPUT_SARIF_FILE ]]; then

@@ -152,6 +152,18 @@ class Benchmark:
         for title, cost in [("a second run", second), ("one changed file", changed)]:
             share = cost.cpu_seconds / cold.cpu_seconds
             print(f"  {title}: {cost}; {share:.2f} of a cold run's CPU time")
+        self.diff(run, tree, edited)
+
+    def diff(self, run: list[str], tree: Path, edited: str) -> None:
+        """One edited field on a warm cache: the diff against the hook."""
+        git = ["git", "-C", str(tree), "-c", "user.name=b", "-c", "user.email=b@example.com"]
+        subprocess.run([*git, "add", "--all"], check=True)
+        subprocess.run([*git, "commit", "-qm", "before"], check=True)
+        file = tree / edited
+        file.write_text(file.read_text().replace("pods: 20", "pods: 30"))
+        commands = [["--changed", edited], ["diff", "--since", "HEAD"]]
+        hook, diff = measure([[*run, self.options.bin, *command] for command in commands], 7)
+        print(f"  a diff of one edited file: {diff}; {diff.seconds / hook.seconds:.1f} of --changed")
 
     def cold(self) -> None:
         """A run with no cache, against the least that its builds could cost, and against a peer."""

@@ -13,9 +13,18 @@ export async function activate(context) {
   context.subscriptions.push(
     outputChannel,
     commands.registerCommand("kubeorder.restart", restart),
+    commands.registerCommand("kubeorder.render", showRendered),
     workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("kubeorder.path") && restart()),
   );
   await restart();
+}
+
+/** The server offers an action for each set of the open file. With several, the editor asks which. */
+function showRendered() {
+  return commands.executeCommand("editor.action.codeAction", {
+    kind: "source.kubeorder.showRendered",
+    apply: "ifSingle",
+  });
 }
 
 export async function deactivate() {

@@ -1,5 +1,5 @@
-// Starts the packaged extension in code-server under headless Chromium, types a mistake, and applies the fix.
-// docs/testing.md says what it needs. Screenshots go to the folder that is its argument.
+// Starts the packaged extension in code-server under headless Chromium, types a mistake, applies the fix, and shows
+// the set as rendered. docs/testing.md says what it needs. Screenshots go to the folder that is its argument.
 
 import assert from "node:assert";
 import { execFileSync, spawn } from "node:child_process";
@@ -72,6 +72,12 @@ try {
   await page.keyboard.press("Enter");
   await page.locator(".view-line", { hasText: '"true"' }).waitFor();
   await page.locator(".squiggly-error").waitFor({ state: "detached" });
+
+  await page.keyboard.press("F1");
+  await page.keyboard.type("kubeorder: Show Rendered");
+  await page.locator(".quick-input-list").getByText("Show Rendered").first().click();
+  await page.getByRole("tab", { name: "rendered-1.yaml" }).waitFor();
+  await page.locator(".view-line", { hasText: /#\sFile:/ }).waitFor();
 } finally {
   await screenshot("end");
   await browser.close();

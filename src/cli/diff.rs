@@ -7,9 +7,9 @@ use super::sets::{self, Failures};
 use super::{CommandError, RunStatus, print, progress};
 use crate::config::Flags;
 use crate::diagnostic::Severity;
-use crate::diff::{CheckedSet, Diff, NotCompared};
+use crate::diff::{Diff, NotCompared};
 use crate::output::diff::{self, DiffFormat};
-use crate::output::findings::{Format, name_synced_charts};
+use crate::output::findings::Format;
 
 #[derive(Args)]
 pub struct DiffArgs {
@@ -38,25 +38,15 @@ pub fn run(args: &DiffArgs) -> Result<RunStatus, CommandError> {
     }
     let mut failures = Failures::default();
     let sets = sets::with_catalogs(&project, &mut failures)?;
-    let mut checked = progress::during("Checking", &project.files, || project.check(&sets)).sets;
-    for (set, outcome) in &mut checked {
-        name_synced_charts(set, &mut outcome.diagnostics);
-    }
-    let mut compared = Vec::new();
-    for ((set, outcome), ready) in checked.iter().zip(&sets) {
-        compared.push(CheckedSet {
-            set,
-            catalog: &ready.catalog,
-            findings: &outcome.diagnostics,
-        });
-    }
-    let mut changes = Diff::of(&compared);
+    let verdict = progress::during("Checking", &project.files, || project.check(&sets));
+    let report = sets::report(&project, verdict.sets);
+    let compared: Vec<_> = sets.iter().map(|it| (&it.set, &*it.catalog)).collect();
+    let mut changes = Diff::of(&compared, &report.diagnostics);
     let unread = failures
         .lines()
         .iter()
         .map(|it| NotCompared::unread_set(it));
     changes.not_compared.extend(unread);
-    let report = sets::report(&project, checked);
     print(|out| diff::write(&changes, &report, args.format, args.color.is_wanted(), out))?;
     failures.note_unchecked(&project, &report, Format::Pretty);
     failures.require_none()?;

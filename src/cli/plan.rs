@@ -60,7 +60,7 @@ pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
 /// The set's plan, or the lines that say why it has none.
 fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, Vec<String>> {
     let plan = applier::plan(set);
-    if let Some(found) = sets::reading_fault(set, &plan) {
+    if let Some(found) = plan.reading_fault(set) {
         return Err(sets::in_lines("cannot plan: ", found));
     }
     if args.upgrade && plan.upgrade().is_none() {

@@ -26,7 +26,7 @@ pub fn run(args: &SetArgs) -> Result<RunStatus, CommandError> {
             continue;
         }
         let plan = applier::plan(set);
-        if let Some(found) = sets::reading_fault(set, &plan) {
+        if let Some(found) = plan.reading_fault(set) {
             failures.note_lines(sets::in_lines("cannot render: ", found));
             continue;
         }

@@ -6,9 +6,8 @@ use std::path::Path;
 use super::{CommandError, RunStatus, log, progress};
 use crate::base::wording;
 use crate::config::Flags;
-use crate::diagnostic::{self, Diagnostic, Rule, Severity};
+use crate::diagnostic::{self, Diagnostic, Severity};
 use crate::engine::Outcome;
-use crate::order::plan::Plan;
 use crate::output::findings::{Format, Report, help_lines};
 use crate::project::coverage::CoveredSet;
 use crate::project::{Project, ReadySet, SetEntry};
@@ -161,19 +160,6 @@ pub fn read<'r>(
         .into_iter()
         .filter_map(|(entry, set)| Some((entry, failures.note(set)?)))
         .collect())
-}
-
-/// What keeps some of the set's objects from being known. A plan or a rendering without them would
-/// mislead.
-pub fn reading_fault<'a>(set: &'a Set, plan: &Plan<'a>) -> Option<&'a Diagnostic> {
-    let of_files = plan.inputs.iter().flat_map(|input| &input.file.problems);
-    set.own_problems().chain(of_files).find(|found| {
-        found.severity == Severity::Error
-            && matches!(
-                found.rule,
-                Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet
-            )
-    })
 }
 
 /// Whether the set fails only by a guess at how it is applied, which is no reason to fail the others

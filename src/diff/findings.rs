@@ -1,12 +1,13 @@
 //! Which findings belong beside which change.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Action, ObjectChange, Sign};
-use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::secrets::Gate;
+use crate::diagnostic::{Diagnostic, ObjectName, Rule, SetLabel, Severity};
+use crate::secrets::{Gate, Masked};
 
 /// The findings that stand beside a change, by their rule and their place.
 #[derive(Default)]
@@ -27,6 +28,12 @@ impl ShownFindings {
         let is_shown = |part| self.0.contains(&Self::key(part));
         is_for_reviewer(finding) && !finding.with_peers().all(is_shown)
     }
+
+    /// Whether a diff has no word of the finding, since the change is not its cause.
+    pub fn leaves_out(&self, finding: &Diagnostic) -> bool {
+        let is_listed = is_for_reviewer(finding) || finding.rule == Rule::UncheckedChange;
+        !is_listed && !self.0.contains(&Self::key(finding))
+    }
 }
 
 /// An error, or what only a change can bring. What could not be compared has a list of its own.
@@ -35,35 +42,53 @@ fn is_for_reviewer(finding: &Diagnostic) -> bool {
     finding.rule != Rule::UncheckedChange && (is_of_change || finding.severity == Severity::Error)
 }
 
-pub fn attach(findings: &[Diagnostic], changes: &mut [ObjectChange]) -> ShownFindings {
-    let mut by_name = FxHashMap::default();
-    for (index, ObjectChange { object, .. }) in changes.iter().enumerate() {
-        by_name.insert(
-            (
-                object.kind.clone(),
-                object.namespace.clone(),
-                object.name.clone(),
-            ),
-            index,
-        );
+/// Each object's own findings, by the set that they were found in. A report has one finding for
+/// all the objects and sets that share a cause.
+pub struct FindingsByObject<'a>(FxHashMap<(&'a SetLabel, &'a ObjectName), Vec<&'a Diagnostic>>);
+
+impl<'a> FindingsByObject<'a> {
+    pub fn new(findings: &'a [Masked]) -> Self {
+        let mut by_object = Self(FxHashMap::default());
+        for finding in findings {
+            by_object.add(finding, &[]);
+        }
+        by_object
     }
-    let mut shown = ShownFindings::default();
-    let mut gate = Gate::default();
-    for finding in findings.iter().flat_map(Diagnostic::with_peers) {
-        let Some(object) = finding.object.clone() else {
-            continue;
+
+    /// A peer from the same sets as its lead does not name them.
+    fn add(&mut self, finding: &'a Diagnostic, of_lead: &'a [Arc<SetLabel>]) {
+        let sets = if finding.sets.is_empty() {
+            of_lead
+        } else {
+            &finding.sets
         };
-        let Some(&index) = by_name.get(&(object.kind, object.namespace, object.name)) else {
-            continue;
-        };
-        if is_for_reviewer(finding) || is_new_warning(finding, &changes[index]) {
-            shown.0.insert(ShownFindings::key(finding));
-            changes[index]
-                .findings
-                .push(gate.finding(finding.without_peers()));
+        if let Some(object) = &finding.object {
+            for set in sets {
+                self.0.entry((set, object)).or_default().push(finding);
+            }
+        }
+        for peer in finding.with_peers().skip(1) {
+            self.add(peer, sets);
         }
     }
-    shown
+
+    pub fn attach(&self, set: &SetLabel, changes: &mut [ObjectChange]) -> ShownFindings {
+        let mut shown = ShownFindings::default();
+        let mut gate = Gate::default();
+        for change in changes {
+            let own = self.0.get(&(set, &change.object)).cloned();
+            for finding in own.unwrap_or_default() {
+                if is_for_reviewer(finding) || is_new_warning(finding, change) {
+                    shown.0.insert(ShownFindings::key(finding));
+                    let mut alone = finding.without_peers();
+                    // The change names its set.
+                    alone.sets.clear();
+                    change.findings.push(gate.finding(alone));
+                }
+            }
+        }
+        shown
+    }
 }
 
 /// A warning that the object had before would only be noise beside an edit to another field.

@@ -22,13 +22,14 @@ pub use gaps::NotCompared;
 pub use lines::{Line, Sign};
 pub use versions::VersionChange;
 
-use crate::diagnostic::{Diagnostic, ObjectName};
+use crate::diagnostic::ObjectName;
 use crate::order::applier;
 use crate::order::links::Model;
 use crate::secrets::Masked;
 use crate::set::Set;
 use crate::set::name::SetName;
 use crate::validate::schema::Catalog;
+use findings::FindingsByObject;
 
 /// In the order in which a reviewer wants to hear of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -71,13 +72,6 @@ pub struct ObjectChange {
     pub findings: Vec<Masked>,
 }
 
-/// A set, and what was found in it.
-pub struct CheckedSet<'a> {
-    pub set: &'a Set,
-    pub catalog: &'a Catalog,
-    pub findings: &'a [Diagnostic],
-}
-
 #[derive(Default)]
 pub struct Diff {
     pub changes: Vec<ObjectChange>,
@@ -89,8 +83,13 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub fn of(sets: &[CheckedSet]) -> Self {
-        let of_sets: Vec<Self> = sets.par_iter().map(Self::of_set).collect();
+    /// `findings` are those of all the sets.
+    pub fn of(sets: &[(&Set, &Catalog)], findings: &[Masked]) -> Self {
+        let findings = FindingsByObject::new(findings);
+        let of_sets: Vec<Self> = sets
+            .par_iter()
+            .map(|(set, catalog)| Self::of_set(set, catalog, &findings))
+            .collect();
         let mut diff = Self::default();
         for other in of_sets {
             diff.changes.extend(other.changes);
@@ -98,19 +97,18 @@ impl Diff {
             diff.not_compared.extend(other.not_compared);
             diff.shown.extend(other.shown);
         }
-        let sets: Vec<&Set> = sets.iter().map(|checked| checked.set).collect();
+        let sets: Vec<&Set> = sets.iter().map(|(set, _)| *set).collect();
         diff.changes.extend(changes::of_abandoned_sets(&sets));
         diff
     }
 
-    fn of_set(checked: &CheckedSet) -> Self {
-        let set = checked.set;
+    fn of_set(set: &Set, catalog: &Catalog, findings: &FindingsByObject) -> Self {
         let name = Arc::new(set.name());
         let plan = applier::plan(set);
-        let mut changes = changes::of_set(&Model::new(set, &plan), checked.catalog, &name);
+        let mut changes = changes::of_set(&Model::new(set, &plan), catalog, &name);
         let charts = versions::of_set(set).into_iter();
         Self {
-            shown: findings::attach(checked.findings, &mut changes),
+            shown: findings.attach(&set.label(), &mut changes),
             not_compared: gaps::of_set(set, &name),
             charts: charts.map(|chart| (Arc::clone(&name), chart)).collect(),
             changes,

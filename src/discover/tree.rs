@@ -195,9 +195,9 @@ impl<'a> Tree<'a> {
             is_owned: &is_owned,
         };
         passed_over.retain(|passed| {
-            index
-                .below(&passed.path)
-                .any(|(_, listing)| surveyor.may_hold_unowned_manifest(listing))
+            let mut below = index.below(&passed.path);
+            !is_in_templates(&passed.path, files)
+                && below.any(|(_, listing)| surveyor.may_hold_unowned_manifest(listing))
         });
         let folders: BTreeMap<&Path, SurveyedFolder> = entered
             .into_par_iter()
@@ -310,13 +310,16 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// All that is in a chart's folder goes with it, but for a chart with test values of its own that is
-    /// no subchart. That is how a library chart is tested.
+    /// All that is in a chart's folder goes with it, but for a test chart that is no subchart: one in a
+    /// library chart, or with test values of its own.
     fn is_part_of_chart(&self, path: &Path, folder: &SurveyedFolder) -> bool {
-        let is_test_chart = folder.is_chart() && self.files.is_dir(&path.join("ci"));
-        self.above(path).any(|(top, above)| {
-            above.is_chart() && (!is_test_chart || path.starts_with(top.join("charts")))
-        })
+        let is_test_chart_of = |top: &Path| {
+            folder.is_chart()
+                && !path.starts_with(top.join("charts"))
+                && (self.files.is_dir(&path.join("ci")) || self.is_library_chart(top))
+        };
+        self.above(path)
+            .any(|(top, above)| above.is_chart() && !is_test_chart_of(top))
     }
 
     /// The reason, if what is in the folder looks like manifests and goes to something other than a
@@ -500,6 +503,12 @@ impl<'a> Tree<'a> {
             yaml::roots(&source.text).any(|root| root["type"].text() == "library")
         })
     }
+}
+
+/// Helm renders all of a chart's `templates`, its `tests` too.
+fn is_in_templates(folder: &Path, files: &Files) -> bool {
+    let mut above = folder.ancestors();
+    above.any(|it| file_name(it) == "templates" && files.is_file(&it.with_file_name(CHART)))
 }
 
 /// An operator's samples are checked, though they are examples. What lies in their subfolders is not.

@@ -15,6 +15,7 @@ pub struct Client {
     pub takes_steps: bool,
     pub creates_files: bool,
     pub renames_files: bool,
+    pub shows_documents: bool,
     folders: Vec<PathBuf>,
 }
 
@@ -38,6 +39,7 @@ impl Client {
             takes_steps: edits["documentChanges"] == true || creates_files || renames_files,
             creates_files,
             renames_files,
+            shows_documents: params["capabilities"]["window"]["showDocument"]["support"] == true,
             folders: uris.filter_map(|uri| convert::path(&uri)).collect(),
         }
     }

@@ -15,6 +15,7 @@ mod hover;
 mod live_set;
 mod newcomers;
 mod publish;
+mod rendered;
 mod server;
 mod transport;
 mod workspace;

@@ -13,6 +13,7 @@ use super::background::{Background, Done};
 use super::buffers::{Buffer, Buffers};
 use super::client::Client;
 use super::publish::{Publisher, speaks_for};
+use super::rendered::{self, RenderedFiles};
 use super::workspace::Workspace;
 use super::{convert, definition, guarded, hover, transport};
 use crate::base::source::Location;
@@ -32,6 +33,7 @@ pub struct Server {
     buffers: Buffers,
     workspaces: Vec<Workspace>,
     publisher: Publisher,
+    rendered: RenderedFiles,
     /// Whether anything has happened that the findings do not reflect.
     is_behind: bool,
     /// Requests about a repository whose sets are not known yet.
@@ -48,6 +50,7 @@ impl Server {
             buffers: Buffers::new(),
             workspaces: Vec::new(),
             publisher: Publisher::default(),
+            rendered: RenderedFiles::default(),
             is_behind: false,
             waiting: Vec::new(),
         }
@@ -134,7 +137,8 @@ impl Server {
         match method {
             "textDocument/didOpen" => {
                 let item = parse::<lsp::DidOpenTextDocumentParams>(params)?.text_document;
-                let Some(path) = convert::path(&item.uri) else {
+                let Some(path) = convert::path(&item.uri).filter(|it| !self.rendered.has(it))
+                else {
                     return Ok(());
                 };
                 self.publisher.send_again(&path);
@@ -289,6 +293,10 @@ impl Server {
                 self.reload_all();
                 Ok(Value::Null)
             }
+            "workspace/executeCommand" if params["command"] == rendered::COMMAND => {
+                let (uri, name): (lsp::Uri, String) = parse(params["arguments"].clone())?;
+                self.show_rendered(&uri, &name)
+            }
             "workspace/executeCommand" => {
                 refuse(ErrorCode::InvalidParams, "there is no such command")
             }
@@ -385,23 +393,40 @@ impl Server {
     }
 
     fn code_actions(&self, params: &lsp::CodeActionParams) -> Vec<lsp::CodeAction> {
-        if params
-            .context
-            .only
-            .as_ref()
-            .is_some_and(|kinds| !kinds.contains(&CodeActionKind::QuickFix))
-        {
-            return Vec::new();
-        }
-        let Some((buffer, workspace)) = self.open(&params.text_document.uri) else {
+        let uri = &params.text_document.uri;
+        let Some((buffer, workspace)) = self.open(uri) else {
             return Vec::new();
         };
-        Actions {
-            client: &self.client,
-            buffers: &self.buffers,
-            workspace,
+        // A kind stands for those below it too: `source` for `source.kubeorder`.
+        let is_wanted = |kind: &str| {
+            let only = params.context.only.as_deref();
+            only.is_none_or(|only| only.iter().any(|it| kind.starts_with(it.as_str())))
+        };
+        let mut offered = Vec::new();
+        if is_wanted(CodeActionKind::QuickFix.as_str()) {
+            let actions = Actions {
+                client: &self.client,
+                buffers: &self.buffers,
+                workspace,
+            };
+            offered = actions.at(buffer, params.range);
         }
-        .at(buffer, params.range)
+        if self.client.shows_documents && is_wanted(rendered::KIND) {
+            offered.extend(rendered::actions(workspace, &buffer.source.path, uri));
+        }
+        offered
+    }
+
+    fn show_rendered(&mut self, uri: &lsp::Uri, name: &str) -> Result<Value, ProtocolError> {
+        let file = convert::path(uri).unwrap_or_default();
+        let mut workspaces = self.workspaces.iter();
+        let Some(workspace) = workspaces.find(|it| speaks_for(it, &self.workspaces, &file)) else {
+            return refuse(ErrorCode::InvalidParams, "the file is not open");
+        };
+        match self.rendered.show(workspace, &file, name) {
+            Ok(()) => Ok(Value::Null),
+            Err(reason) => refuse(ErrorCode::RequestFailed, &reason),
+        }
     }
 }
 
@@ -426,8 +451,8 @@ fn introduction() -> Value {
             "textDocumentSync": {"openClose": true, "change": lsp::TextDocumentSyncKind::Full, "save": true},
             "hoverProvider": true,
             "definitionProvider": true,
-            "codeActionProvider": {"codeActionKinds": [CodeActionKind::QuickFix]},
-            "executeCommandProvider": {"commands": [actions::RELOAD]},
+            "codeActionProvider": {"codeActionKinds": [CodeActionKind::QuickFix, rendered::KIND]},
+            "executeCommandProvider": {"commands": [actions::RELOAD, rendered::COMMAND]},
             "workspace": {"workspaceFolders": {"supported": true, "changeNotifications": true}},
         },
     })

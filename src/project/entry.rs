@@ -34,6 +34,9 @@ pub struct SetEntry {
     pub(super) is_discovered: bool,
     /// Whether it is one of the matches of a glob in the config.
     pub(super) is_match: bool,
+    /// Whether the change takes all its objects away. It is then a set like any other, so that their
+    /// removal is checked.
+    pub(super) is_emptied: bool,
     /// The applier and the evidence for it, where discovery saw that in files which are not in the
     /// set.
     pub(super) found_as: Option<(Applier, String)>,
@@ -96,6 +99,7 @@ impl SetEntry {
             is_selected: true,
             is_discovered: true,
             is_match: false,
+            is_emptied: false,
             found_as: None,
             is_merged: false,
             partly_copied: Vec::new(),
@@ -175,6 +179,16 @@ impl SetEntry {
     pub fn may_be_empty(&self, error: &Error) -> bool {
         (self.is_discovered || self.is_match)
             && matches!(error, Error::RendersNothing { .. } | Error::NoManifests(..))
+    }
+
+    /// Has the set loaded again if it was found to be empty, this time as a set with no objects.
+    pub(super) fn keep_if_emptied(&mut self) {
+        let error = self.built.get().and_then(|built| built.set.as_ref().err());
+        if error.is_some_and(|error| self.may_be_empty(error)) {
+            self.is_emptied = true;
+            self.survey.take();
+            self.built.take();
+        }
     }
 
     pub fn has_chart(&self) -> bool {

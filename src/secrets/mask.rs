@@ -86,6 +86,28 @@ pub fn masked_text(text: &str) -> Option<String> {
     Mask::of(text).map(|mask| mask.text)
 }
 
+/// A text within an object, such as a chart's values, without the Secrets that it has as manifests.
+/// None if it has none. Unlike a file, such a text is no Secret merely because it has no kind.
+pub fn without_embedded_secrets(text: &str) -> Option<String> {
+    if !classify::declares_secret(text) {
+        return None;
+    }
+    let mut hidden = Hidden::nothing(text);
+    for document in &yaml::read(text) {
+        let is_values = document.root.as_ref().is_ok_and(|root| {
+            root.is_mapping() && ["kind", "data", "stringData"].map(|it| root.get(it)) == [None; 3]
+        });
+        if !is_values && classify::classify(hidden.slice(document.span), document) == Class::Secret
+        {
+            hidden.hide(document.span);
+            show_safe_parts(&mut hidden, document);
+        } else {
+            hide_nested_secrets(&mut hidden, document);
+        }
+    }
+    Some(hidden.apply())
+}
+
 /// The keys of a file in which any value may feed a Secret, such as a chart's values.
 pub fn keys_only(text: &str) -> String {
     let mut hidden = Hidden::nothing(text);

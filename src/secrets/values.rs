@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::mask::without_embedded_secrets;
 use super::{PLACEHOLDER, Secrets, credentials, masked_text};
 use crate::base::source::Span;
 use crate::yaml::{self, Node, Value};
@@ -79,10 +80,10 @@ impl TreeMasker<'_> {
             Value::Null | Value::Sequence(_) | Value::Mapping(_) => return,
         };
         let mut hidden = self.hidden_by_mask(&value, node.span);
-        // Where the text has the value in quotes, escapes may have kept these from the mask.
+        // The mask does not look into a text for manifests, and escapes may keep a credential from it.
         if value.contains(['\n', '"', '\\']) {
             hidden.extend(credentials::find(&value));
-            if let Some(masked) = masked_text(&value) {
+            if let Some(masked) = without_embedded_secrets(&value) {
                 hidden.extend(differences(&value, &masked));
             }
         }
@@ -231,6 +232,20 @@ mod tests {
                 object("ConfigMap", "data", &json!(expected))
             );
         }
+    }
+
+    #[test]
+    fn a_text_loses_the_secrets_in_it_and_nothing_else() {
+        let secret = "kind: Secret\n  stringData:\n    pin: hunter2\n";
+        let values = format!("tag: v1\ntokenTtl: 5\nextraObjects:\n- {secret}");
+        assert_eq!(
+            shown(&object("ConfigMap", "data", &json!(values)), &[]),
+            object(
+                "ConfigMap",
+                "data",
+                &json!(values.replace("hunter2", "***"))
+            )
+        );
     }
 
     #[test]

@@ -1,16 +1,19 @@
 //! How a set is named to a reader.
 
+use serde::Serialize;
+
 use super::Set;
 use crate::base::paths::path_text;
 use crate::owners::argocd::IN_CLUSTER_NAME;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct SetName {
-    pub cluster: Option<String>,
+    pub paths: Vec<String>,
     /// Such as "HelmRelease shop/till".
     pub owner: Option<String>,
-    pub paths: Vec<String>,
+    pub cluster: Option<String>,
     /// The test values of a chart, such as "ci/ingress-values.yaml".
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub values: Option<String>,
 }
 
@@ -28,9 +31,13 @@ impl Set {
 }
 
 impl SetName {
-    /// The set's owner, or else its paths.
+    pub fn owner_or_paths(&self) -> String {
+        self.owner.clone().unwrap_or_else(|| self.paths.join(" "))
+    }
+
+    /// What tells the set from the others of its cluster.
     pub fn short(&self) -> String {
-        let name = self.owner.clone().unwrap_or_else(|| self.paths.join(" "));
+        let name = self.owner_or_paths();
         match &self.values {
             Some(values) => format!("{name} with {values}"),
             None => name,
@@ -56,7 +63,7 @@ impl SetName {
     }
 
     /// The controller's own cluster goes without saying.
-    pub fn named_cluster(&self) -> Option<&str> {
+    fn named_cluster(&self) -> Option<&str> {
         self.cluster.as_deref().filter(|it| *it != IN_CLUSTER_NAME)
     }
 }

@@ -80,12 +80,12 @@ fn fits_literal(string: &str) -> bool {
         && !string.lines().any(|line| line.ends_with([' ', '\t']))
 }
 
-/// JSON allows some of these in a string. YAML refuses them, or takes them for the end of a line.
+/// What YAML refuses or takes for the end of a line, and what reorders a line in a terminal.
 fn is_unwritable(character: char) -> bool {
     character.is_control()
         || matches!(
             character,
-            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
         )
 }
 
@@ -106,11 +106,12 @@ fn is_plain(string: &str) -> bool {
 
 /// Other readers have dates, numbers in base 60, and integers of any size.
 fn may_be_number_or_time(string: &str) -> bool {
-    string.contains(':')
-        || string.as_bytes().get(4) == Some(&b'-')
-        || string
-            .bytes()
-            .all(|byte| byte.is_ascii_hexdigit() || b"xo_".contains(&byte))
+    let has_only = |others: &[u8]| {
+        let mut bytes = string.bytes();
+        bytes.all(|byte| byte.is_ascii_hexdigit() || others.contains(&byte))
+    };
+    let is_date = string.as_bytes().get(4) == Some(&b'-');
+    is_date || has_only(b"xo_") || string.contains(':') && has_only(b":._")
 }
 
 fn write_inline(text: &mut String, string: &str) {
@@ -164,7 +165,14 @@ mod tests {
 
     #[test]
     fn quotes_only_what_some_reader_would_take_for_another_type() {
-        let plain = ["shop/till:1.0", "100Mi", "1.2.3", "--port=80", "/data"];
+        let plain = [
+            "shop/till:1.0",
+            "100Mi",
+            "1.2.3",
+            "--port=80",
+            "/data",
+            "1.2@sha256:ab",
+        ];
         for string in plain {
             assert_eq!(block(&json!(string)), format!("{string}\n"));
         }

@@ -35,8 +35,8 @@ const BY_HELM: Deletion = Deletion {
 
 const BY_HAND: &str = "delete it from the cluster yourself";
 
-/// The member leaves the previous `set`, which goes on under `owner`.
-pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>) -> Fate {
+/// The member leaves the previous `set`, which goes on under `owner`. `all_leave` if no object stays.
+pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>, all_leave: bool) -> Fate {
     let object = member.object;
     match set.applier {
         // An installer's manifests are for clusters that are yet to be made. A bundle and a library
@@ -63,7 +63,7 @@ pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>) -> Fate {
                 .and_then(Owner::kustomization)
                 .map_or(Setting::Unknown, |it| it.prunes),
         ),
-        Applier::ArgoCd => pruned_by_argo_cd(set, object, owner),
+        Applier::ArgoCd => pruned_by_argo_cd(set, object, owner, all_leave),
     }
 }
 
@@ -131,14 +131,22 @@ fn by_helm(member: &Member) -> Fate {
     }
 }
 
-fn pruned_by_argo_cd(set: &Set, object: &Object, owner: Option<&Owner>) -> Fate {
+fn pruned_by_argo_cd(set: &Set, object: &Object, owner: Option<&Owner>, all_leave: bool) -> Fate {
     if ["Prune=false", "Prune=confirm"]
         .iter()
         .any(|option| argocd::has_sync_option(set, object, option))
     {
         return Fate::Kept;
     }
-    match owner.and_then(|owner| owner.application()?.automated_prune) {
+    let application = owner.and_then(Owner::application);
+    match application.and_then(|it| it.automated_prune) {
+        // Without `allowEmpty`, `autoSync` skips a sync that would prune every object.
+        Some(true) if all_leave && application.is_some_and(|it| !it.allows_empty) => {
+            Fate::Deleted(Deletion {
+                condition: Some("the Application is synced by hand, or it has an object again"),
+                ..BY_ARGO_CD
+            })
+        }
         Some(true) => Fate::Deleted(BY_ARGO_CD),
         Some(false) if owner.is_some_and(|owner| !owner.is_partial) => Fate::LeftBehind {
             why: "the Application does not prune, and stays OutOfSync",

@@ -18,7 +18,7 @@ pub use condition::{AnnotationFault, ClusterObstacle, ClusterVariant, Condition,
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step, Timing};
 pub use update::{Merge, Updating, Withheld};
 
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
 use crate::kube::needs::Key;
 use crate::set::{Input, Set};
@@ -357,6 +357,19 @@ impl<'a> Plan<'a> {
             .iter()
             .filter(|member| member.is_tombstone)
             .map(|member| member.object)
+    }
+
+    /// What keeps some of the set's objects from being known. A plan or a rendering without them
+    /// would mislead.
+    pub fn reading_fault(&self, set: &'a Set) -> Option<&'a Diagnostic> {
+        let of_files = self.inputs.iter().flat_map(|input| &input.file.problems);
+        set.own_problems().chain(of_files).find(|found| {
+            let is_of_reading = matches!(
+                found.rule,
+                Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet
+            );
+            is_of_reading && found.severity == Severity::Error
+        })
     }
 
     /// The members that are created, as opposed to deleted.

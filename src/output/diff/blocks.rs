@@ -1,7 +1,8 @@
 //! Gathers the hunks, so that each is shown once, with all the objects that have it.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
+use crate::base::wording;
 use crate::diagnostic::{Rule, Severity};
 use crate::diff::{Action, Field, Line, ObjectChange, Sign};
 use crate::secrets::Masked;
@@ -77,55 +78,99 @@ struct WholeKey<'a> {
     findings: Vec<(Rule, &'a str)>,
 }
 
+impl<'a> WholeKey<'a> {
+    fn of(change: &'a ObjectChange, block: &Block) -> Self {
+        let created = change.manifest.as_ref().filter(|_| block.omitted_lines > 0);
+        let findings = change.findings.iter();
+        Self {
+            action: change.action,
+            title: change.object.to_string(),
+            hunks: block.hunks.clone(),
+            manifest: created.map(ToString::to_string),
+            findings: findings.map(|it| (it.rule, it.message.as_str())).collect(),
+        }
+    }
+}
+
+/// One edit, wherever it is made.
+#[derive(Default)]
+struct SharedEdit<'a> {
+    /// Indices of changes.
+    holders: Vec<usize>,
+    /// One for each place.
+    fields: Vec<&'a Field>,
+}
+
 pub fn gather(changes: &[ObjectChange]) -> Vec<Block<'_>> {
     let mut whole = IndexMap::<WholeKey, Block>::new();
-    let mut holders = IndexMap::<(Action, &str, &[Line]), (&Field, Vec<usize>)>::new();
+    let mut edits = IndexMap::<(Action, &str, &[Line]), SharedEdit>::new();
     for (index, change) in changes.iter().enumerate() {
         let is_plain_edit = !change.fields.is_empty()
             && change.findings.is_empty()
             && Weight::of(change) == Weight::Ordinary;
-        if is_plain_edit {
-            for field in &change.fields {
-                let key = (change.action, field.path.as_str(), field.lines.as_slice());
-                holders
-                    .entry(key)
-                    .or_insert((field, Vec::new()))
-                    .1
-                    .push(index);
-            }
-        } else {
+        if !is_plain_edit {
             let block = whole_block(change);
-            let created = change.manifest.as_ref().filter(|_| block.omitted_lines > 0);
-            let findings = change.findings.iter();
-            let key = WholeKey {
-                action: change.action,
-                title: change.object.to_string(),
-                hunks: block.hunks.clone(),
-                manifest: created.map(ToString::to_string),
-                findings: findings.map(|it| (it.rule, it.message.as_str())).collect(),
-            };
-            whole
-                .entry(key)
-                .and_modify(|same| same.changes.push(change))
+            let same = whole.entry(WholeKey::of(change, &block));
+            same.and_modify(|it| it.changes.push(change))
                 .or_insert(block);
+            continue;
+        }
+        for field in &change.fields {
+            let below = in_container(&field.path).filter(|(_, rest)| !rest.is_empty());
+            let place = below.map_or(field.path.as_str(), |(_, rest)| rest);
+            let edit = edits
+                .entry((change.action, place, &field.lines))
+                .or_default();
+            edit.fields.push(field);
+            if edit.holders.last() != Some(&index) {
+                edit.holders.push(index);
+            }
         }
     }
-    let mut by_holders = IndexMap::<Vec<usize>, Vec<&Field>>::new();
-    for (field, holders) in holders.into_values() {
-        by_holders.entry(holders).or_default().push(field);
+    let mut by_holders = IndexMap::<Vec<usize>, Vec<(String, &[Line])>>::new();
+    for SharedEdit { holders, fields } in edits.into_values() {
+        let edit = (shared_heading(&fields), fields[0].lines.as_slice());
+        by_holders.entry(holders).or_default().push(edit);
     }
-    let shared = by_holders.into_iter().map(|(holders, fields)| Block {
+    let shared = by_holders.into_iter().map(|(holders, edits)| Block {
         changes: holders.into_iter().map(|index| &changes[index]).collect(),
-        hunks: hunks(fields),
+        hunks: hunks(edits),
         omitted_lines: 0,
     });
     whole.into_values().chain(shared).collect()
 }
 
+/// The name of the container that a path leads into, and the rest of the path. A new image is one
+/// edit, whatever each workload calls its container.
+fn in_container(path: &str) -> Option<(&str, &str)> {
+    let (_, rest) = [".containers[name=", ".initContainers[name="]
+        .into_iter()
+        .find_map(|list| path.split_once(list))?;
+    rest.split_once(']')
+}
+
+fn shared_heading(fields: &[&Field]) -> String {
+    let first = &fields[0].heading;
+    let places = fields.iter().filter_map(|it| in_container(&it.heading));
+    let (names, rests): (IndexSet<&str>, Vec<&str>) = places.unzip();
+    match rests.first() {
+        Some(rest) if fields.iter().any(|it| it.heading != *first) => {
+            let names = wording::some_of(names.into_iter().map(str::to_owned));
+            format!("…containers[{names}]{rest}")
+        }
+        _ => first.clone(),
+    }
+}
+
 fn whole_block(change: &ObjectChange) -> Block<'_> {
     let mut block = Block {
         changes: vec![change],
-        hunks: hunks(&change.fields),
+        hunks: hunks(
+            change
+                .fields
+                .iter()
+                .map(|it| (it.heading.clone(), &*it.lines)),
+        ),
         omitted_lines: 0,
     };
     if let (Action::Create, Some(manifest)) = (change.action, &change.manifest) {
@@ -140,20 +185,21 @@ fn whole_block(change: &ObjectChange) -> Block<'_> {
     block
 }
 
-/// The fields of one parent share a hunk.
-fn hunks<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Vec<Hunk> {
-    let mut by_heading = IndexMap::<&str, Vec<Line>>::new();
-    for field in fields {
-        let lines = by_heading.entry(&field.heading).or_default();
-        lines.extend_from_slice(&field.lines);
+/// The edits under one heading share a hunk.
+fn hunks<'a>(edits: impl IntoIterator<Item = (String, &'a [Line])>) -> Vec<Hunk> {
+    let mut by_heading = IndexMap::<String, Vec<Line>>::new();
+    for (heading, lines) in edits {
+        by_heading
+            .entry(heading)
+            .or_default()
+            .extend_from_slice(lines);
     }
     // What has no heading would seem to belong to the hunk above it.
     if let Some(index) = by_heading.get_index_of("") {
         by_heading.move_index(index, 0);
     }
-    let hunks = by_heading.into_iter().map(|(heading, lines)| Hunk {
-        heading: heading.to_owned(),
-        lines,
-    });
-    hunks.collect()
+    let hunks = by_heading.into_iter();
+    hunks
+        .map(|(heading, lines)| Hunk { heading, lines })
+        .collect()
 }

@@ -1,8 +1,9 @@
 //! A diff in the order in which a reviewer needs it. The formats for people only put it in words.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::blocks::{self, Block, Weight};
 use crate::base::wording::{self, count};
@@ -10,6 +11,7 @@ use crate::diagnostic::Severity;
 use crate::diff::{Action, Diff, ObjectChange, VersionChange};
 use crate::kube::kind;
 use crate::output::findings::Report;
+use crate::owners::argocd::IN_CLUSTER_NAME;
 use crate::secrets::Masked;
 use crate::set::name::SetName;
 
@@ -72,12 +74,7 @@ impl Sets {
     pub fn in_clusters(&self, quote: Quote) -> String {
         match self.clusters.len() {
             0 => String::new(),
-            1 if self
-                .clusters
-                .contains(crate::owners::argocd::IN_CLUSTER_NAME) =>
-            {
-                String::new()
-            }
+            1 if self.clusters.contains(IN_CLUSTER_NAME) => String::new(),
             1 => format!(", in cluster {}", self.clusters(quote)),
             _ => format!(", in clusters {}", self.clusters(quote)),
         }
@@ -142,11 +139,23 @@ impl<'a> Review<'a> {
     }
 }
 
-/// The objects of a block: "Deployment shop/till and Service shop/till".
+/// The objects of a block: "Deployment shop/till, shop/stock and Service shop/till".
 pub fn objects(block: &Block, quote: Quote) -> String {
-    let titles = block.changes.iter().map(|change| change.object.to_string());
-    let titles: IndexSet<String> = titles.collect();
-    wording::at_most(MAX_NAMED, titles.iter().map(|title| quote(title)))
+    let mut by_kind = IndexMap::<&str, IndexSet<String>>::new();
+    for ObjectChange { object, .. } in &block.changes {
+        by_kind
+            .entry(&object.kind)
+            .or_default()
+            .insert(object.to_string());
+    }
+    let mut names = Vec::new();
+    for (kind, titles) in &by_kind {
+        for (index, title) in titles.iter().enumerate() {
+            let skipped = if index == 0 { 0 } else { kind.len() };
+            names.push(title[skipped..].trim_start());
+        }
+    }
+    wording::at_most(MAX_NAMED, names.into_iter().map(quote))
 }
 
 /// What follows the objects of a block, where the action's name does not say it all.
@@ -221,21 +230,29 @@ fn verdict(diff: &Diff, report: &Report) -> Option<String> {
     if report.sets.is_empty() {
         return None;
     }
-    let found = [Severity::Error, Severity::Warning]
-        .map(|severity| match report.count(severity) {
-            0 => format!("no {}", severity.name()),
-            number => count(number, severity.name()),
-        })
-        .join(" and ");
-    let gaps = match diff.not_compared.len() {
-        0 => String::new(),
-        number => format!(
-            " {} of the change could not be compared.",
-            count(number, "part")
+    let sets = match report.sets.len() {
+        1 => "set".to_owned(),
+        number => count(number, "set"),
+    };
+    let mut text = match report.count(Severity::Error) {
+        0 => format!("No error in the {sets} that the change bears on."),
+        errors => format!(
+            "{} in the {sets} that the change bears on.",
+            count(errors, "error")
         ),
     };
-    let sets = count(report.sets.len(), "set");
-    Some(format!(
-        "Checked the {sets} that it bears on: {found}.{gaps}"
-    ))
+    let warnings = report
+        .diagnostics
+        .iter()
+        .filter(|it| it.severity == Severity::Warning);
+    let others = warnings.filter(|it| diff.shown.leaves_out(it)).count();
+    if others > 0 {
+        let others = count(others, "other warning");
+        _ = write!(text, " `kubeorder check` shows {others} there.");
+    }
+    if !diff.not_compared.is_empty() {
+        let parts = count(diff.not_compared.len(), "part");
+        _ = write!(text, " {parts} of the change could not be compared.");
+    }
+    Some(text)
 }

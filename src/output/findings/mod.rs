@@ -24,7 +24,7 @@ pub use checkout::CiCheckout;
 pub use details::lines as detail_lines;
 pub use json::JsonFinding;
 pub use markdown::item as markdown_item;
-pub use origin::{line as origin_line, name_synced_charts};
+pub use origin::line as origin_line;
 pub use pretty::hue as severity_hue;
 
 use crate::base::paths::path_text;

@@ -67,7 +67,7 @@ pub(super) fn lines(outlines: &[Outline]) -> Option<Vec<String>> {
         else {
             continue;
         };
-        lines.push(outline.title());
+        lines.push(outline.set.title());
         lines.extend(
             changes
                 .iter()

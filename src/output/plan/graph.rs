@@ -43,7 +43,7 @@ fn groups(outlines: &[Outline]) -> Vec<Subgraph> {
             nodes: outlines
                 .iter()
                 .enumerate()
-                .map(|(set, outline)| (set_node(set), outline.title()))
+                .map(|(set, outline)| (set_node(set), outline.set.title()))
                 .collect(),
         });
     }

@@ -21,6 +21,7 @@ use crate::rules;
 use crate::secrets::{Gate, title};
 use crate::set::Applier;
 use crate::set::graph::{Relation, SetId};
+use crate::set::name::SetName;
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum PlanFormat {
@@ -35,11 +36,8 @@ pub enum PlanFormat {
 pub struct Outline {
     #[serde(skip)]
     id: SetId,
-    paths: Vec<String>,
-    owner: Option<String>,
-    cluster: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    values: Option<String>,
+    #[serde(flatten)]
+    set: SetName,
     /// Counted from 1. Nothing orders the sets of one stage among themselves.
     stage: usize,
     after: Vec<sets::Earlier>,
@@ -154,18 +152,9 @@ impl Outline {
     }
 
     fn new(model: &Model, schedule: &'static str, phases: Vec<PhaseOutline>) -> Self {
-        let paths = model
-            .set
-            .shown_paths()
-            .iter()
-            .map(|path| path_text(path).into_owned())
-            .collect();
         Self {
             id: model.set.position.id(),
-            paths,
-            owner: model.set.label().owner,
-            values: model.set.label().values,
-            cluster: model.set.cluster.as_ref().map(|it| it.name.to_string()),
+            set: model.set.name(),
             stage: 1,
             after: Vec::new(),
             applier: model.set.applier.name(),

@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Outline;
-use crate::owners::argocd::IN_CLUSTER_NAME;
 use crate::set::graph::{Edge, SetId, SetOrder};
 
 /// A set that comes directly before another.
@@ -52,32 +51,4 @@ pub fn place(outlines: &mut [Outline], order: &SetOrder) {
 /// Whether anything puts one of the sets before another.
 pub(super) fn are_ordered(outlines: &[Outline]) -> bool {
     outlines.iter().any(|outline| !outline.after.is_empty())
-}
-
-impl Outline {
-    /// The set's owner, or else its paths.
-    pub(super) fn name(&self) -> String {
-        self.owner.clone().unwrap_or_else(|| self.paths.join(" "))
-    }
-
-    /// The set's owner, its paths and its cluster.
-    pub(super) fn title(&self) -> String {
-        let (paths, rest) = (self.paths.join(" "), self.circumstances());
-        match &self.owner {
-            Some(owner) => format!("{owner} ({paths}){rest}"),
-            None => format!("{paths}{rest}"),
-        }
-    }
-
-    /// " with ci/tls-values.yaml", or " in cluster north". The controller's own cluster goes without
-    /// saying.
-    pub(super) fn circumstances(&self) -> String {
-        if let Some(values) = &self.values {
-            return format!(" with {values}");
-        }
-        match self.cluster.as_deref() {
-            None | Some(IN_CLUSTER_NAME) => String::new(),
-            Some(name) => format!(" in cluster {name}"),
-        }
-    }
 }

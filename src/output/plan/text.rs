@@ -33,8 +33,8 @@ fn plans(outlines: &[Outline]) -> Vec<String> {
         }
         lines.push(format!(
             "The {schedule} plan of `{}`{}. Applier: {applier} ({evidence}).",
-            outline.paths.join(" "),
-            outline.circumstances()
+            outline.set.paths.join(" "),
+            outline.set.circumstances()
         ));
         for phase in &outline.phases {
             add_phase(phase, schedule, &mut lines);
@@ -63,7 +63,7 @@ fn order_of_sets(outlines: &[Outline]) -> Vec<String> {
     for stage in sorted.chunk_by(|a, b| a.stage == b.stage) {
         lines.extend([String::new(), format!("== Stage {}", stage[0].stage)]);
         for outline in stage {
-            lines.push(format!("     {}", outline.title()));
+            lines.push(format!("     {}", outline.set.title()));
             for (reason, words) in [
                 (EarlierReason::Parent, "created by"),
                 (EarlierReason::Awaited, "waits for"),
@@ -72,8 +72,10 @@ fn order_of_sets(outlines: &[Outline]) -> Vec<String> {
                     .after
                     .iter()
                     .filter(|earlier| earlier.reason == reason);
-                let names =
-                    wording::list(earlier.map(|earlier| outlines[earlier.set].name()), "and");
+                let names = wording::list(
+                    earlier.map(|earlier| outlines[earlier.set].set.owner_or_paths()),
+                    "and",
+                );
                 if !names.is_empty() {
                     lines.push(format!("       {words} {names}"));
                 }

@@ -44,6 +44,8 @@ pub struct Application {
     pub sync_options: Vec<(String, Span)>,
     /// Whether an automated sync prunes. None if it is synced by hand.
     pub automated_prune: Option<bool>,
+    /// Whether an automated sync may prune every object.
+    pub allows_empty: bool,
     /// Whether a sync that fails is tried again.
     pub retries: bool,
     pub manages_namespace_metadata: bool,
@@ -125,6 +127,7 @@ fn read(object: &Object, manifest: &Node, generation: Option<Generation>) -> Own
             .map(|item| (item.text().to_owned(), item.span))
             .collect(),
         automated_prune: automated.map(|automated| automated["prune"].is_true()),
+        allows_empty: automated.is_some_and(|automated| automated["allowEmpty"].is_true()),
         retries: policy.get("automated").or(policy.get("retry")).is_some(),
         manages_namespace_metadata: policy.get("managedNamespaceMetadata").is_some(),
         kinds_with_ignored_fields: spec["ignoreDifferences"]

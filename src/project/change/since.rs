@@ -112,6 +112,12 @@ impl Project {
         for &heir in change.orphans.keys() {
             self.sets[heir].is_selected = true;
         }
+        let successors = change.sets.iter().filter_map(|old| old.successor);
+        let successors: Vec<SetId> = successors.filter(|&id| self.sets[id].is_selected).collect();
+        self.scheduler().build(successors.iter().copied());
+        for id in successors {
+            self.sets[id].keep_if_emptied();
+        }
         self.change = Some(change);
     }
 

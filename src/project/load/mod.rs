@@ -317,7 +317,7 @@ fn merge(inputs: &mut Vec<Input>) {
 
 /// A set with nothing to check, and no finding that says why, must not pass for a sound one.
 fn require_contents(entry: &SetEntry, set: &Set) -> Result<(), Error> {
-    if set.problems().next().is_some() {
+    if entry.is_emptied || set.problems().next().is_some() {
         return Ok(());
     }
     match &set.rendering {

@@ -118,6 +118,7 @@ impl Project {
         } else {
             None
         };
+        let all_leave = successor.is_some_and(|id| self.sets[id].is_emptied);
         let all = set
             .inputs
             .iter()
@@ -136,7 +137,7 @@ impl Project {
                 namespace: model.namespace(id).to_owned(),
                 set: index,
                 is_hook: member.is_hook,
-                on_leaving: pruning::on_leaving(set, member, owner.map(|deployed| &deployed.owner)),
+                on_leaving: pruning::on_leaving(set, member, owner.map(|it| &it.owner), all_leave),
                 on_uninstall: pruning::on_uninstall(set, member),
             });
         }

@@ -402,6 +402,7 @@ fn no_such_revision(git: Git, name: &str, is_shallow: bool) -> io::Error {
 
 fn how_to_fetch(git: Git, revision: &str) -> Option<String> {
     let remotes = git.text(&["remote"]).ok()?;
+    let first_remote = remotes.lines().next()?;
     let name = revision.split(['~', '^']).next()?;
     Some(
         match name
@@ -411,10 +412,7 @@ fn how_to_fetch(git: Git, revision: &str) -> Option<String> {
             Some((remote, branch)) => {
                 format!("`git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`")
             }
-            None => format!(
-                "`git fetch {} {name}`",
-                remotes.lines().next().unwrap_or("origin")
-            ),
+            None => format!("`git fetch {first_remote} {name}`"),
         },
     )
 }

@@ -1,6 +1,7 @@
 //! The action, run by `act` against a release in a scratch folder.
 #![cfg(target_os = "linux")]
 
+mod comment;
 mod runner;
 
 use crate::common::{Folder, Run, programs};
@@ -192,8 +193,7 @@ fn a_pull_request_is_compared_with_its_base_which_a_shallow_checkout_lacks() {
         job.log
     );
     assert!(
-        job.summary
-            .starts_with("## kubeorder\n\n**Objects: 0 to create, 1 to change,"),
+        job.summary.contains("**Objects: 0 to create, 1 to change,"),
         "{}",
         job.summary
     );

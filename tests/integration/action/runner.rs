@@ -16,6 +16,11 @@ const CHECKOUT: &str = r#"cp -R "$MACHINE/workspace/." ."#;
 const LAST_STEP: &str =
     r#"echo "$CODE" >"$MACHINE/exit-code"; rm -rf "$MACHINE/after"; cp -R . "$MACHINE/after""#;
 
+const GITHUB_API: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/integration/action/github_api.py"
+);
+
 pub fn action() -> Value {
     serde_yaml::from_str(include_str!("../../../action.yml")).unwrap()
 }
@@ -61,7 +66,8 @@ fn workflow(inputs: &[(&str, &str)]) -> Value {
 
 /// Runs a job on a machine that has the folders `source` (the action), `server` and `workspace`.
 /// The pull request's base is in the file `base-ref`, or a merge queue's in `queue-base`. The
-/// workspace as the job leaves it is in `after`.
+/// workspace as the job leaves it is in `after`. With a file `github.json`, GitHub's API has a
+/// stand-in, which keeps its state there.
 pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
     let at = |path: &str| machine.path().join(path).display().to_string();
     let (workflow, read) = (workflow(inputs), |name| {
@@ -70,7 +76,10 @@ pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
     machine.write("source/action.yml", include_str!("../../../action.yml"));
     machine.write("act/workflow.yml", workflow.to_string());
     let (event, payload) = match read("queue-base") {
-        base if base.is_empty() => ("pull_request", json!({"base": {"ref": read("base-ref")}})),
+        base if base.is_empty() => (
+            "pull_request",
+            json!({"number": 7, "base": {"ref": read("base-ref")}}),
+        ),
         base => ("merge_group", json!({"base_sha": base})),
     };
     machine.write("act/event.json", json!({event: payload}).to_string());
@@ -101,17 +110,18 @@ pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
         ("MACHINE", at("")),
         ("CACHES", at("caches")),
         ("GITHUB_SERVER_URL", server.clone()),
+        ("GITHUB_API_URL", "http://127.0.0.1:8080".to_owned()),
+        ("GITHUB_REPOSITORY", "team/fleet".to_owned()),
+        ("no_proxy", "127.0.0.1".to_owned()),
     ];
 
     let mut act = programs::command("unshare");
-    act.args([
-        "--map-root-user",
-        "--net",
-        "act",
-        event,
-        "--json",
-        "--no-cache-server",
-    ]);
+    act.args(["--map-root-user", "--net"]);
+    if !read("github.json").is_empty() {
+        act.args(["python3", GITHUB_API, &at("github.json")]);
+    }
+    act.args(["act", event, "--json", "--no-cache-server"]);
+    act.arg("--secret=GITHUB_TOKEN=workflow-token");
     act.args([
         "--workflows=workflow.yml",
         "--eventpath=event.json",

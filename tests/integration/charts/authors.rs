@@ -208,3 +208,21 @@ fn the_test_chart_within_a_library_is_found() {
     ]);
     assert_one(&folder.findings(&[]), "error invalid-value common/tester/");
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn a_test_chart_in_a_library_is_found_and_a_charts_tests_are_not_passed_over() {
+    let chart =
+        |name: &str, more: &str| format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n{more}");
+    let broken = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: 1}\n";
+    let folder = Folder::new([
+        ("common/Chart.yaml", chart("common", "type: library\n")),
+        ("common/trial/Chart.yaml", chart("trial", "")),
+        ("common/trial/templates/tests/a.yaml", broken.to_owned()),
+    ]);
+    let text = folder.run(&["--format", "short"]).stdout;
+    assert!(
+        text.contains("error[schema]") && !text.contains("test data"),
+        "{text}"
+    );
+}

@@ -274,7 +274,7 @@ mod hostile {
                 Event::Text(own) => {
                     assert!(
                         own.chars()
-                            .all(|c| c.is_ascii_alphanumeric() || " -:".contains(c)),
+                            .all(|c| c.is_ascii_alphanumeric() || " -:.()".contains(c)),
                         "{own}"
                     );
                 }

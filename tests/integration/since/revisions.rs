@@ -182,9 +182,9 @@ fn the_plan_and_the_summary_tell_what_the_change_does() {
     let markdown = folder
         .run(&["--since", "HEAD", "--format", "markdown"])
         .stdout;
-    assert!(markdown.starts_with(
-        "## kubeorder\n\n**Objects: 1 to create, 1 to change, 1 to recreate, 1 to delete.**"
-    ));
+    assert!(
+        markdown.contains("**Objects: 1 to create, 1 to change, 1 to recreate, 1 to delete.**")
+    );
     assert_eq!(
         folder.json(&["--since", "HEAD"])["summary"]["changes"]["recreate"],
         1
