@@ -139,5 +139,6 @@ SHAPES = {
     "sets for fix --diff": Shape(sets_to_fix, 150, ("fix", "--diff")),
     "sets that share a dump": Shape(shared_dump, 30),
     "objects that a change edits or removes": Shape(large_change, 200, ("--since", "HEAD")),
+    "objects in a diff": Shape(large_change, 200, ("diff", "--since", "HEAD")),
     "findings beside a long Secret": Shape(masked_findings, 30),
 }

@@ -6,5 +6,6 @@ pub mod mutex;
 pub mod names;
 pub mod panics;
 pub mod paths;
+pub mod pattern;
 pub mod source;
 pub mod wording;

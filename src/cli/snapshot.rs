@@ -1,6 +1,5 @@
 //! `kubeorder snapshot`.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -9,7 +8,8 @@ use super::{CommandError, RunStatus, log, print};
 use crate::base::wording;
 use crate::kube::target::Version;
 use crate::snapshot::{self, Snapshot};
-use crate::system::{reason, replace_file};
+use crate::system::Error;
+use crate::system::replace_file;
 
 #[derive(Args)]
 pub struct SnapshotArgs {
@@ -24,26 +24,18 @@ pub fn run(args: &SnapshotArgs) -> Result<RunStatus, CommandError> {
         .as_deref()
         .filter(|path| *path != Path::new("-"));
     if let Some(path) = file {
-        snapshot::require_replaceable(path).map_err(|error| unwritable(path, &error))?;
+        snapshot::require_replaceable(path).map_err(|error| Error::unwritable(path, &error))?;
     }
     let snapshot = snapshot::take().map_err(CommandError::Other)?;
     let text = snapshot.text().map_err(CommandError::Other)?;
     match file {
-        Some(path) => replace_file(path, &text).map_err(|error| unwritable(path, &error))?,
+        Some(path) => replace_file(path, &text).map_err(|error| Error::unwritable(path, &error))?,
         None => print(|out| out.write_all(text.as_bytes()))?,
     }
     for line in summary(&snapshot, file) {
         log(&line);
     }
     Ok(RunStatus::Clean)
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> CommandError {
-    CommandError::Other(format!(
-        "cannot write {}: {}",
-        path.display(),
-        reason(error)
-    ))
 }
 
 fn summary(snapshot: &Snapshot, file: Option<&Path>) -> Vec<String> {

@@ -134,7 +134,7 @@ pub struct ParseError {
 }
 
 /// serde carries one string for an error, so this separates the message from its help.
-const HELP: &str = "\0";
+const HELP_SEPARATOR: &str = "\0";
 
 pub fn parse(text: &str) -> Result<WrittenConfig, ParseError> {
     serde_yaml::from_str(text).map_err(|error| {
@@ -170,7 +170,7 @@ fn reword(text: &str) -> (String, Option<String>) {
             Some("start the file with `version: 1`".to_owned()),
         );
     }
-    if let Some((message, help)) = text.split_once(HELP) {
+    if let Some((message, help)) = text.split_once(HELP_SEPARATOR) {
         return (message.to_owned(), Some(help.to_owned()));
     }
     let help = if text.ends_with("expected a sequence") {
@@ -245,9 +245,12 @@ fn one_of<T: Copy>(
 ) -> Result<T, String> {
     let (names, values): (Vec<&str>, Vec<T>) = choices.into_iter().unzip();
     let position = names.iter().position(|name| *name == word);
-    position
-        .map(|at| values[at])
-        .ok_or_else(|| format!("there is no {noun} `{word}`{HELP}{}", choose(word, &names)))
+    position.map(|at| values[at]).ok_or_else(|| {
+        format!(
+            "there is no {noun} `{word}`{HELP_SEPARATOR}{}",
+            choose(word, &names)
+        )
+    })
 }
 
 struct FormatVersion;
@@ -259,7 +262,7 @@ impl FromWord for FormatVersion {
         }
         let help = "write `version: 1`, or upgrade kubeorder; the cluster's version goes in `kubernetes-version`";
         Err(format!(
-            "this kubeorder reads no config of version {word}{HELP}{help}"
+            "this kubeorder reads no config of version {word}{HELP_SEPARATOR}{help}"
         ))
     }
 }
@@ -329,11 +332,11 @@ impl FromWord for Rule {
     fn from_word(word: &str) -> Result<Self, String> {
         match Rule::named(word) {
             Some(Rule::InvalidConfig) => Err(format!(
-                "`{word}` takes no level{HELP}remove this key: a faulty config always ends the run"
+                "`{word}` takes no level{HELP_SEPARATOR}remove this key: a faulty config always ends the run"
             )),
             Some(rule) => Ok(rule),
             None => Err(format!(
-                "there is no rule `{word}`{HELP}{}",
+                "there is no rule `{word}`{HELP_SEPARATOR}{}",
                 Rule::advice_for(word)
             )),
         }

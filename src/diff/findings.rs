@@ -80,6 +80,8 @@ impl<'a> FindingsByObject<'a> {
             for finding in own.unwrap_or_default() {
                 if is_for_reviewer(finding) || is_new_warning(finding, change) {
                     shown.0.insert(ShownFindings::key(finding));
+                    // What the server refuses replaces no Pod.
+                    change.restarts &= finding.rule != Rule::UpdateRefused;
                     let mut alone = finding.without_peers();
                     // The change names its set.
                     alone.sets.clear();

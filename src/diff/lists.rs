@@ -90,7 +90,7 @@ fn label(item: View, keys: &[&str]) -> String {
     for key in keys {
         match item.shown.get(key) {
             Some(value) if value.as_str().is_some() => {
-                parts.push(format!("{key}={}", value.text()))
+                parts.push(format!("{key}={}", value.text()));
             }
             Some(value) => parts.push(format!("{key}={}", value.to_json())),
             None => {}

@@ -8,7 +8,7 @@ use crate::kube::kind;
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-use crate::set::previous::Created;
+use crate::set::previous::{Created, Previous};
 
 /// The characters of the ten that kustomize appends.
 const HASH_CHARACTERS: &str = "2456789bcdfghkmt";
@@ -21,7 +21,7 @@ pub struct Pair<'a> {
 }
 
 pub fn join_generated<'a>(model: &Model<'a>, pairs: &mut Vec<Pair<'a>>) {
-    let own = model.set.previous.as_ref().and_then(|it| it.own());
+    let own = model.set.previous.as_ref().and_then(Previous::own);
     let mut dropped = FxHashMap::default();
     for (index, pair) in pairs.iter().enumerate() {
         if let (Some(old), None) = (pair.old, pair.new)

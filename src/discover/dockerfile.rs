@@ -7,7 +7,7 @@ use std::sync::Arc;
 use globset::{Glob, GlobMatcher};
 use rustc_hash::FxHashSet;
 
-use super::tree::Tree;
+use super::tree::FolderTree;
 use crate::base::paths::tidy;
 use crate::base::source::{Source, Span, file_name};
 use crate::set::copied::PartlyCopied;
@@ -34,7 +34,7 @@ struct CopySource {
 }
 
 /// Of several Dockerfiles that ship one folder, the one that copies most counts.
-pub fn payloads(tree: &Tree) -> Vec<Payload> {
+pub fn payloads(tree: &FolderTree) -> Vec<Payload> {
     let dockerfiles = tree
         .folders
         .values()
@@ -53,7 +53,7 @@ fn is_dockerfile(file: &Path) -> bool {
         .any(|name| file_name(file).contains(name))
 }
 
-fn read(tree: &Tree, dockerfile: &Path) -> Option<Payload> {
+fn read(tree: &FolderTree, dockerfile: &Path) -> Option<Payload> {
     let source = tree
         .files
         .source(&tree.spelling.show(dockerfile))
@@ -98,7 +98,7 @@ fn read(tree: &Tree, dockerfile: &Path) -> Option<Payload> {
 /// added or removed in it. That leaves out one that is also copied whole, and one that a program
 /// would render.
 fn globbed_folders(
-    tree: &Tree,
+    tree: &FolderTree,
     dockerfile: &Arc<Source>,
     sources: &[CopySource],
     paths: &[PathBuf],
@@ -204,7 +204,7 @@ fn is_in_payload(target: &Path) -> bool {
 /// Finds the files that a `COPY` source means. A Dockerfile does not name its build context, so its
 /// own folder and those above it are tried. An absolute path comes from a builder stage, and is
 /// matched by its longest suffix that exists in the repository.
-fn resolve(tree: &Tree, dockerfile: &Path, name: &str) -> Vec<PathBuf> {
+fn resolve(tree: &FolderTree, dockerfile: &Path, name: &str) -> Vec<PathBuf> {
     let name = Path::new(name.strip_suffix("/*").unwrap_or(name));
     let parts: Vec<_> = name.iter().filter(|part| *part != "/").collect();
     let starts = if name.is_absolute() { parts.len() } else { 1 };
@@ -229,7 +229,7 @@ fn resolve(tree: &Tree, dockerfile: &Path, name: &str) -> Vec<PathBuf> {
 }
 
 /// The last part of `path` may be a pattern.
-fn matching(tree: &Tree, path: &Path) -> Vec<PathBuf> {
+fn matching(tree: &FolderTree, path: &Path) -> Vec<PathBuf> {
     let Some(pattern) = last_part(path) else {
         return Vec::new();
     };

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sniff::{self, Nature};
-use super::tree::{SurveyedFolder, Tree};
+use super::survey::SurveyedFolder;
+use super::tree::FolderTree;
 use crate::base::source::file_name;
 use crate::order::applier::install_folder::{self, ConfigFile, ManifestFile};
 use crate::order::applier::{RELEASE_MANIFESTS, ztp};
@@ -16,7 +17,7 @@ use crate::set::{Applier, IMAGE_REFERENCES, has_manifest_extension};
 use crate::system::files::EntryKind;
 
 /// The plain folders, by the top folder of the set that each belongs to.
-pub fn into_sets<'p>(tree: &Tree, plain: &[&'p Path]) -> BTreeMap<&'p Path, Vec<&'p Path>> {
+pub fn into_sets<'p>(tree: &FolderTree, plain: &[&'p Path]) -> BTreeMap<&'p Path, Vec<&'p Path>> {
     let sequences = sequences(tree, plain);
     let payloads: FxHashSet<&Path> = plain
         .iter()
@@ -36,7 +37,7 @@ pub fn into_sets<'p>(tree: &Tree, plain: &[&'p Path]) -> BTreeMap<&'p Path, Vec<
 }
 
 /// The folders whose numbered subfolders are applied in the order of their numbers.
-fn sequences<'p>(tree: &Tree, plain: &[&'p Path]) -> FxHashSet<&'p Path> {
+fn sequences<'p>(tree: &FolderTree, plain: &[&'p Path]) -> FxHashSet<&'p Path> {
     let mut numbered = FxHashMap::<&Path, FxHashSet<&Path>>::default();
     for step in plain.iter().flat_map(|path| steps(tree.root, path)) {
         numbered
@@ -71,7 +72,7 @@ fn steps<'p>(root: &Path, path: &'p Path) -> impl Iterator<Item = &'p Path> {
 }
 
 /// The parent of a folder below the root that has one of the `names`.
-fn parent_if_named<'p>(tree: &Tree, path: &'p Path, names: &[&str]) -> Option<&'p Path> {
+fn parent_if_named<'p>(tree: &FolderTree, path: &'p Path, names: &[&str]) -> Option<&'p Path> {
     if names.contains(&file_name(path)) && path != tree.root {
         path.parent()
     } else {
@@ -79,24 +80,28 @@ fn parent_if_named<'p>(tree: &Tree, path: &'p Path, names: &[&str]) -> Option<&'
     }
 }
 
-fn release_top<'p>(tree: &Tree, path: &'p Path) -> Option<&'p Path> {
+fn release_top<'p>(tree: &FolderTree, path: &'p Path) -> Option<&'p Path> {
     parent_if_named(tree, path, &["manifests", RELEASE_MANIFESTS])
         .filter(|top| is_release(tree, top))
 }
 
-fn installer_top<'p>(tree: &Tree, path: &'p Path) -> Option<&'p Path> {
+fn installer_top<'p>(tree: &FolderTree, path: &'p Path) -> Option<&'p Path> {
     parent_if_named(tree, path, &install_folder::FOLDERS)
         .filter(|top| installer(tree, top).is_some())
 }
 
 /// The nearest payload at or above `path`. A payload at the root takes in no subfolder.
-fn payload_top<'p>(tree: &Tree, path: &'p Path, payloads: &FxHashSet<&Path>) -> Option<&'p Path> {
+fn payload_top<'p>(
+    tree: &FolderTree,
+    path: &'p Path,
+    payloads: &FxHashSet<&Path>,
+) -> Option<&'p Path> {
     path.ancestors()
         .find(|above| payloads.contains(above) && (*above == path || *above != tree.root))
 }
 
 /// The nearest folder at or above `path` that ZTP's policies are made from.
-fn policy_source_top<'p>(tree: &Tree, path: &'p Path) -> Option<&'p Path> {
+fn policy_source_top<'p>(tree: &FolderTree, path: &'p Path) -> Option<&'p Path> {
     path.ancestors()
         .take_while(|above| {
             above.starts_with(tree.root) && !install_folder::is_extra_manifests(file_name(above))
@@ -105,7 +110,11 @@ fn policy_source_top<'p>(tree: &Tree, path: &'p Path) -> Option<&'p Path> {
 }
 
 /// The outermost of the `sequences` that has `path` in one of its steps.
-fn sequence_top<'p>(tree: &Tree, path: &'p Path, sequences: &FxHashSet<&Path>) -> Option<&'p Path> {
+fn sequence_top<'p>(
+    tree: &FolderTree,
+    path: &'p Path,
+    sequences: &FxHashSet<&Path>,
+) -> Option<&'p Path> {
     steps(tree.root, path)
         .filter_map(Path::parent)
         .filter(|parent| sequences.contains(parent))
@@ -113,7 +122,7 @@ fn sequence_top<'p>(tree: &Tree, path: &'p Path, sequences: &FxHashSet<&Path>) -
 }
 
 /// What lies below `top` and is no part of the set that the `members` make.
-pub fn left_out(tree: &Tree, top: &Path, members: &[&Path]) -> FxHashSet<PathBuf> {
+pub fn left_out(tree: &FolderTree, top: &Path, members: &[&Path]) -> FxHashSet<PathBuf> {
     let entered: FxHashSet<&Path> = members
         .iter()
         .flat_map(|member| {
@@ -151,7 +160,7 @@ pub fn left_out(tree: &Tree, top: &Path, members: &[&Path]) -> FxHashSet<PathBuf
 }
 
 /// True if the file is named like a manifest, and is a template or another program's YAML.
-fn is_other_yaml(tree: &Tree, file: &Path, known: &FxHashMap<&Path, Nature>) -> bool {
+fn is_other_yaml(tree: &FolderTree, file: &Path, known: &FxHashMap<&Path, Nature>) -> bool {
     if !has_manifest_extension(file) {
         return false;
     }
@@ -164,7 +173,7 @@ fn is_other_yaml(tree: &Tree, file: &Path, known: &FxHashMap<&Path, Nature>) -> 
 }
 
 /// The applier of a set, where the evidence for it lies in files that are left out of the set.
-pub fn applier(tree: &Tree, top: &Path, members: &[&Path]) -> Option<(Applier, String)> {
+pub fn applier(tree: &FolderTree, top: &Path, members: &[&Path]) -> Option<(Applier, String)> {
     if tree.policy_sources.contains(top) {
         return Some((Applier::Ztp, "a PolicyGenerator lists its files".to_owned()));
     }
@@ -177,13 +186,13 @@ pub fn applier(tree: &Tree, top: &Path, members: &[&Path]) -> Option<(Applier, S
     }
 }
 
-fn is_release(tree: &Tree, top: &Path) -> bool {
+fn is_release(tree: &FolderTree, top: &Path) -> bool {
     tree.folders
         .get(top.join(RELEASE_MANIFESTS).as_path())
         .is_some_and(|folder| folder.listing.has(IMAGE_REFERENCES))
 }
 
-fn installer(tree: &Tree, top: &Path) -> Option<(Applier, String)> {
+fn installer(tree: &FolderTree, top: &Path) -> Option<(Applier, String)> {
     let mut inside = Vec::new();
     for name in install_folder::FOLDERS {
         for (file, sniffed) in tree.files_in(&top.join(name)) {
@@ -209,7 +218,7 @@ fn installer(tree: &Tree, top: &Path) -> Option<(Applier, String)> {
     })
 }
 
-fn has_manifests_outside_install_folders(tree: &Tree, top: &Path) -> bool {
+fn has_manifests_outside_install_folders(tree: &FolderTree, top: &Path) -> bool {
     let below = tree
         .folders
         .range(top..)

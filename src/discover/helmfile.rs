@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::index::Index;
+use crate::base::pattern::pattern;
 use crate::set::graph::Bootstrap;
 use crate::set::installations::chart_name;
 use crate::system::Files;
@@ -18,10 +19,8 @@ const DISTRIBUTION: &str = "distribution";
 
 /// A helmfile is a Go template, so it is read line by line. A release's name counts, since its
 /// chart is often computed.
-static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^[ -]*(chart|name|namespace): *["']?([\w./:@-]+)"#)
-        .expect("the pattern is valid")
-});
+static SETTING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?m)^[ -]*(chart|name|namespace): *["']?([\w./:@-]+)"#));
 
 pub fn bootstrap(index: &Index, files: &Files) -> Bootstrap {
     let mut bootstrap = Bootstrap::default();

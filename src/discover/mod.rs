@@ -12,6 +12,7 @@ mod passed_over;
 pub mod resolve;
 pub mod scripts;
 mod sniff;
+mod survey;
 mod tree;
 pub mod unlisted;
 
@@ -30,7 +31,7 @@ use crate::set::Applier;
 use crate::set::copied::PartlyCopied;
 use crate::system::Files;
 use index::Index;
-use tree::{FolderVerdict, Tree};
+use tree::{FolderTree, FolderVerdict};
 
 /// The file that makes a bundle of a folder with a ClusterServiceVersion, seen from that folder's
 /// parent.
@@ -60,7 +61,7 @@ pub fn below(
 ) -> (Vec<DiscoveredSet>, Vec<PassedOver>) {
     let spelling = &index.spelling;
     let (mut tree, mut passed_over) =
-        Tree::survey(root, index, left_out, spelling, files, is_owned);
+        FolderTree::survey(root, index, left_out, spelling, files, is_owned);
     let commented_out = index
         .commented_out()
         .into_iter()
@@ -115,7 +116,7 @@ pub fn below(
 }
 
 /// The manifests directly in the folder, whether its kustomization lists them or not.
-fn samples(tree: &Tree, folder: &Path) -> DiscoveredSet {
+fn samples(tree: &FolderTree, folder: &Path) -> DiscoveredSet {
     let mut skip = group::left_out(tree, folder, &[folder]);
     skip.retain(|path| !tree.is_manifest(path));
     skip.extend(kustomization::FILE_NAMES.map(|name| folder.join(name)));
@@ -143,7 +144,7 @@ pub fn crds_of_samples(folder: &Path, files: &Files) -> Option<PathBuf> {
 }
 
 /// The sets that Dockerfiles make. Their files are marked as taken.
-fn payloads(tree: &mut Tree, index: &Index, left_out: &Settings) -> Vec<DiscoveredSet> {
+fn payloads(tree: &mut FolderTree, index: &Index, left_out: &Settings) -> Vec<DiscoveredSet> {
     let mut sets = Vec::new();
     for mut payload in dockerfile::payloads(tree) {
         payload

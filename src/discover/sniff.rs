@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use crate::base::pattern::pattern;
 use crate::base::source::{Source, is_within};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -214,10 +215,8 @@ fn nature_by_keys(
 
 /// ytt's code stands in comments, so its templates parse, with the values left empty.
 fn has_ytt_code(source: &Arc<Source>) -> bool {
-    static CODE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)(^ *#@ ?(load\(|def |if |for |overlay/|data/))|[:-] +#@ ")
-            .expect("the pattern is valid")
-    });
+    static CODE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)(^ *#@ ?(load\(|def |if |for |overlay/|data/))|[:-] +#@ "));
     if !source.text.contains("#@") {
         return false;
     }

@@ -157,8 +157,8 @@ impl<'a> SetDraft<'a> {
     }
 
     pub fn is_free(&self, home: &Path) -> bool {
-        const LONGEST_NAME: usize = 255;
-        file_name(home).len() <= LONGEST_NAME
+        const MAX_NAME_LEN: usize = 255;
+        file_name(home).len() <= MAX_NAME_LEN
             && !self.taken.contains(home)
             && !self.surroundings.has(home)
     }
@@ -241,7 +241,7 @@ impl<'a> SetDraft<'a> {
             }
             _ => self
                 .surroundings
-                .is_treated_alike(old, new)
+                .check_treated_alike(old, new)
                 .map_err(|obstacle| obstacle.about(old)),
         }
     }
@@ -263,7 +263,7 @@ impl<'a> SetDraft<'a> {
             {
                 let path = self.path(folder);
                 self.surroundings
-                    .is_treated_alike(folder, &path)
+                    .check_treated_alike(folder, &path)
                     .map_err(|obstacle| obstacle.about(folder))?;
             }
         }

@@ -27,7 +27,7 @@ pub enum Mode {
 }
 
 pub struct Round {
-    /// Those that were written, or in a preview would be.
+    /// The changes that were written, or in a preview would be.
     pub changes: Vec<Change>,
     pub write_errors: Vec<WriteError>,
     /// Each set after the changes, with the findings that the user sees in it.

@@ -32,7 +32,7 @@ pub trait Surroundings: Sync {
 
     /// Whether the tools that go by file names would treat what is at `old` the same if it were at
     /// `new`.
-    fn is_treated_alike(&self, _old: &Path, _new: &Path) -> Result<(), Obstacle> {
+    fn check_treated_alike(&self, _old: &Path, _new: &Path) -> Result<(), Obstacle> {
         Ok(())
     }
 

@@ -67,6 +67,8 @@ pub const MACHINE_CONFIG_POOL: GroupKind =
 pub const TEMPLATE: GroupKind = GroupKind::new("template.openshift.io", "Template");
 pub const AGENT_CLUSTER_INSTALL: GroupKind =
     GroupKind::new("extensions.hive.openshift.io", "AgentClusterInstall");
+pub const SECURITY_CONTEXT_CONSTRAINTS: GroupKind =
+    GroupKind::new("security.openshift.io", "SecurityContextConstraints");
 pub const ROUTE: GroupKind = GroupKind::new("route.openshift.io", "Route");
 
 pub const CATALOG_SOURCE: GroupKind = GroupKind::new(OLM, "CatalogSource");

@@ -4,6 +4,7 @@
 pub mod cluster;
 pub mod formats;
 pub mod installers;
+pub mod keys;
 pub mod kind;
 pub mod manifest;
 pub mod needs;

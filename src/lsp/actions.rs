@@ -318,8 +318,8 @@ impl Surroundings for DiskAndBuffers<'_> {
         }
     }
 
-    fn is_treated_alike(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
-        self.disk.is_treated_alike(old, new)
+    fn check_treated_alike(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
+        self.disk.check_treated_alike(old, new)
     }
 
     fn may_create(&self, neighbour: &Path, new: &Path) -> Result<(), Obstacle> {

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::ServerEvent;
 
-const LONGEST_HEADER: u64 = 1024;
+const MAX_HEADER_LEN: u64 = 1024;
 
 pub fn listen(events: &Sender<ServerEvent>) {
     let mut input = io::stdin().lock();
@@ -32,7 +32,7 @@ fn body(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut length = None;
     loop {
         let mut line = String::new();
-        if input.take(LONGEST_HEADER).read_line(&mut line)? == 0 {
+        if input.take(MAX_HEADER_LEN).read_line(&mut line)? == 0 {
             return Ok(None);
         } else if line.trim().is_empty() {
             break;

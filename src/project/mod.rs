@@ -27,6 +27,7 @@ pub use check::{Checkable, ReadySet, Verdict};
 pub use entry::SetEntry;
 
 use crate::base::paths::absolute;
+use crate::config::Config;
 use crate::config::{self, Baseline, CONFIG_FILE, Flags, Policy, baseline};
 use crate::diagnostic::Severity;
 use crate::discover::index::Index;
@@ -115,13 +116,7 @@ impl Project {
             .as_ref()
             .map(|path| config::read(path, &spelling, &files));
         let config = config.transpose()?.unwrap_or_default();
-        let baseline_path = match (&config.baseline, &config_path) {
-            (Some(named), _) => absolute(named),
-            (None, Some(config)) => config.with_file_name(baseline::FILE_NAME),
-            (None, None) => git::upward(&folder, baseline::FILE_NAME)
-                .find(|path| files.exists(path))
-                .unwrap_or_else(|| folder.join(baseline::FILE_NAME)),
-        };
+        let baseline_path = find_baseline(&config, config_path.as_deref(), &folder, &files);
         let baseline_path = spelling.show(&baseline_path);
         let has_baseline = !flags.no_baseline && files.exists(&baseline_path);
         let baseline = if has_baseline {
@@ -135,15 +130,7 @@ impl Project {
             synced.fall_back_on(&other.synced);
             Arc::clone(&other.shared.programs)
         } else {
-            let renderings = RenderCache::new(if flags.caches_renderings {
-                lock::renderings_folder()
-            } else {
-                None
-            });
-            Arc::new(ProgramResults {
-                renderings,
-                ..ProgramResults::default()
-            })
+            Arc::new(program_results(flags))
         };
         let shared = Shared::read(
             config.existing().chain(&flags.layer.existing),
@@ -157,15 +144,7 @@ impl Project {
         };
         let found = sets::find(&folder, &spelling, &config, flags, loader);
         let mut owners = Owners::new(&found.index.gitops.files, found.deployment.owners);
-        for file in &found.index.gitops.files {
-            if files
-                .absolute(&file.source.path)
-                .ancestors()
-                .any(|above| config.exclude.is_match(above))
-            {
-                owners.add_excluded(file);
-            }
-        }
+        add_excluded_owners(&mut owners, &found.index, &config, &files);
         let mut sets = found.entries;
         let cluster_finder = ClusterFinder {
             layers: Layers {
@@ -184,13 +163,7 @@ impl Project {
             clusters::require_known(&flags.clusters, &sets)?;
         }
         clusters::narrow(&flags.clusters, &mut sets);
-        let mut bootstrap = helmfile::bootstrap(&found.index, &files);
-        // The controller of an owner is there, whoever installed it.
-        let appliers: FxHashSet<_> = owners.all().iter().map(|it| Applier::of(it)).collect();
-        bootstrap
-            .charts
-            .extend(appliers.iter().map(|it| it.name().to_owned()));
-        bootstrap.namespaces.extend(owners.namespaces_of_argocd());
+        let bootstrap = bootstrap(&found.index, &owners, &files);
         let order = put_in_order(&mut sets, &owners, &found.index, loader);
         let config_with_sets = if config.discovers() {
             None
@@ -350,6 +323,51 @@ impl Project {
             order: &self.order,
         }
     }
+}
+
+/// Where the baseline is, or would be written. The paths are absolute.
+fn find_baseline(
+    config: &Config,
+    config_path: Option<&Path>,
+    folder: &Path,
+    files: &Files,
+) -> PathBuf {
+    match (&config.baseline, config_path) {
+        (Some(named), _) => absolute(named),
+        (None, Some(config)) => config.with_file_name(baseline::FILE_NAME),
+        (None, None) => git::upward(folder, baseline::FILE_NAME)
+            .find(|path| files.exists(path))
+            .unwrap_or_else(|| folder.join(baseline::FILE_NAME)),
+    }
+}
+
+fn program_results(flags: &Flags) -> ProgramResults {
+    let folder = lock::renderings_folder().filter(|_| flags.caches_renderings);
+    ProgramResults {
+        renderings: RenderCache::new(folder),
+        ..ProgramResults::default()
+    }
+}
+
+fn add_excluded_owners(owners: &mut Owners, index: &Index, config: &Config, files: &Files) {
+    for file in &index.gitops.files {
+        let path = files.absolute(&file.source.path);
+        if path.ancestors().any(|above| config.exclude.is_match(above)) {
+            owners.add_excluded(file);
+        }
+    }
+}
+
+/// What the cluster has before any set is applied.
+fn bootstrap(index: &Index, owners: &Owners, files: &Files) -> Bootstrap {
+    let mut bootstrap = helmfile::bootstrap(index, files);
+    // The controller of an owner is there, whoever installed it.
+    let appliers: FxHashSet<_> = owners.all().iter().map(|it| Applier::of(it)).collect();
+    bootstrap
+        .charts
+        .extend(appliers.iter().map(|it| it.name().to_owned()));
+    bootstrap.namespaces.extend(owners.namespaces_of_argocd());
+    bootstrap
 }
 
 fn put_in_order(sets: &mut [SetEntry], owners: &Owners, index: &Index, loader: Loader) -> SetOrder {

@@ -6,15 +6,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use globset::{GlobBuilder, GlobMatcher};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::boundary::{Boundary, leads_out};
+use super::glob::{files_matching, is_glob};
 use super::helm::{GivenValues, ReleaseOptions};
 use super::overrides::list;
 use super::{Job, RenderFailure, build_failed, unrendered};
-use crate::base::paths::{path_text, tidy};
+use crate::base::paths::tidy;
+use crate::base::pattern::pattern;
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::owners::argocd::{SourceRepository, SourceType};
@@ -22,7 +23,6 @@ use crate::owners::{Deployed, Part, Pointer, Setting, has_unknown_part};
 use crate::set::AvoidableFailure;
 use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::set::values::{Typing, WrittenValues, assign, no_values, unreadable_to_helm};
-use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
 use crate::system::{Files, git};
 use crate::yaml;
@@ -128,10 +128,8 @@ impl<'a> ApplicationSource<'a> {
 
     /// Fills in Argo CD's build environment. Any other variable becomes empty, and `$$` is a `$`.
     pub fn expand(&self, text: &str) -> String {
-        static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-]|[A-Za-z_][A-Za-z0-9_]*))")
-                .expect("the pattern is valid")
-        });
+        static VARIABLE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-]|[A-Za-z_][A-Za-z0-9_]*))"));
         let expanded = VARIABLE.replace_all(text, |found: &Captures| {
             self.variable(
                 found
@@ -297,7 +295,7 @@ impl<'a> ApplicationSource<'a> {
         let mut paths: Vec<PathBuf> = Vec::new();
         for (written, path) in &named {
             let mut found = if is_glob(written) {
-                matches(path, self.files)
+                files_matching(path, self.files)
             } else {
                 vec![path.clone()]
             };
@@ -426,48 +424,5 @@ fn escape_commas(value: &str) -> String {
         value.to_owned()
     } else {
         value.replace("\\,", ",").replace(',', "\\,")
-    }
-}
-
-fn is_glob(text: &str) -> bool {
-    text.contains(['*', '?', '['])
-}
-
-/// By name, with the files of a folder before those of its subfolders.
-fn matches(glob: &Path, files: &Files) -> Vec<PathBuf> {
-    let top: PathBuf = glob
-        .iter()
-        .take_while(|part| !is_glob(&part.to_string_lossy()))
-        .collect();
-    let pattern = path_text(glob.strip_prefix(&top).unwrap_or(glob));
-    let Ok(pattern) = GlobBuilder::new(&pattern).literal_separator(true).build() else {
-        return Vec::new();
-    };
-    let mut found = Vec::new();
-    add_matches(
-        &top,
-        Path::new(""),
-        &pattern.compile_matcher(),
-        files,
-        &mut found,
-    );
-    found.sort_by(|a, b| (a.parent(), a).cmp(&(b.parent(), b)));
-    found
-}
-
-fn add_matches(
-    top: &Path,
-    below: &Path,
-    pattern: &GlobMatcher,
-    files: &Files,
-    found: &mut Vec<PathBuf>,
-) {
-    for (path, kind) in files.list(&top.join(below)).unwrap_or_default() {
-        let below = path.strip_prefix(top).unwrap_or(&path);
-        if kind == EntryKind::Folder {
-            add_matches(top, below, pattern, files, found);
-        } else if pattern.is_match(below) {
-            found.push(path);
-        }
     }
 }

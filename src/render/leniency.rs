@@ -33,7 +33,7 @@ impl Leniency {
         Self::NothingNeedsATarget,
         Self::NothingIsCopied,
     ];
-    /// Those that leave no placeholder behind.
+    /// The leniencies that leave no placeholder behind.
     pub const EXACT: &[Self] = &[Self::PatchesMayMiss, Self::NothingNeedsATarget];
 
     /// `read` gives a file that the kustomization names. What changes one of the `local` names stays.

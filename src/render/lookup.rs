@@ -9,15 +9,13 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
+use crate::base::pattern::pattern;
 use crate::base::source::{Location, Source};
 
-pub(super) static ACTION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)\{\{-?\s*(.*?)\}\}").expect("the pattern is valid"));
+pub(super) static ACTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)\{\{-?\s*(.*?)\}\}"));
 
 /// A string, a variable, an assignment, or a word with its fields.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""(?:[^"\\]|\\.)*"|\$\w*|:?=|[\w.]+"#).expect("the pattern is valid")
-});
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|\$\w*|:?=|[\w.]+"#));
 
 /// Whether a `lookup` decides what `line` does. The line is in one of the `templates`.
 pub(super) fn decides<'a>(

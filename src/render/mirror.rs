@@ -15,6 +15,7 @@ use super::boundary::Boundary;
 use super::kustomization::{FILE_NAMES, KustomizationTree, file_in};
 use super::program::Output;
 use crate::base::paths::{relative, tidy};
+use crate::base::pattern::pattern;
 use crate::system::cleanup::Scratch;
 use crate::system::folder::Folder;
 
@@ -171,9 +172,9 @@ impl<'a> Mirror<'a> {
     pub fn may_have_caused(&self, output: &Output) -> bool {
         static MISSED: LazyLock<Regex> = LazyLock::new(|| {
             // kustomize also tries a remote base as a path, which then holds a colon.
-            let pattern =
+            let text =
                 "(?:lstat|stat|open) (/(?:[^:]|:[^ ])*:?): no such file|in directory '(/[^']*)'";
-            Regex::new(pattern).expect("the pattern is valid")
+            pattern(text)
         });
         let files = self.job.files;
         let complaint = output.complaint();

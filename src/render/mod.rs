@@ -3,8 +3,10 @@
 mod argocd;
 pub mod boundary;
 pub mod cache;
+mod common_metadata;
 mod envsubst;
 pub mod flux;
+mod glob;
 pub mod helm;
 mod helm_charts;
 mod helm_release;

@@ -3,14 +3,14 @@
 //! Follows `kustomize/kustomize_varsub.go` in fluxcd/pkg.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::common_metadata::with_metadata;
 use super::envsubst::{self, Filled, Malformed, Variable};
 use super::{Job, renamed_variables};
-use crate::base::source::{Location, Source, Span, indent};
+use crate::base::source::{Location, Source, Span};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
@@ -322,51 +322,4 @@ fn find_expression(expression: &str, source: &Arc<Source>, span: Span) -> Option
         .find(|(at, _)| !text[..*at].ends_with('$'))?;
     let start = span.start as usize + at;
     Some(source.at(Span::new(start, start + expression.len())))
-}
-
-/// Sets `entries` among the labels or the annotations of a document that kustomize printed.
-fn with_metadata(text: String, section: &str, entries: &Node) -> String {
-    const METADATA: &str = "\nmetadata:\n";
-    if entries.entries().is_empty() {
-        return text;
-    }
-    let Some(start) = text.find(METADATA) else {
-        return text;
-    };
-    let (above, rest) = text.split_at(start + METADATA.len());
-    let mut metadata = String::new();
-    let mut kept = String::new();
-    let mut is_in_section = false;
-    let mut is_replaced = false;
-    let mut length = 0;
-    for line in rest
-        .split_inclusive('\n')
-        .take_while(|line| line.starts_with([' ', '\n']))
-    {
-        length += line.len();
-        let key = line
-            .trim()
-            .split(':')
-            .next()
-            .unwrap_or_default()
-            .trim_matches('"');
-        match indent(line) {
-            2 => {
-                is_in_section = key == section;
-                is_replaced = true;
-            }
-            4 => is_replaced = entries.entry(key).is_some(),
-            _ => {}
-        }
-        if !is_in_section {
-            metadata.push_str(line);
-        } else if !is_replaced {
-            kept.push_str(line);
-        }
-    }
-    for entry in entries.entries() {
-        let key = serde_json::Value::from(entry.key.as_str());
-        let _ = writeln!(kept, "    {key}: {}", entry.value.to_json());
-    }
-    format!("{above}{metadata}  {section}:\n{kept}{}", &rest[length..])
 }

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::post_build::is_exempt;
+use crate::base::pattern::pattern;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::{File, is_secret_kind};
@@ -60,8 +61,7 @@ pub fn check(owner: &Deployed, built: &[File], is_unset: &dyn Fn(&str) -> bool) 
 
 /// Each variable, and whether it has a default that may be shown.
 fn variables_in(built: &[File]) -> BTreeMap<&str, bool> {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(\$+)\{#?(\w+)(:?[-=]|)").expect("the pattern is valid"));
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\$+)\{#?(\w+)(:?[-=]|)"));
     let mut used = BTreeMap::new();
     for file in built.iter().filter(|it| !it.objects.iter().any(is_exempt)) {
         // In a Secret, what looks like a variable may be a part of a password.

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::pattern::pattern;
 use crate::base::wording;
 use crate::kube::manifest::is_secret_kind;
 use crate::yaml::{Document, Node};
@@ -39,13 +40,9 @@ const SECRET_NAME_ENDINGS: [&str; 12] = [
 ];
 
 /// In bytes, with room for separators and a stray letter.
-const LONGEST_ENDING: usize = 14;
+const MAX_ENDING_LEN: usize = 14;
 
 const SNAPSHOT_HEADER: &str = "kubeorderSnapshot:";
-
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 /// Whether a key's name says that its value is secret. `existingSecret` and `imagePullSecrets` hold
 /// names.
@@ -63,7 +60,7 @@ pub fn is_secret_name(name: &str) -> bool {
 fn has_misspelt_ending(name: &str) -> bool {
     let later_words = name.match_indices(|it: char| it.is_ascii_uppercase() || "_-.".contains(it));
     let starts = [0].into_iter().chain(later_words.map(|(at, _)| at));
-    for start in starts.filter(|start| name.len() - start <= LONGEST_ENDING) {
+    for start in starts.filter(|start| name.len() - start <= MAX_ENDING_LEN) {
         let end = name[start..].to_lowercase().replace(['_', '-', '.'], "");
         if SECRET_NAME_ENDINGS.iter().any(|ending| {
             ending.len().abs_diff(end.len()) <= 1 && strsim::osa_distance(ending, &end) == 1

@@ -10,10 +10,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::classify::pattern;
 use super::mask::{keys_only, masked_text};
 use super::{Secrets, without_url_credentials, words};
 use crate::base::paths::absolute;
+use crate::base::pattern::pattern;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 

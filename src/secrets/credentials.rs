@@ -9,7 +9,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use regex::Regex;
 
-use super::classify::{is_secret_name, pattern};
+use super::classify::is_secret_name;
+use crate::base::pattern::pattern;
 use crate::base::source::indent;
 
 /// With no password, a user's name of this length is taken for a token.

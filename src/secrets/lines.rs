@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::classify::{declares_secret, is_data_field, is_secret_name, pattern};
+use super::classify::{declares_secret, is_data_field, is_secret_name};
 use super::mask::Hidden;
+use crate::base::pattern::pattern;
 use crate::base::source::Span;
 
 /// Fields that are no part of a value even where they are indented as if they were.

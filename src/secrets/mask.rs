@@ -8,7 +8,7 @@ use crate::base::source::Span;
 use crate::yaml::{self, Document, Node, Value};
 
 /// No message quotes a longer text whole. Its lines and words are still listed.
-const LONGEST_QUOTED: usize = 512;
+const MAX_QUOTED_LEN: usize = 512;
 
 pub struct Mask {
     /// The file with a placeholder for each hidden character. Every offset, line and column stays
@@ -253,7 +253,7 @@ fn add_quotable(text: &str, values: &mut Vec<String>) {
         .chain(text.split_whitespace());
     values.extend(
         parts
-            .filter(|part| (SHORTEST_VALUE..=LONGEST_QUOTED).contains(&part.len()))
+            .filter(|part| (SHORTEST_VALUE..=MAX_QUOTED_LEN).contains(&part.len()))
             .map(str::to_owned),
     );
 }

@@ -21,7 +21,7 @@ const GENERATOR_FIELDS: [&str; 8] = [
 
 /// A longer annotation may be a copy of the whole object, as kubectl's last applied configuration
 /// is.
-const LONGEST_ANNOTATION: usize = 128;
+const MAX_ANNOTATION_LEN: usize = 128;
 
 /// In a Secret that is hidden as a whole, shows its structure, its valid keys, its type and its
 /// names.
@@ -176,7 +176,7 @@ fn show_label(hidden: &mut Hidden, entry: &Entry, has_stray_data: bool) {
     let may_be_data =
         has_stray_data && !entry.key.contains('/') || is_data_field(&entry.key) || names_secret;
     let may_be_copy = entry.key.contains("applied")
-        || text.len() > LONGEST_ANNOTATION
+        || text.len() > MAX_ANNOTATION_LEN
         || text.contains(['{', '\n']);
     if is_safe_key(&entry.key, true) && !is_collection(&entry.value) && !may_be_data && !may_be_copy
     {

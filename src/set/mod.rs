@@ -1,10 +1,12 @@
 //! A set: the files that are applied together, read and ready to check.
 
+mod applier;
 pub mod commands;
 pub mod copied;
 pub mod existing;
 pub mod graph;
 mod guess;
+mod input;
 pub mod installations;
 pub mod lead;
 pub mod name;
@@ -21,7 +23,6 @@ pub mod values;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::base::paths::absolute;
@@ -30,99 +31,26 @@ use crate::diagnostic::{Diagnostic, Rule, SetLabel};
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs::Declaration;
 use crate::kube::target::Target;
-use crate::owners::{Cluster, Deployed, Owner, OwnerKind, OwnerTree, Owners, Part};
+use crate::owners::{Cluster, Deployed, OwnerTree, Owners, Part};
 use crate::secrets::{Gate, Secrets};
 use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::yaml::Node;
+pub use applier::Applier;
 use commands::ApplyCommand;
 use copied::PartlyCopied;
 use existing::{ExistingManifests, ExistingNames};
 use graph::GraphPosition;
 pub use guess::{AvoidableFailure, Guess};
+pub use input::{
+    IMAGE_REFERENCES, Input, any_input, any_object, has_manifest_extension, has_yaml_extension,
+    is_jsonnet,
+};
 use lead::Lead;
 use placeholders::Placeholders;
 use previous::Previous;
 use unlisted::Unlisted;
 use unseen::Unseen;
 use values::UnrenderedValues;
-
-/// The file that lists the images of a release payload.
-pub const IMAGE_REFERENCES: &str = "image-references";
-
-/// What turns the files into API requests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Applier {
-    Sequential,
-    Kubectl,
-    Cvo,
-    Bootstrap,
-    Kustomize,
-    Helm,
-    ArgoCd,
-    Flux,
-    Agent,
-    Assisted,
-    Olm,
-    Ztp,
-    K3s,
-}
-
-impl Applier {
-    pub const ALL: &[Applier] = &[
-        Self::Sequential,
-        Self::Kubectl,
-        Self::Cvo,
-        Self::Bootstrap,
-        Self::Kustomize,
-        Self::Helm,
-        Self::ArgoCd,
-        Self::Flux,
-        Self::Agent,
-        Self::Assisted,
-        Self::Olm,
-        Self::Ztp,
-        Self::K3s,
-    ];
-
-    /// What applies the set of an owner.
-    pub fn of(owner: &Owner) -> Self {
-        match owner.kind {
-            OwnerKind::Kustomization(_) => Self::Flux,
-            OwnerKind::HelmRelease(_) => Self::Helm,
-            OwnerKind::Application(_) => Self::ArgoCd,
-        }
-    }
-
-    /// Whether the applier is a GitOps controller, which an object of the repository tells what to
-    /// apply.
-    pub fn is_controller(self) -> bool {
-        matches!(self, Self::ArgoCd | Self::Flux)
-    }
-
-    /// Whether the applier is one of the ways to install OpenShift, which apply their manifests
-    /// once, to a new cluster.
-    pub fn is_installer(self) -> bool {
-        matches!(self, Self::Bootstrap | Self::Agent | Self::Assisted)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Sequential => "sequential",
-            Self::Kubectl => "kubectl",
-            Self::Cvo => "cvo",
-            Self::Bootstrap => "bootstrap",
-            Self::Kustomize => "kustomize",
-            Self::Helm => "helm",
-            Self::ArgoCd => "argocd",
-            Self::Flux => "flux",
-            Self::Agent => "agent",
-            Self::Assisted => "assisted",
-            Self::Olm => "olm",
-            Self::Ztp => "ztp",
-            Self::K3s => "k3s",
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Set {
@@ -190,74 +118,6 @@ pub struct Set {
     pub target: Target,
 }
 
-#[derive(Clone, Debug)]
-pub struct Input {
-    pub file: Arc<File>,
-    /// The index of the PATH that led to the file.
-    pub argument: usize,
-    /// 0 for a file named as a PATH, 1 for a file directly in a PATH, and so on.
-    pub depth: usize,
-}
-
-impl Input {
-    pub fn path(&self) -> &Path {
-        &self.file.source.path
-    }
-
-    pub fn name(&self) -> &str {
-        file_name(self.path())
-    }
-
-    /// The name of the folder that the file is in, as far as its path shows that.
-    pub fn folder_name(&self) -> &str {
-        let mut parts = self
-            .path()
-            .as_os_str()
-            .as_encoded_bytes()
-            .rsplit(|&byte| std::path::is_separator(byte.into()));
-        parts
-            .nth(1)
-            .and_then(|name| str::from_utf8(name).ok())
-            .unwrap_or_default()
-    }
-
-    /// The file's path from the PATH that led to it.
-    pub fn below(&self) -> PathBuf {
-        self.path()
-            .iter()
-            .skip(self.path().iter().count().saturating_sub(self.depth))
-            .collect()
-    }
-
-    /// Whether an applier that lists a folder takes the file. Letter case counts.
-    pub fn has_manifest_extension(&self) -> bool {
-        self.depth == 0
-            || has_manifest_extension(self.path())
-            || self.file.source.is_rendered && is_jsonnet(self.path())
-    }
-
-    pub fn is_image_references(&self) -> bool {
-        self.name() == IMAGE_REFERENCES
-    }
-}
-
-/// In parallel, since the answer is mostly no and a large set does not fit in the CPU's cache.
-pub fn any_input(inputs: &[Input], test: impl Fn(&Input) -> bool + Sync) -> bool {
-    inputs.par_iter().with_min_len(1024).any(&test)
-}
-
-pub fn any_object(inputs: &[Input], test: impl Fn(&Object) -> bool + Sync) -> bool {
-    any_input(inputs, |input| input.file.objects.iter().any(&test))
-}
-
-pub fn has_manifest_extension(path: &Path) -> bool {
-    [".yaml", ".yml", ".json"].iter().any(|extension| {
-        path.as_os_str()
-            .as_encoded_bytes()
-            .ends_with(extension.as_bytes())
-    })
-}
-
 pub fn shown_paths(paths: &[PathBuf], owner: Option<&Deployed>) -> Vec<PathBuf> {
     let mut shown = paths.to_vec();
     for (path, part) in shown
@@ -280,16 +140,6 @@ pub fn owner_title(owner: &Object, title: &str) -> String {
         return Gate::default().text(title, [&owner.at_name()]);
     }
     title.to_owned()
-}
-
-pub fn is_jsonnet(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "jsonnet")
-}
-
-pub fn has_yaml_extension(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "yaml" || extension == "yml")
 }
 
 impl Set {
@@ -547,7 +397,7 @@ impl Set {
         self.unrendered_values.iter().chain(of_build)
     }
 
-    /// Whether the owner with this title is in the set, and points at something that is not at hand.
+    /// Whether the owner with this title is in the set, and points at something that is not fetched or is out of reach.
     pub fn leaves_unrendered(&self, title: &str) -> bool {
         let mut leads = self.leads.iter().filter(|it| it.title == title);
         leads.any(|it| !matches!(it.end, lead::End::Folder(_) | lead::End::Missing))

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::{Regex, RegexSet};
 
+use crate::base::pattern::pattern;
 use crate::base::source::is_within;
 use crate::kube::manifest::File;
 
@@ -109,9 +110,7 @@ pub fn likely_pattern(value: &str) -> Option<&'static str> {
 /// Whether a text has one of the markers that no manifest has by chance. It is quick enough to ask
 /// of every file.
 pub fn has_likely_word(text: &str) -> bool {
-    static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"REPLACE_|PLACEHOLDER|%%|: @|\{[A-Z][A-Z0-9_]+\}")
-            .expect("the pattern is valid")
-    });
+    static MARKER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"REPLACE_|PLACEHOLDER|%%|: @|\{[A-Z][A-Z0-9_]+\}"));
     MARKER.is_match(text)
 }

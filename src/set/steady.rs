@@ -10,7 +10,7 @@ use super::Set;
 use crate::kube::manifest::Object;
 use crate::yaml::{Node, Value};
 
-/// What stands for a part of a value that a template makes anew each time.
+/// What stands for a part of a value that a template makes differently each time.
 pub const RANDOM: &str = "<random>";
 
 /// How a rendering may differ from the next one of the same files, going by its templates.

@@ -4,6 +4,7 @@
 use serde_json::{Map, Value};
 
 use super::resources::Held;
+use crate::kube::keys::{DEFAULT_STORAGE_CLASS, EXCLUDE_GLOBAL};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{is_envelope, split_api_version};
 
@@ -12,11 +13,11 @@ use crate::kube::manifest::{is_envelope, split_api_version};
 const ANNOTATIONS: &[&str] = &[
     "ingressclass.kubernetes.io/is-default-class",
     "meta.helm.sh/release-",
-    "olm.operatorframework.io/exclude-global-namespace-resolution",
+    EXCLUDE_GLOBAL,
     "openshift.io/node-selector",
     "openshift.io/sa.scc.",
     "scheduler.alpha.kubernetes.io/",
-    "storageclass.kubernetes.io/is-default-class",
+    DEFAULT_STORAGE_CLASS,
 ];
 
 /// None for an object that is being deleted, and for the APIService that the server makes for each

@@ -2,7 +2,6 @@
 //! fetched may name more.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -23,7 +22,7 @@ use crate::project::Project;
 use crate::set::Set;
 use crate::system::folder::Spelling;
 use crate::system::reads::Want;
-use crate::system::{Error, Files, reason};
+use crate::system::{Error, Files};
 use crate::validate::schema::Catalog;
 
 /// Fetching waits for the network, so this does not depend on the number of cores.
@@ -88,8 +87,8 @@ pub fn run(options: &Options, report: &(dyn Fn(SyncEvent) + Sync)) -> Result<Sum
         (None, None) => None,
     };
     let synced = repository.synced;
-    let store =
-        Store::open(&synced.cache).map_err(|error| unwritable(&synced.cache.root, &error))?;
+    let store = Store::open(&synced.cache)
+        .map_err(|error| Error::unwritable(&synced.cache.root, &error))?;
     let previous = synced.lock.unwrap_or_default();
     let mut run = Run {
         options,
@@ -113,20 +112,13 @@ pub fn run(options: &Options, report: &(dyn Fn(SyncEvent) + Sync)) -> Result<Sum
     let mut summary = run.summary;
     if lock != previous {
         lock.write(&synced.lock_path)
-            .map_err(|error| unwritable(&shown(&synced.lock_path), &error))?;
+            .map_err(|error| Error::unwritable(&shown(&synced.lock_path), &error))?;
         summary.written = Some(shown(&synced.lock_path));
     }
     store
         .tidy(&lock)
-        .map_err(|error| unwritable(&synced.cache.root, &error))?;
+        .map_err(|error| Error::unwritable(&synced.cache.root, &error))?;
     Ok(summary)
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Error {
-    Error::Unwritable {
-        path: path.to_owned(),
-        reason: reason(error),
-    }
 }
 
 fn is_openshift_api(source: &RemoteSource) -> bool {

@@ -14,6 +14,7 @@ use super::cleanup::{Process, Scratch};
 use crate::base::limits;
 use crate::base::mutex::lock;
 use crate::base::paths::path_text;
+use crate::base::pattern::pattern;
 use crate::secrets::Complaint;
 
 /// How often the limits are checked while a program runs.
@@ -86,8 +87,7 @@ impl Output {
     pub fn network_fault(&self) -> Option<String> {
         static FAULT: LazyLock<Regex> = LazyLock::new(|| {
             let leads = "Could not resolve host(?:name)?:?|Failed to connect to|dial tcp: lookup";
-            Regex::new(&format!(r"(?:{leads}) [\w.-]+(?: port \d+)?"))
-                .expect("the pattern is valid")
+            pattern(&format!(r"(?:{leads}) [\w.-]+(?: port \d+)?"))
         });
         let found = FAULT.find(&self.stderr).filter(|_| !self.succeeded())?;
         Some(found.as_str().to_owned())

@@ -27,6 +27,13 @@ pub enum Error {
 }
 
 impl Error {
+    pub fn unwritable(path: &Path, error: &io::Error) -> Self {
+        Self::Unwritable {
+            path: path.to_owned(),
+            reason: reason(error),
+        }
+    }
+
     pub fn unreadable(path: &Path, error: &io::Error) -> Self {
         Self::Unreadable {
             path: path.to_owned(),

@@ -3,7 +3,7 @@
 //!
 //! An entry holds a hash, which cannot be converted without the finding. So it stays as it was
 //! written, marked with its version, until `--write-baseline` checks its file.
-//! `tests/stored_files.rs` opens baselines that those releases wrote.
+//! `tests/integration/stored_files.rs` opens baselines that those releases wrote.
 //!
 //! | Version 1 | Matched by |
 //! |---|---|

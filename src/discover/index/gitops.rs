@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
+use crate::base::pattern::pattern;
 use crate::base::source::Source;
 use crate::kube::kind;
 use crate::kube::manifest::{File, Object, SharedObject};
@@ -162,8 +163,4 @@ fn build_options(sources: &[Arc<Source>], files: &Files) -> Option<BuildOptions>
         lifts_load_restriction: has("LoadRestrictionsNone") || has("load_restrictor"),
         enables_helm: has("enable-helm"),
     })
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
 }

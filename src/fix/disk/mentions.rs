@@ -12,7 +12,7 @@ use crate::base::source::{Source, file_name};
 use crate::fix::{Action, Change};
 
 /// Larger files are not searched: they are data rather than scripts or pages.
-const LARGEST: u64 = 4 << 20;
+const MAX_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mention {
@@ -121,7 +121,7 @@ fn text_of(path: &Path) -> Option<(String, bool)> {
         return Some((target.to_string_lossy().into_owned(), true));
     }
     let metadata = fs::metadata(path).ok()?;
-    if !metadata.is_file() || metadata.len() > LARGEST {
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
         return None;
     }
     let text = Source::decode(path, fs::read(path).ok()?).text;

@@ -196,7 +196,7 @@ impl Surroundings for AroundSet<'_> {
         )
     }
 
-    fn is_treated_alike(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
+    fn check_treated_alike(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
         if old.is_symlink() || !old.is_dir() {
             return self.disk.check_file_rename_is_neutral(old, new);
         }

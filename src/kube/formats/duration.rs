@@ -3,6 +3,7 @@
 //! CEL's `duration()` and a CronJob's `@every` take Go's grammar. `format: duration` in a CRD tries
 //! Go's grammar first, and then accepts looser text such as `3 days`.
 
+use crate::base::pattern::pattern;
 use std::sync::LazyLock;
 
 use chrono::Duration;
@@ -68,9 +69,7 @@ fn nanoseconds(number: &str, unit: &str) -> Option<u64> {
 /// What is not a Go duration is searched for whole numbers with a unit, and the rest is ignored. So
 /// `-1.5d` is five days, and `P1D` is one.
 pub fn parse_openapi(text: &str) -> Option<Duration> {
-    static TERM: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"([0-9]+)[\t\n\f\r ]*([A-Za-zµ]+)").expect("the pattern is valid")
-    });
+    static TERM: LazyLock<Regex> = LazyLock::new(|| pattern(r"([0-9]+)[\t\n\f\r ]*([A-Za-zµ]+)"));
     if let Some(duration) = parse_go(text) {
         return Some(duration);
     }

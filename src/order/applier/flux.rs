@@ -8,6 +8,7 @@
 use super::kind_order::WEBHOOK_KINDS;
 use super::skipped::{self, never_applied};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::keys::{FLUX_RECONCILE, FLUX_SSA};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{
@@ -152,8 +153,8 @@ fn is_never_sent(object: &Object) -> bool {
     let local = object
         .annotations()
         .get("config.kubernetes.io/local-config");
-    is_marked(object, "kustomize.toolkit.fluxcd.io/ssa", "Ignore")
-        || is_marked(object, "kustomize.toolkit.fluxcd.io/reconcile", "disabled")
+    is_marked(object, FLUX_SSA, "Ignore")
+        || is_marked(object, FLUX_RECONCILE, "disabled")
         || local.is_some_and(|value| value.text() != "false")
 }
 

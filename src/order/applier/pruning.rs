@@ -7,6 +7,7 @@
 //! `pkg/action/resource_policy.go` in helm/helm.
 
 use super::{argocd, flux, helm};
+use crate::kube::keys::FEATURE_SET;
 use crate::kube::manifest::{Object, hooks};
 use crate::order::plan::Member;
 use crate::owners::argocd::Application;
@@ -108,7 +109,7 @@ fn pruned_by_flux(prunes: Setting<bool>) -> Fate {
 }
 
 fn is_for_preview_only(object: &Object) -> bool {
-    let mut feature_sets = hooks::listed(object, "release.openshift.io/feature-set").peekable();
+    let mut feature_sets = hooks::listed(object, FEATURE_SET).peekable();
     feature_sets.peek().is_some() && feature_sets.all(|name| name.ends_with("NoUpgrade"))
 }
 
@@ -116,15 +117,8 @@ fn is_kept_from_flux(object: &Object) -> bool {
     flux::is_marked(object, "kustomize.toolkit.fluxcd.io/prune", "disabled")
 }
 
-fn is_kept_from_helm(object: &Object) -> bool {
-    object.annotations()["helm.sh/resource-policy"]
-        .text()
-        .trim()
-        .eq_ignore_ascii_case("keep")
-}
-
 fn by_helm(member: &Member) -> Fate {
-    if is_kept_from_helm(member.object) || helm::is_never_upgraded(member) {
+    if helm::has_keep_policy(member.object) || helm::is_never_upgraded(member) {
         Fate::Kept
     } else {
         Fate::Deleted(BY_HELM)
@@ -163,7 +157,7 @@ fn deleted_by_argo_cd(set: &Set, object: &Object, application: &Application) -> 
     let is_kept = ["Delete=false", "Delete=confirm"]
         .iter()
         .any(|option| argocd::has_sync_option(set, object, option));
-    if is_kept || object.is_crd() || is_kept_from_helm(object) {
+    if is_kept || object.is_crd() || helm::has_keep_policy(object) {
         Fate::Kept
     } else if application.has_finalizer {
         Fate::Deleted(BY_ARGO_CD)

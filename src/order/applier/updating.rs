@@ -6,6 +6,7 @@
 
 use super::flux::is_marked;
 use super::{argocd, helm, pruning};
+use crate::kube::keys::{CREATE_ONLY, FLUX_RECONCILE, FLUX_SSA};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::Key;
@@ -16,8 +17,6 @@ use crate::set::reinstall::Reinstall;
 use crate::set::{Applier, Set};
 
 const FLUX_FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
-const FLUX_SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
-const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
 
 /// A chart is rendered as for its first install, so what a template makes of these is not what an
 /// upgrade sends.
@@ -93,7 +92,7 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
     }
 }
 
-/// Whether an upgrade deletes the object before it gets to this manifest, which then creates it anew.
+/// Whether an upgrade deletes the object before it gets to this manifest, which then recreates it.
 fn follows_own_tombstone(plan: &Plan, member: MemberId) -> bool {
     let object = plan.object(member);
     let key = Key::new(object.group_kind(), &object.namespace, &object.name);
@@ -114,7 +113,7 @@ pub fn withheld(set: &Set, member: &Member) -> Option<Withheld> {
     let object = member.object;
     match set.applier {
         Applier::Cvo
-            if object.annotations()["release.openshift.io/create-only"]
+            if object.annotations()[CREATE_ONLY]
                 .text()
                 .eq_ignore_ascii_case("true") =>
         {

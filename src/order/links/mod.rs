@@ -2,6 +2,7 @@
 //! time.
 
 mod by_kind;
+mod in_cluster;
 mod kinds;
 mod link;
 mod providers;

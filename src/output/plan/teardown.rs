@@ -2,14 +2,12 @@
 
 use super::{LaneOutline, Outline, PhaseOutline, StepOutline, item};
 use crate::kube::cluster::kubernetes;
-use crate::kube::kind::{self, GroupKind};
+use crate::kube::kind::SECURITY_CONTEXT_CONSTRAINTS;
+use crate::kube::kind::{self};
 use crate::kube::manifest::{ADMISSION, OLM, Object};
 use crate::kube::needs;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-
-const SECURITY_CONTEXT_CONSTRAINTS: GroupKind =
-    GroupKind::new("security.openshift.io", "SecurityContextConstraints");
 
 /// In the order of deletion.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -36,7 +36,7 @@ pub const CREATE_NAMESPACE: &str = "CreateNamespace=true";
 #[derive(Clone, Debug)]
 pub struct Application {
     pub project: Setting<String>,
-    /// Those of all its sources, also of one that only lends values files.
+    /// The repositories of all its sources, also of one that only lends values files.
     pub repositories: Vec<SourceRepository>,
     /// The place of the key `destination`.
     pub destination_span: Option<Span>,

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use crate::base::pattern::pattern;
 use crate::base::wording::hex;
 
 /// A URL that is compared, shown and stored without its credentials. Only [`Address::for_program`]
@@ -100,10 +101,8 @@ impl Address {
     /// What a program said, without the credentials of this address, or of any other that the
     /// program was led to.
     pub fn scrub(&self, said: &str) -> String {
-        static IN_URL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(://)(?:[^/\s]*@)?([^\s?"']*)(?:\?[^\s"']*)?"#)
-                .expect("the pattern is valid")
-        });
+        static IN_URL: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"(://)(?:[^/\s]*@)?([^\s?"']*)(?:\?[^\s"']*)?"#));
         let said = IN_URL.replace_all(said, "$1$2");
         match user_info(&self.written).and_then(|user| user.rsplit(':').next()) {
             Some(password) if !password.is_empty() => said.replace(password, "***"),

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Address, RemoteSource, Usage};
+use crate::base::pattern::pattern;
 use crate::base::source::file_name;
 use crate::owners::flux::{FluxSource, SourceKind};
 use crate::owners::{Pointer, has_unknown_part, version_text};
@@ -208,8 +209,6 @@ impl fmt::Display for ChartReference {
 /// True if the text is one version, rather than a range. Helm takes `1.2` for `1.2.x`. Unlike
 /// strict SemVer, it also takes `2024.01.5`, and a registry's tag has `_` for `+`.
 pub fn is_exact(version: &str) -> bool {
-    static EXACT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^v?\d+\.\d+\.\d+([-+_][\w.+-]*)?$").expect("the pattern is valid")
-    });
+    static EXACT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^v?\d+\.\d+\.\d+([-+_][\w.+-]*)?$"));
     EXACT.is_match(version)
 }

@@ -11,7 +11,7 @@ use super::{Halt, TemplateDialect, TemplateValue, functions};
 
 /// Of blocks and parentheses together.
 const MAX_NESTING: usize = 64;
-/// Those in scope at one time. Each use of one searches them.
+/// The most variables in scope at one time. Each use of one searches them.
 const MAX_VARIABLES: usize = 1_000;
 
 pub struct ParsedTemplate<'t> {

@@ -11,6 +11,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use crate::base::paths::path_text;
+use crate::base::pattern::pattern;
 use crate::base::source::file_name;
 use crate::discover::index::Index;
 use crate::owners::{Cluster, ClusterNaming};
@@ -23,8 +24,7 @@ const MAX_PARTS: usize = 3;
 
 /// The names of versions, of an operator's channels, and of what all clusters share.
 static VARIANT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(v?\d|(stable|latest|release|fast|candidate|default|base|common|shared|all)\b)")
-        .expect("the pattern is valid")
+    pattern(r"^(v?\d|(stable|latest|release|fast|candidate|default|base|common|shared|all)\b)")
 });
 
 pub struct Overlays {

@@ -22,6 +22,7 @@ use super::clusters;
 use super::load::{Loader, Scheduler};
 use super::readers::Holders;
 use super::{SetEntry, edges};
+use crate::base::pattern::pattern;
 use crate::base::source::file_name;
 use crate::config::{Programs, Settings};
 use crate::discover::resolve::{BuiltSources, Resolver};
@@ -83,7 +84,7 @@ pub struct NotFetched {
 pub struct Following<'a> {
     pub loader: Loader<'a>,
     pub resolver: Resolver<'a>,
-    /// Those that each set gets.
+    /// The settings that each set gets.
     pub settings: &'a Settings,
     pub layers: clusters::Layers<'a>,
     /// The sets that the user named. The owners that they render are followed too.
@@ -262,10 +263,9 @@ impl<'a> Follower<'a> {
     fn has_unindexed_owners(&self, entry: &SetEntry) -> bool {
         static OWNER: LazyLock<Regex> = LazyLock::new(|| {
             let kinds = "Application|ApplicationSet|HelmRelease|Kustomization|ResourceSet";
-            Regex::new(&format!(
+            pattern(&format!(
                 r#"\bkind"?: *["']?({kinds})\b|["']argoproj\.io/v1"#
             ))
-            .expect("the pattern is valid")
         });
         if entry
             .owner

@@ -106,7 +106,7 @@ impl<'a> Follower<'a> {
             built_in: Some(build.folder.clone()),
             values_patches,
         };
-        // An owner that applies the very folder it comes from builds the others anew, with its own
+        // An owner that applies the very folder it comes from builds the others again, with its own
         // values and variables.
         let mut first = objects.clone();
         first.retain(|object| !is_owner(object) || self.points_at(object, &build.folder));

@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::run::HelmRunner;
-use super::{CHART, ChartFiles, LACKS_DEPENDENCIES, pattern};
+use super::{CHART, ChartFiles, LACKS_DEPENDENCIES};
+use crate::base::pattern::pattern;
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::hooks;

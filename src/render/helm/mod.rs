@@ -30,6 +30,7 @@ use self::values::{LayerAuthor, LayerForm, ValuesLayer, suspects, unread};
 use super::boundary::Boundary;
 use super::mirror::Mirror;
 use super::{Job, RenderFailure, RenderedFile, not_fetched};
+use crate::base::pattern::pattern;
 use crate::base::source::Source;
 use crate::config::Programs;
 use crate::kube::manifest::File;
@@ -45,10 +46,6 @@ const LACKS_DEPENDENCIES: &str = "the chart's dependencies are not fetched";
 
 /// The text of the chart's files, by the name that they are shown under.
 type ChartFiles = BTreeMap<PathBuf, Arc<Source>>;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 /// Renders a set that is the chart in `folder`.
 pub(super) fn template(

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::pattern;
+use crate::base::pattern::pattern;
 use crate::base::source::Source;
 use crate::kube::manifest::File;
 use crate::set::Input;

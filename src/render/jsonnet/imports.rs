@@ -1,6 +1,7 @@
 //! The files that a Jsonnet text imports. The language allows only a literal there, so they are all
 //! known before it runs.
 
+use crate::base::pattern::pattern;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,7 +9,7 @@ use regex::Regex;
 /// One token that matters here: a comment, a text block, a string, or a word. Taking each whole keeps
 /// the word `import` within any of them from counting.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
+    pattern(
         r#"(?xs)
           (?<comment> (?://|\#)[^\n]* | /\*.*?\*/ )
         | (?<block> \|\|\|-?[\ \t\r]*\n )
@@ -17,7 +18,6 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         | \w+
         | \S"#,
     )
-    .expect("the pattern is valid")
 });
 
 #[derive(Debug, PartialEq, Eq)]

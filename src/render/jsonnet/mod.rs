@@ -22,6 +22,7 @@ use super::{
     Job, RenderFailure, RenderedFile, build_failed, machine_fault, no_scratch, unrendered,
 };
 use crate::base::paths::{path_text, relative, tidy};
+use crate::base::pattern::pattern;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Hindrance, Severity};
 use crate::kube::manifest::File;
@@ -272,8 +273,7 @@ fn failure(
     sources: &[Arc<Source>],
     rendering: &Rendering,
 ) -> RenderFailure {
-    static PLACE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"([\w.-]+sonnet):\(?(\d+)").expect("the pattern is valid"));
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"([\w.-]+sonnet):\(?(\d+)"));
     let said = output.complaint();
     let absent = said.unmasked().split_once("ield does not exist: ");
     if let Some(name) = absent.and_then(|(_, rest)| rest.split(' ').next())

@@ -8,7 +8,7 @@ use crate::render::kustomization::{FaultNature, ListingFault, UNFETCHABLE, listi
 use crate::render::{CHART, RenderFailure, remotes};
 use crate::set::source_map::Rendering;
 
-/// What kustomize says of the faults that no remote object would mend.
+/// What kustomize says of the faults that no remote object would fix.
 const LOCAL_FAULTS: [&str; 4] = [
     "already registered id",
     "invalid Kustomization",

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::matching::Requests;
+use super::requests::Requests;
 use crate::base::source::{Location, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::{self, GroupKind};

@@ -9,7 +9,7 @@ use crate::kube::needs::{self, Key};
 use crate::order::plan::MemberId;
 
 /// A label's value holds 63 characters, of which a dash and the revision's hash take up to 11.
-const LONGEST_STATEFUL_SET_NAME: usize = 52;
+const MAX_STATEFUL_SET_NAME_LEN: usize = 52;
 /// The hash is a 32-bit number in decimal, so it is rarely shorter than eight digits.
 const SURELY_TOO_LONG: usize = 55;
 
@@ -29,7 +29,7 @@ fn revision_label(context: &Context, member: MemberId) -> Option<AdmissionRefusa
     let object = context.model.object(member);
     let length = object.name.len();
     // A name of more than 63 characters is invalid in itself.
-    if !(LONGEST_STATEFUL_SET_NAME + 1..=63).contains(&length)
+    if !(MAX_STATEFUL_SET_NAME_LEN + 1..=63).contains(&length)
         || !object.is(kind::STATEFUL_SET)
         || pod_count(object) == 0
         || context.model.is_unknown(object, object.name_span())
@@ -48,7 +48,7 @@ fn revision_label(context: &Context, member: MemberId) -> Option<AdmissionRefusa
     );
     Some(refusal.with(|found| {
         found.help(format!(
-            "shorten the name to {LONGEST_STATEFUL_SET_NAME} characters"
+            "shorten the name to {MAX_STATEFUL_SET_NAME_LEN} characters"
         ))
     }))
 }

@@ -8,6 +8,7 @@ mod matching;
 pub mod pod_security;
 mod policy;
 mod quota;
+mod requests;
 mod usage;
 pub mod webhook;
 mod webhook_backend;

@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use super::matching::Requests;
+use super::requests::Requests;
 use super::webhook_backend::{self, Backend};
 use super::webhook_order;
 use crate::diagnostic::Diagnostic;

@@ -1,7 +1,7 @@
 //! `webhook-backend`: the Service that a webhook calls is absent, lacks the port, or selects no
 //! Pods.
 
-use super::matching::{AdmissionRequest, Requests};
+use super::requests::{AdmissionRequest, Requests};
 use super::webhook::{MAX_LISTED, Webhook};
 use crate::base::source::Location;
 use crate::base::wording;

@@ -1,6 +1,6 @@
 //! `webhook-order`: a webhook that fails closed refuses what it matches until its backend is up.
 
-use super::matching::{AdmissionRequest, Requests};
+use super::requests::{AdmissionRequest, Requests};
 use super::webhook::{MAX_LISTED, Webhook};
 use super::webhook_backend::BackendMembers;
 use crate::diagnostic::{Diagnostic, Rule, Severity};

@@ -185,7 +185,7 @@ fn has_random_name(marked: &Node) -> bool {
     marked["metadata"]["name"].text().contains(RANDOM)
 }
 
-/// An object with a random name is made anew whenever the set is rendered, change or none.
+/// An object with a random name is recreated whenever the set is rendered, change or none.
 fn drop_renamed_by_chance(model: &Model, previous: &Previous, effects: &mut Vec<Effect>) {
     let Some(own) = previous.own() else { return };
     let (old_set, new_set) = (previous.state.set(own), model.set);

@@ -2,10 +2,10 @@
 //! did.
 
 use crate::base::source::Span;
+use crate::kube::keys::{INT_OR_STRING, PRESERVE, VALIDATIONS};
 use crate::kube::manifest::{self, Object};
 use crate::yaml::{Entry, Node, Value};
 
-const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 const LOWER_BOUNDS: [&str; 4] = ["minimum", "minLength", "minItems", "minProperties"];
 const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxLength", "maxItems", "maxProperties"];
 
@@ -109,7 +109,7 @@ impl FieldSchemas<'_, '_> {
         let (was, is) = (type_of(old), type_of(new));
         let is_widened = matches!(
             (was, is),
-            ("integer", "number") | ("integer" | "string", INT_OR_STRING) | (_, ANY)
+            ("integer", "number") | ("integer" | "string", INT_OR_STRING_TYPE) | (_, ANY)
         );
         if was != is && !is_widened {
             return self.add(
@@ -229,8 +229,7 @@ impl FieldSchemas<'_, '_> {
     /// have grown. Rules that read `oldSelf` or name a newly added field are skipped: they are not
     /// about what is stored already.
     fn rules(&mut self, old: &Node, new: &Node) {
-        const RULES: &str = "x-kubernetes-validations";
-        let (before, after) = (old[RULES].items(), new[RULES].items());
+        let (before, after) = (old[VALIDATIONS].items(), new[VALIDATIONS].items());
         if after.len() <= before.len() {
             return;
         }
@@ -249,7 +248,7 @@ impl FieldSchemas<'_, '_> {
                     .any(|field| text.contains(field.key.as_str()))
         });
         if has_new_limit {
-            self.add(Harm::Tightened, RULES, "has a new rule".to_owned());
+            self.add(Harm::Tightened, VALIDATIONS, "has a new rule".to_owned());
         }
     }
 
@@ -275,11 +274,11 @@ impl FieldSchemas<'_, '_> {
 }
 
 const ANY: &str = "any";
-const INT_OR_STRING: &str = "integer or string";
+const INT_OR_STRING_TYPE: &str = "integer or string";
 
 fn type_of(schema: &Node) -> &str {
-    if schema["x-kubernetes-int-or-string"].is_true() {
-        INT_OR_STRING
+    if schema[INT_OR_STRING].is_true() {
+        INT_OR_STRING_TYPE
     } else {
         schema["type"].as_str().unwrap_or(ANY)
     }

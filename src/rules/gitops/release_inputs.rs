@@ -149,7 +149,7 @@ impl ReleaseMember<'_> {
         let text = reference
             .text_in(holder)
             .filter(|text| !model.set.placeholders.is_match(text))?;
-        // What a variable is filled in with may mend the text.
+        // What a variable is filled in with may fix the text.
         let severity = if text.contains("${") {
             Severity::Warning
         } else {

@@ -3,6 +3,7 @@
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::Scope;
+use crate::kube::keys::FLUX_SSA;
 use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{ARGO_HOOK, HELM_HOOK};
 use crate::order::links::Model;
@@ -11,9 +12,6 @@ use crate::owners::argocd::Generation;
 use crate::owners::{Deployed, OwnerKind, has_unknown_part};
 use crate::rules::group_by;
 use crate::set::graph::{Manner, Provision};
-
-/// With this, Flux leaves an object that exists alone, or merges into it.
-const FLUX_POLICY: &str = "kustomize.toolkit.fluxcd.io/ssa";
 
 /// More owners than this are not looked for, so that an object which thousands share stays cheap.
 const MAX_RIVALS: usize = 16;
@@ -98,8 +96,8 @@ fn yields(owner: &Deployed, object: &Object) -> bool {
     let annotations = object.annotations();
     match owner.kind {
         OwnerKind::Kustomization(_) => annotations
-            .get(FLUX_POLICY)
-            .or(object.labels().get(FLUX_POLICY))
+            .get(FLUX_SSA)
+            .or(object.labels().get(FLUX_SSA))
             .is_some(),
         OwnerKind::HelmRelease(_) => {
             object.is_crd() && object.source.path.iter().any(|part| part == "crds")

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::keys::HELM_RESOURCE_POLICY;
 use crate::kube::kind::{CONFIG_MAP, HELM_RELEASE};
 use crate::kube::manifest::Object;
 use crate::order::links::Model;
@@ -164,7 +165,7 @@ fn asks_for_claim(settings: &Node) -> bool {
     );
     let is_kept = settings["retain"].is_true()
         || settings["resourcePolicy"].text() == "keep"
-        || settings["annotations"]["helm.sh/resource-policy"].text() == "keep";
+        || settings["annotations"][HELM_RESOURCE_POLICY].text() == "keep";
     settings["enabled"].as_bool().unwrap_or(has_fields)
         && settings["existingClaim"].text().is_empty()
         && !is_other_volume

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use regex::Regex;
 
+use crate::base::pattern::pattern;
 use crate::base::source::{Location, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::CONFIG_MAP;
@@ -92,8 +93,7 @@ fn yaml_error(text: &str) -> Option<YamlError> {
 /// Many programs read JSON with comments and trailing commas, so a text with a comment is taken to be
 /// for one of those.
 fn json_error(text: &str) -> Option<YamlError> {
-    static COMMENT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)(^|\s)(//|/\*)|^\s*#").expect("the pattern is valid"));
+    static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^|\s)(//|/\*)|^\s*#"));
     let error = yaml::json_syntax_error(text)?;
     let is_template = ACTIONS
         .iter()

@@ -9,6 +9,7 @@ use super::stub::{self, RELEASE_VERSION};
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::keys::CREATE_ONLY;
 use crate::kube::manifest::Object;
 use crate::kube::needs;
 use crate::order::applier::is_named_after_stub;
@@ -273,7 +274,7 @@ fn why_idle(model: &Model, operator: MemberId) -> Option<(Span, &'static str, &'
     }
     model.withheld(operator)?;
     Some((
-        object.annotations()["release.openshift.io/create-only"].span,
+        object.annotations()[CREATE_ONLY].span,
         "is never updated, and so never reports a new version: every upgrade waits",
         "remove the `create-only` annotation",
     ))

@@ -34,7 +34,7 @@ pub fn check(model: &Model, subscription: &Object) -> Option<Diagnostic> {
     }
 }
 
-/// Only a warning, since the packages at hand may be some of the catalog's.
+/// Only a warning, since the packages that were read may be some of the catalog's.
 fn absent_package(subscription: &Object, name: &Node, packages: &[&Object]) -> Diagnostic {
     let spec = subscription.spec();
     let message = format!(

@@ -8,6 +8,7 @@ use super::{install_mode, olm_package};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift;
+use crate::kube::keys::EXCLUDE_GLOBAL;
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
 use crate::kube::needs::Key;
@@ -23,7 +24,6 @@ const UPSTREAM: [Key; 3] = [
     Key::new(kind::OPERATOR_GROUP, "olm", "olm-operators"),
     Key::new(kind::CATALOG_SOURCE, "olm", "operatorhubio-catalog"),
 ];
-const EXCLUDE_GLOBAL: &str = "olm.operatorframework.io/exclude-global-namespace-resolution";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let kinds = [

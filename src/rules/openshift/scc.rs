@@ -9,7 +9,8 @@ use rustc_hash::FxHashSet;
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::kubernetes;
-use crate::kube::kind::{self, GroupKind};
+use crate::kube::kind::SECURITY_CONTEXT_CONSTRAINTS;
+use crate::kube::kind::{self};
 use crate::kube::manifest::Object;
 use crate::kube::needs::{self, Key};
 use crate::kube::target::Platform;
@@ -17,8 +18,6 @@ use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::rules::admission::pod_security::RESTRICTED_VOLUMES;
 use crate::yaml::Node;
-
-const SCC: GroupKind = GroupKind::new("security.openshift.io", "SecurityContextConstraints");
 
 /// SCC admission is off in these namespaces.
 const EXEMPT_NAMESPACES: [&str; 6] = [
@@ -157,7 +156,7 @@ impl Grants {
     fn new(model: &Model) -> Self {
         let mut names = FxHashSet::default();
         for scc in model
-            .anywhere(SCC)
+            .anywhere(SECURITY_CONTEXT_CONSTRAINTS)
             .filter(|scc| !scc.object.name.starts_with("restricted"))
         {
             let listed = ["users", "groups"]

@@ -1,5 +1,5 @@
 //! What stops the CVO when it applies a manifest to the object that the same manifest made: on its next
-//! pass, or in the next release. So a payload is checked as an update of itself, with no change at hand.
+//! pass, or in the next release. So a payload is checked as an update of itself, even when no change is checked.
 
 use super::image_references;
 use super::stub::RELEASE_VERSION;

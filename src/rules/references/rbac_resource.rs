@@ -14,7 +14,7 @@ use crate::yaml::Node;
 /// What the authorizer is asked about, although no API lists it.
 const VIRTUAL_RESOURCES: [&str; 6] = ["users", "groups", "userextras", "uids", "signers", "nodes"];
 
-/// Those that the server lists, and `finalizers`, which its admission of owner references asks about.
+/// The subresources that the server lists, and `finalizers`, which its admission of owner references asks about.
 const SUBRESOURCES: [&str; 16] = [
     "approval",
     "attach",

@@ -81,7 +81,7 @@ impl Graph {
             let parent = node.owner.as_ref().and_then(|owner| owner.parent);
             node.parent = parent.and_then(|parent| by_owner.get(&parent).copied());
         }
-        let (mut installers, spent_installers) = installers::index(&order, &loaded, &mut nodes);
+        let (mut installers, rendered_installers) = installers::index(&order, &loaded, &mut nodes);
         for chart in &bootstrap.charts {
             installers.add(sets.len(), Package(chart));
         }
@@ -110,7 +110,7 @@ impl Graph {
             leading: index(leading),
             others: index(others),
             installers,
-            spent_installers,
+            rendered_installers,
             unseen,
             bootstrapped: bootstrap.namespaces.clone(),
         }

@@ -3,8 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::{Contents, SetId, SetNode, SetOrder};
+use super::{GraphPosition, Lookup};
+use crate::kube::installers::is_listed_group;
 use crate::kube::installers::{Package, Sign, signs_of};
 use crate::kube::kind::{APPLICATION, HELM_RELEASE};
+use crate::owners::Deployed;
 use crate::set::installations::{self, ChartSources};
 
 /// A number beyond the last set stands for the cluster's bootstrap.
@@ -30,7 +33,7 @@ impl Installers {
 }
 
 /// Indexes what each set has installed unseen, and marks the sets that come after it. Returns the
-/// graph's `installers` and its `spent_installers`.
+/// graph's `installers` and its `rendered_installers`.
 pub fn index(
     order: &SetOrder,
     sets: &[(SetId, &Contents)],
@@ -91,4 +94,62 @@ pub fn index(
         nodes[id].follows_unlisted_package = true;
     }
     (installers, spent)
+}
+
+impl GraphPosition {
+    /// Whether an earlier set installs a chart or an operator, which may bring CRDs and Namespaces
+    /// that no manifest shows.
+    pub fn follows_installer(&self) -> bool {
+        self.graph
+            .sets
+            .get(self.set)
+            .is_some_and(|own| own.follows_installer)
+    }
+
+    /// Whether another set installs the operator of this API group, in whatever order. If the
+    /// installers table does not list the group, any unlisted package in an earlier set counts too,
+    /// since it may be that operator.
+    pub fn may_be_installed(&self, group: &str) -> bool {
+        let graph = self.beyond_earlier(|| Lookup::Installer {
+            group: group.into(),
+        });
+        let counts =
+            |node| graph.is_existing(node) || node != self.set && self.shares_cluster(node);
+        if graph.installers.of(group).any(counts) {
+            return true;
+        }
+        let own = graph.sets.get(self.set);
+        own.is_some_and(|own| own.follows_unlisted_package) && !is_listed_group(group)
+    }
+
+    /// The owner of a set that installs the operator of this API group, if the author could have put
+    /// each such set first, and has put none.
+    pub fn late_installer(&self, group: &str) -> Option<&Deployed> {
+        let graph = self.beyond_earlier(|| Lookup::Installer {
+            group: group.into(),
+        });
+        if graph.sets.get(self.set)?.follows_unlisted_package && !is_listed_group(group) {
+            return None;
+        }
+        let mut late = None;
+        for node in graph.installers.of(group) {
+            if graph.is_existing(node) || node == self.set {
+                return None;
+            } else if self.shares_cluster(node) {
+                late = Some(self.late_owner(node)?);
+            }
+        }
+        late
+    }
+
+    /// The owner of a rendered chart whose name suggests that it brings this API group.
+    pub fn rendered_installer(&self, group: &str) -> Option<&Deployed> {
+        let graph = self.beyond_earlier(|| Lookup::Installer {
+            group: group.into(),
+        });
+        let mut sets = graph.rendered_installers.of(group);
+        graph.sets[sets.find(|&set| self.shares_cluster(set))?]
+            .owner
+            .as_deref()
+    }
 }

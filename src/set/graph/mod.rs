@@ -7,6 +7,7 @@ mod build;
 mod installers;
 mod lookup;
 mod order;
+mod places;
 mod provisions;
 mod release;
 
@@ -23,10 +24,7 @@ pub use release::relation_to_component;
 
 use super::source_map::Rendering;
 use super::unseen::Unseen;
-use crate::base::source::{Location, Span};
-use crate::kube::installers::is_listed_group;
 use crate::kube::kind::GroupKind;
-use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
 use crate::owners::{Cluster, Deployed, OwnerTree, Owners, SetPlace};
 use installers::Installers;
@@ -51,7 +49,7 @@ pub struct Graph {
     installers: Installers,
     /// The sets of the charts whose name promises CRDs, but which are rendered in full: a CRD that is
     /// not among their objects does not come.
-    spent_installers: Installers,
+    rendered_installers: Installers,
     /// The namespaces of the [`Bootstrap`].
     bootstrapped: FxHashSet<String>,
 }
@@ -200,7 +198,7 @@ impl GraphPosition {
         leading
             .iter()
             .chain(others)
-            .filter(|found| found.node != self.set && found.node < self.graph.sets.len())
+            .filter(|found| found.node != self.set && !self.graph.is_existing(found.node))
     }
 
     /// The objects of a kind in all other sets, whatever their order, by name.
@@ -251,65 +249,7 @@ impl GraphPosition {
 
     /// Whether the provision comes from `existing`, and not from a set.
     pub fn is_existing(&self, provision: &Provision) -> bool {
-        provision.node >= self.graph.sets.len()
-    }
-
-    /// Whether an earlier set installs a chart or an operator, which may bring CRDs and Namespaces
-    /// that no manifest shows.
-    pub fn follows_installer(&self) -> bool {
-        self.graph
-            .sets
-            .get(self.set)
-            .is_some_and(|own| own.follows_installer)
-    }
-
-    /// Whether another set installs the operator of this API group, in whatever order. If the
-    /// installers table does not list the group, any unlisted package in an earlier set counts too,
-    /// since it may be that operator.
-    pub fn may_be_installed(&self, group: &str) -> bool {
-        self.beyond_earlier(|| Lookup::Installer {
-            group: group.into(),
-        })
-        .installers
-        .of(group)
-        .any(|set| set >= self.graph.sets.len() || set != self.set && self.shares_cluster(set))
-            || self
-                .graph
-                .sets
-                .get(self.set)
-                .is_some_and(|own| own.follows_unlisted_package)
-                && !is_listed_group(group)
-    }
-
-    /// The owner of a set that installs the operator of this API group, if the author could have put
-    /// each such set first, and has put none.
-    pub fn late_installer(&self, group: &str) -> Option<&Deployed> {
-        let graph = self.beyond_earlier(|| Lookup::Installer {
-            group: group.into(),
-        });
-        if graph.sets.get(self.set)?.follows_unlisted_package && !is_listed_group(group) {
-            return None;
-        }
-        let mut late = None;
-        for set in graph.installers.of(group) {
-            if set >= graph.sets.len() || set == self.set {
-                return None;
-            } else if self.shares_cluster(set) {
-                late = Some(self.late_owner(set)?);
-            }
-        }
-        late
-    }
-
-    /// The owner of a rendered chart whose name suggests that it brings this API group.
-    pub fn spent_installer(&self, group: &str) -> Option<&Deployed> {
-        let graph = self.beyond_earlier(|| Lookup::Installer {
-            group: group.into(),
-        });
-        let mut sets = graph.spent_installers.of(group);
-        graph.sets[sets.find(|&set| self.shares_cluster(set))?]
-            .owner
-            .as_deref()
+        self.graph.is_existing(provision.node)
     }
 
     /// Finds a provider in another set. Of several, prefers an earlier set, then one whose order
@@ -370,52 +310,6 @@ impl GraphPosition {
             .filter(|found| self.is_in_other_set(found) || self.is_earlier(found))
     }
 
-    /// Where the author wrote the provider, also if a program rendered its set.
-    pub fn location(&self, provision: &Provision) -> Location {
-        self.traced(provision, provision.span)
-    }
-
-    /// Where the author wrote this span of an object from another set. For an object of this set,
-    /// returns the span as it is: the set's own source map translates it later.
-    pub fn written_place(&self, object: &Object, span: Span) -> Location {
-        // The caller holds the object, so its set is loaded, and there is nothing to look up.
-        let mut copies = self
-            .graph
-            .copies(Key::new(object.group_kind(), "", &object.name));
-        let own =
-            copies.find(|it| it.node != self.set && std::ptr::eq(&raw const *it.object, object));
-        own.map_or_else(|| object.at(span), |provision| self.traced(provision, span))
-    }
-
-    /// Where the text under a key of a ConfigMap from another set is written.
-    pub fn data_place(&self, holder: &Object, key: &str) -> Location {
-        let mut copies = self
-            .graph
-            .copies(Key::new(holder.group_kind(), "", &holder.name));
-        if let Some(own) = copies.find(|it| std::ptr::eq(&raw const *it.object, holder))
-            && let Some(SetNode {
-                rendering: Some(rendering),
-                ..
-            }) = self.graph.sets.get(own.node)
-        {
-            return rendering.data_place(own.object.file(), holder, key);
-        }
-        holder.at_data(key)
-    }
-
-    fn traced(&self, provision: &Provision, span: Span) -> Location {
-        let place = provision.object.at(span);
-        let rendering = self
-            .graph
-            .sets
-            .get(provision.node)
-            .and_then(|node| node.rendering.as_ref());
-        let traced = rendering.and_then(|rendering| {
-            rendering.source_of([provision.object.file()].into_iter(), &place)
-        });
-        traced.unwrap_or(place)
-    }
-
     /// The providers of this object in other sets that may share the cluster. An empty namespace on
     /// either side matches any, since it is not known where such an object lands.
     pub fn other_copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
@@ -456,7 +350,7 @@ impl GraphPosition {
     /// Whether the provision is in another set that may go to the same cluster.
     fn is_in_other_set(&self, provision: &Provision) -> bool {
         provision.node != self.set
-            && provision.node < self.graph.sets.len()
+            && !self.is_existing(provision)
             && self.shares_cluster(provision.node)
     }
 
@@ -527,6 +421,11 @@ impl SetNode {
 }
 
 impl Graph {
+    /// Whether the node is a path of `existing`, and no set.
+    fn is_existing(&self, node: usize) -> bool {
+        node >= self.sets.len()
+    }
+
     /// The providers of an object in all nodes.
     fn copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
         let Key {

@@ -150,7 +150,7 @@ pub struct Table {
     by_key: Vec<Provision>,
     /// Indices into `by_key`, by group, kind and namespace. Few runs need it.
     by_namespace: OnceLock<Vec<usize>>,
-    /// The same for the objects of custom kinds, by their namespace alone.
+    /// Indices into `by_key` for the objects of custom kinds, by their namespace alone.
     custom: OnceLock<FxHashMap<Name, Vec<usize>>>,
 }
 

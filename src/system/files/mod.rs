@@ -4,6 +4,7 @@
 //! A `Files` reads and parses each file once, and so is a snapshot. To see a change on disk, start
 //! with a new one.
 
+mod disk;
 mod resolve;
 
 use std::borrow::Borrow;
@@ -27,6 +28,7 @@ use crate::kube::manifest::File;
 use crate::order::applier::render_cvo_template;
 use crate::set::Applier;
 use crate::yaml::{self, Node};
+use disk::{read_bytes, read_to_limit};
 use resolve::Resolved;
 
 /// The PATH that stands for standard input.
@@ -441,41 +443,6 @@ impl From<fs::FileType> for EntryKind {
             Self::Other
         }
     }
-}
-
-/// The contents of a regular file within the limit. Nothing keeps them.
-fn read_bytes(path: &Path, kind: EntryKind) -> io::Result<Vec<u8>> {
-    if kind != EntryKind::File && !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut file = fs::File::open(path)?;
-    match file.metadata()?.len() {
-        // Files under /proc have text, and report no size.
-        0 => read_to_limit(file),
-        size if size > limits::FILE_BYTES => Err(too_large()),
-        size => {
-            // Knowing the size spares a last read to find the end.
-            let mut bytes = vec![0; size as usize];
-            file.read_exact(&mut bytes)?;
-            Ok(bytes)
-        }
-    }
-}
-
-fn read_to_limit(reader: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    reader
-        .take(limits::FILE_BYTES + 1)
-        .read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limits::FILE_BYTES {
-        Err(too_large())
-    } else {
-        Ok(bytes)
-    }
-}
-
-fn too_large() -> io::Error {
-    io::Error::other(format!("it is {}", limits::too_large()))
 }
 
 struct FileContents {

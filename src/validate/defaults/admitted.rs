@@ -7,6 +7,7 @@ use super::pod::containers_mut;
 use super::{admit_pod, defaulted};
 use crate::base::source::Span;
 use crate::kube::formats::quantity;
+use crate::kube::keys::NAME_LABEL;
 use crate::kube::manifest::Object;
 use crate::kube::needs;
 use crate::kube::target::Version;
@@ -75,9 +76,7 @@ fn encode(value: &mut Node, shape: SchemaShape) {
         Some("Namespace") => {
             let metadata = value.or_insert_mapping("metadata");
             let name = metadata["name"].clone();
-            metadata
-                .or_insert_mapping("labels")
-                .set("kubernetes.io/metadata.name", name);
+            metadata.or_insert_mapping("labels").set(NAME_LABEL, name);
         }
         _ => {}
     }

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::base::pattern::pattern;
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -15,9 +16,8 @@ use crate::kube::manifest::Object;
 use crate::yaml::{self, Node, Value};
 
 /// `${NAME}` stands for text, and `${{NAME}}` for a value of any type.
-static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$\{\{([a-zA-Z0-9_]+)\}\}|\$\{([a-zA-Z0-9_]+)\}").expect("the pattern is valid")
-});
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\$\{\{([a-zA-Z0-9_]+)\}\}|\$\{([a-zA-Z0-9_]+)\}"));
 
 /// Below these keys, `${NAME}` is as likely meant for a shell or for a program's own config.
 const FREE_TEXT: [&str; 8] = [

@@ -2,10 +2,9 @@
 
 use super::metadata::{ANNOTATION_BYTES, annotation_bytes};
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::keys::LAST_APPLIED;
 use crate::kube::manifest::Object;
 use crate::yaml::Node;
-
-const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
     if max_bytes(&object.root) < ANNOTATION_BYTES {
@@ -14,9 +13,9 @@ pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
     let own = annotation_bytes(object.annotations());
     let previous = object
         .annotations()
-        .entry(ANNOTATION)
-        .map_or(0, |entry| ANNOTATION.len() + entry.value.text().len());
-    let size = own - previous + ANNOTATION.len() + copy_bytes(object);
+        .entry(LAST_APPLIED)
+        .map_or(0, |entry| LAST_APPLIED.len() + entry.value.text().len());
+    let size = own - previous + LAST_APPLIED.len() + copy_bytes(object);
     // Annotations that are too large by themselves are an error already.
     if size <= ANNOTATION_BYTES || own > ANNOTATION_BYTES {
         return None;
@@ -28,7 +27,7 @@ pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
     let warning = object
         .warning(Rule::InvalidValue, object.name_span(), message)
         .field("metadata.annotations")
-        .shared_cause(ANNOTATION)
+        .shared_cause(LAST_APPLIED)
         .help(
             "apply it with `kubectl apply --server-side`, and say so with `server-side: true` in .kubeorder.yaml; \
              or set ServerSideApply=true in Argo CD",
@@ -40,7 +39,7 @@ pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
 /// long, and an annotation counts once more for itself.
 fn max_bytes(root: &Node) -> usize {
     const NUMBER_AND_PUNCTUATION: usize = 32;
-    let mut bytes = ANNOTATION.len();
+    let mut bytes = LAST_APPLIED.len();
     root.walk(&mut |node| {
         let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
         bytes += 7 * (node.text().len() + keys) + NUMBER_AND_PUNCTUATION;
@@ -54,7 +53,7 @@ fn copy_bytes(object: &Object) -> usize {
         .pointer_mut("/metadata/annotations")
         .and_then(|value| value.as_object_mut())
     {
-        annotations.remove(ANNOTATION);
+        annotations.remove(LAST_APPLIED);
     }
     // kubectl writes each of these three as a six-character escape, and ends with a newline.
     let json = copy.to_string();

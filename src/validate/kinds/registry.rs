@@ -8,6 +8,7 @@ use super::{
     service, storage, webhook, workload,
 };
 use crate::kube::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, PATH_SEGMENT, StringFormat};
+use crate::kube::keys::NAME_LABEL;
 use crate::kube::manifest::{ADMISSION, API_EXTENSIONS, CORE, Object, RBAC};
 
 pub struct KindChecks {
@@ -101,7 +102,7 @@ impl KindChecks {
                 .with_any_finalizer(),
             (CORE, "LimitRange") => namespaced(quota::limit_range),
             (CORE, "Namespace") => Self {
-                name_label: Some("kubernetes.io/metadata.name"),
+                name_label: Some(NAME_LABEL),
                 ..cluster_scoped(cluster::namespace).named(&DNS_LABEL)
             },
             (CORE, "Node") => cluster_scoped(cluster::node),

@@ -6,13 +6,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::document::{EMBEDDED, LIST_TYPE, MAP_KEYS, Schema, VALIDATIONS};
+use super::document::Schema;
 use super::findings::Findings;
 use super::place::SchemaPlace;
 use super::{cel, decode, embedded, validate};
 use crate::base::wording;
 use crate::diagnostic::Rule;
 use crate::kube::formats::pattern;
+use crate::kube::keys::{EMBEDDED, LIST_TYPE, MAP_KEYS, VALIDATIONS};
 use crate::yaml::{Entry, Node, Value};
 
 const MAX_NAME_PREFIX_BYTES: usize = 58;

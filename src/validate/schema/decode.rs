@@ -5,11 +5,12 @@
 //! and `Default` in k8s.io/apiextensions-apiserver's
 //! `pkg/apiserver/schema/defaulting/algorithm.go`.
 
-use super::document::{Dialect, EMBEDDED, Schema};
+use super::document::{Dialect, Schema};
 use super::findings::Findings;
 use super::place::SchemaPlace;
 use super::{bundle, unknown, validate};
 use crate::base::limits;
+use crate::kube::keys::EMBEDDED;
 use crate::kube::manifest;
 use crate::yaml::{Children, Entry, Node, Value};
 

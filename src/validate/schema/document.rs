@@ -8,15 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::instance::{Instance, YamlTree};
 use super::lower;
+use crate::kube::keys::PRESERVE;
 use crate::yaml::{self, Node, Value};
-
-pub const EMBEDDED: &str = "x-kubernetes-embedded-resource";
-pub const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
-pub const LIST_TYPE: &str = "x-kubernetes-list-type";
-pub const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
-pub const MAP_TYPE: &str = "x-kubernetes-map-type";
-pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
-pub const VALIDATIONS: &str = "x-kubernetes-validations";
 
 /// The conventions that apply where a schema says nothing, such as whether unknown fields are
 /// allowed.

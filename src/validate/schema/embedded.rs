@@ -4,7 +4,6 @@
 //! `pkg/apiserver/schema/objectmeta/validation.go`.
 
 use super::bundle;
-use super::document::EMBEDDED;
 use super::findings::Findings;
 use super::place::SchemaPlace;
 use crate::diagnostic::Rule;
@@ -12,6 +11,7 @@ use crate::kube::formats::{
     DNS_1035_LABEL, DNS_LABEL, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME,
     StringFormat,
 };
+use crate::kube::keys::EMBEDDED;
 
 pub fn check(resource: &SchemaPlace, findings: &mut Findings) {
     for field in ["apiVersion", "kind"].map(|name| resource.get(name)) {

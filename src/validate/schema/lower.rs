@@ -9,10 +9,11 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use jsonschema::{Draft, Keyword, Retrieve, ValidationError, ValidationOptions, Validator};
 use serde_json::{Map, Value as Json, json};
 
-use super::document::{Dialect, INT_OR_STRING, Schema};
+use super::document::{Dialect, Schema};
 use super::instance::{Instance, YamlTree};
 use crate::kube::formats::openapi::{self, FORMATS};
 use crate::kube::formats::pattern::{self, CompiledPattern};
+use crate::kube::keys::INT_OR_STRING;
 use crate::yaml::Node;
 
 /// A custom keyword that replaces `$ref`, so that a definition is only compiled when a value needs

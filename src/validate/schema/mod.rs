@@ -27,6 +27,7 @@ pub use unknown::was_meant_as;
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift;
+use crate::kube::keys::VALIDATIONS;
 use crate::kube::manifest::Object;
 use crate::kube::target::{Target, Version};
 use crate::yaml::{self, Node};
@@ -262,7 +263,7 @@ impl Catalog {
             let is_of_rule = fault
                 .field
                 .as_ref()
-                .is_some_and(|field| field.contains(document::VALIDATIONS));
+                .is_some_and(|field| field.contains(VALIDATIONS));
             fault.severity == Severity::Error
                 && schema.span.contains(fault.location.span)
                 && !is_of_rule

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::document::{MAP_KEYS, Schema};
+use super::document::Schema;
 use crate::base::source::Span;
+use crate::kube::keys::MAP_KEYS;
 use crate::kube::manifest::Object;
 use crate::yaml;
 use crate::yaml::{Entry, Node};

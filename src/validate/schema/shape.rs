@@ -2,7 +2,8 @@
 //! identifies a list's items.
 
 use super::bundle;
-use super::document::{Dialect, LIST_TYPE, MAP_KEYS, MAP_TYPE, Schema};
+use super::document::{Dialect, Schema};
+use crate::kube::keys::{LIST_TYPE, MAP_KEYS, MAP_TYPE};
 use crate::kube::manifest::Object;
 use crate::kube::target::Version;
 use crate::yaml::{self, Node};

@@ -4,7 +4,7 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value as Json;
 
-use super::document::{Dialect, INT_OR_STRING, Schema};
+use super::document::{Dialect, Schema};
 use super::findings::Findings;
 use super::lower::{PATTERN, REFERENCE};
 use super::place::SchemaPlace;
@@ -13,6 +13,7 @@ use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Rule};
 use crate::kube::formats::openapi;
+use crate::kube::keys::INT_OR_STRING;
 use crate::kube::manifest;
 use crate::yaml::{Node, Value};
 

@@ -1,6 +1,7 @@
 //! Finds the object that a member's manifest is applied over.
 
 use crate::base::source::{Location, Span};
+use crate::kube::keys::LAST_APPLIED;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
 use crate::order::links::Model;
@@ -8,8 +9,6 @@ use crate::order::plan::MemberId;
 use crate::set::graph::{Manner, Provision};
 use crate::set::previous::{Created, Previous, PreviousState};
 use crate::yaml::{self, Node};
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Clone, Copy)]
 pub struct Old<'a> {

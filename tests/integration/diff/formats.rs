@@ -110,13 +110,17 @@ fn a_users_text_stays_text() {
 }
 
 #[test]
-fn the_readme_shows_what_a_diff_prints() {
+fn the_manual_shows_what_a_diff_prints() {
     let folder = repository(&[
         ("argo/shop.yaml", &application("shop", "shop", "", "")),
         ("shop/till.yaml", &deployment("till", "1.0")),
+        ("shop/stock.yaml", &deployment("stock", "1.0")),
     ]);
-    folder.replace("shop/till.yaml", "till:1.0", "till:2.0");
+    folder.replace("shop/stock.yaml", "till:1.0", "till:2.0");
     folder.replace("shop/till.yaml", "app: till", "app: cashier");
     let text = written(&folder, "pretty");
-    assert!(include_str!("../../../README.md").contains(&text), "{text}");
+    assert!(
+        include_str!("../../../docs/diff.md").contains(&text),
+        "{text}"
+    );
 }

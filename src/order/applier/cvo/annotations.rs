@@ -7,6 +7,7 @@
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Rule, Severity};
+use crate::kube::keys::{CREATE_ONLY, FEATURE_SET};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{AnnotationFault, Condition, FEATURE_SETS, Member, MemberId, Plan};
@@ -15,7 +16,6 @@ use crate::yaml::{Entry, Node};
 
 const INCLUDE: &str = "include.release.openshift.io/";
 const EXCLUDE_HOSTED: &str = "exclude.release.openshift.io/internal-openshift-hosted";
-const FEATURE_SET: &str = "release.openshift.io/feature-set";
 const FEATURE_GATE: &str = "release.openshift.io/feature-gate";
 const MAJOR_VERSION: &str = "release.openshift.io/major-version";
 const CAPABILITY: &str = "capability.openshift.io/name";
@@ -27,7 +27,7 @@ const KEYS: [&str; 12] = [
     "include.release.openshift.io/ibm-cloud-managed",
     "include.release.openshift.io/hypershift",
     "include.release.openshift.io/single-node-developer",
-    "release.openshift.io/create-only",
+    CREATE_ONLY,
     EXCLUDE_HOSTED,
     FEATURE_SET,
     FEATURE_GATE,

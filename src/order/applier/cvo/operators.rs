@@ -15,7 +15,7 @@ pub fn is_named_after_stub(workload: &Object, stub: &Object) -> bool {
         .is_some_and(|stem| stem == stub_name || stem.strip_prefix("cluster-") == Some(stub_name))
 }
 
-/// Those that are named after the stub, wherever they are. Or else the nearest that no other stub
+/// The operators that are named after the stub, wherever they are. Or else the nearest that no other stub
 /// has by name: those of the stub's node, or else of its component, or else of its folder.
 pub(super) fn of_stub(
     plan: &Plan,

@@ -3,11 +3,11 @@
 //! Follows `pkg/action/hooks.go` and `pkg/action/uninstall.go` in helm/helm.
 
 use crate::diagnostic::Severity;
+use crate::kube::keys::HELM_RESOURCE_POLICY;
 use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{self, HELM_DELETE_POLICY, HELM_HOOK};
 use crate::order::plan::{Absence, Member};
 
-const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 const INSTALL_EVENTS: [&str; 2] = ["pre-install", "post-install"];
 
 pub fn absence<'a>(copies: &[&Member<'a>], consumer: &Member<'a>) -> Option<Absence<'a>> {
@@ -119,9 +119,10 @@ pub fn is_deleted_on_success(hook: &Object) -> bool {
 
 /// A CRD is taken to be one of `crds/`, which an uninstall leaves.
 fn is_kept(object: &Object) -> bool {
-    object.is_crd()
-        || object.annotations()[RESOURCE_POLICY]
-            .text()
-            .trim()
-            .eq_ignore_ascii_case("keep")
+    object.is_crd() || has_keep_policy(object)
+}
+
+pub fn has_keep_policy(object: &Object) -> bool {
+    let policy = object.annotations()[HELM_RESOURCE_POLICY].text();
+    policy.trim().eq_ignore_ascii_case("keep")
 }

@@ -27,6 +27,7 @@ use crate::order::plan::{
 };
 use crate::set::source_map::{SOURCE_COMMENT, unknown_hook};
 use crate::set::{Input, Set};
+pub use deletion::has_keep_policy;
 
 const BEHAVIOUR: Behaviour = Behaviour {
     actor: "Helm",
@@ -96,56 +97,11 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
         .as_ref()
         .is_some_and(|rendering| rendering.is_by_helm_3);
     let by_flux = FluxRelease::of(set);
-    let mut crds = Vec::new();
-    let mut ordinary = Vec::new();
-    let mut hooked = Vec::new();
-    for input in inputs
-        .iter()
-        .filter(|input| input.has_manifest_extension() || input.file.source.is_rendered)
-    {
-        plan.read(input);
-        if by_flux.is_none() {
-            plan.diagnostics.extend(empty_crd_file(input));
-        }
-        let mut source = None;
-        for object in &input.file.objects {
-            // Helm writes `# Source:` only above the first document of a file in `crds/`.
-            source = source_comment(object).or(source);
-            let member = Member::new(object, input);
-            let unknown =
-                hooks::listed(object, HELM_HOOK).find(|name| hooks::helm_event(name).is_none());
-            let is_in_crds = is_in_crds(source, input);
-            if is_in_crds && by_flux.is_some() && !object.is_crd() {
-                plan.diagnostics.push(flux::not_a_crd(object));
-                plan.dropped.push(object);
-            } else if is_in_crds {
-                crds.push(plan.add(member));
-            } else if let Some(name) = unknown {
-                plan.diagnostics.push(unknown_hook(
-                    object.at(object.annotations()[HELM_HOOK].span),
-                    name,
-                ));
-                plan.dropped.push(object);
-            } else if hooks::helm_events(object).next().is_some() {
-                let mut events = hooks::helm_events(object);
-                let Some(event) = events.find(|event| by_flux.is_none_or(|it| it.runs(event)))
-                else {
-                    continue;
-                };
-                plan.diagnostics
-                    .extend(hooks::not_an_integer(object, HELM_WEIGHT, "Helm"));
-                hooked.push((
-                    event,
-                    plan.add(Member {
-                        is_hook: true,
-                        ..member
-                    }),
-                ));
-            } else {
-                ordinary.push(plan.add(member));
-            }
-        }
-    }
+    let ChartMembers {
+        crds,
+        mut ordinary,
+        mut hooked,
+    } = add_members(plan, inputs, by_flux);
     let templates = ordinary
         .iter()
         .chain(hooked.iter().map(|(_, member)| member));
@@ -198,6 +154,76 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
             .iter()
             .map(|&(event, member)| hook_step(plan, event, member)),
     );
+}
+
+/// A chart's objects, by when Helm sends them.
+struct ChartMembers {
+    crds: Vec<MemberId>,
+    ordinary: Vec<MemberId>,
+    /// Each with its first event.
+    hooked: Vec<(&'static str, MemberId)>,
+}
+
+fn add_members<'a>(
+    plan: &mut Plan<'a>,
+    inputs: &'a [Input],
+    by_flux: Option<FluxRelease>,
+) -> ChartMembers {
+    let mut crds = Vec::new();
+    let mut ordinary = Vec::new();
+    let mut hooked = Vec::new();
+    for input in inputs
+        .iter()
+        .filter(|input| input.has_manifest_extension() || input.file.source.is_rendered)
+    {
+        plan.read(input);
+        if by_flux.is_none() {
+            plan.diagnostics.extend(empty_crd_file(input));
+        }
+        let mut source = None;
+        for object in &input.file.objects {
+            // Helm writes `# Source:` only above the first document of a file in `crds/`.
+            source = source_comment(object).or(source);
+            let member = Member::new(object, input);
+            let unknown =
+                hooks::listed(object, HELM_HOOK).find(|name| hooks::helm_event(name).is_none());
+            let is_from_crds = is_in_crds(source, input);
+            if is_from_crds && by_flux.is_some() && !object.is_crd() {
+                plan.diagnostics.push(flux::not_a_crd(object));
+                plan.dropped.push(object);
+            } else if is_from_crds {
+                crds.push(plan.add(member));
+            } else if let Some(name) = unknown {
+                plan.diagnostics.push(unknown_hook(
+                    object.at(object.annotations()[HELM_HOOK].span),
+                    name,
+                ));
+                plan.dropped.push(object);
+            } else if hooks::helm_events(object).next().is_some() {
+                let mut events = hooks::helm_events(object);
+                let Some(event) = events.find(|event| by_flux.is_none_or(|it| it.runs(event)))
+                else {
+                    continue;
+                };
+                plan.diagnostics
+                    .extend(hooks::not_an_integer(object, HELM_WEIGHT, "Helm"));
+                hooked.push((
+                    event,
+                    plan.add(Member {
+                        is_hook: true,
+                        ..member
+                    }),
+                ));
+            } else {
+                ordinary.push(plan.add(member));
+            }
+        }
+    }
+    ChartMembers {
+        crds,
+        ordinary,
+        hooked,
+    }
 }
 
 /// Helm runs one hook at a time, and waits for a Job or a Pod to finish.

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::element::Element;
 use super::expander::Expander;
+use crate::base::pattern::pattern;
 use crate::base::source::Span;
 use crate::owners::STAND_IN;
 use crate::owners::argocd::ApplicationFault;
@@ -182,9 +183,8 @@ impl<'e, 'a> Filling<'e, 'a> {
 
 /// Whether any template below `spec` changes the map of parameters, with `set` or `merge`.
 pub fn changes_parameters(spec: &Node) -> bool {
-    static CHANGE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\b(set|merge|mergeOverwrite)\s+(\.|\$[\s.])").expect("the pattern is valid")
-    });
+    static CHANGE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\b(set|merge|mergeOverwrite)\s+(\.|\$[\s.])"));
     let mut changes = false;
     spec.walk(&mut |node| changes |= node.text().contains("{{") && CHANGE.is_match(node.text()));
     changes

@@ -38,7 +38,7 @@ pub trait Checkout {
     fn folders(&self) -> Vec<&Path>;
     fn files(&self) -> Vec<&Path>;
     fn read(&self, file: &Path) -> Option<Arc<Source>>;
-    /// Those that are known to be registered with the Argo CD of the object.
+    /// The clusters that are known to be registered with the Argo CD of the object.
     fn clusters(&self) -> Vec<Arc<RegisteredCluster>>;
     /// Whether that Argo CD is told to match the `files` of a git generator with doublestar.
     fn has_new_globbing(&self) -> bool;

@@ -84,7 +84,7 @@ pub(super) enum LayerForm {
 pub(super) enum LayerAuthor {
     /// Whoever installs the chart.
     User,
-    /// The same, in a Secret. Not even its keys are to be named.
+    /// Whoever installs the chart, through a Secret. Not even its keys are to be named.
     Secret,
     /// The `values.yaml` of a chart in the repository, whose author uses its subcharts.
     OwnChart,

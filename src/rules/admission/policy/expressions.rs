@@ -16,7 +16,7 @@ use crate::yaml::Node;
 /// The server allows a cost of ten million for each binding and request. A step here is about one
 /// unit of cost.
 const STEPS: usize = 10_000_000;
-const LONGEST_MESSAGE: usize = 5 << 10;
+const MAX_MESSAGE_LEN: usize = 5 << 10;
 
 pub enum PolicyVerdict {
     Denied { span: Span, message: String },
@@ -126,7 +126,7 @@ impl<'a> Expression<'a> {
             && let Some(expression) = self.item["messageExpression"].as_str()
             && let Ok(program) = &*parse(expression)
             && let Ok(Value::String(text)) = eval::evaluate(program, activation, budget)
-            && (1..=LONGEST_MESSAGE).contains(&text.trim().len())
+            && (1..=MAX_MESSAGE_LEN).contains(&text.trim().len())
             && !text.trim().contains('\n')
         {
             return text.trim().into();

@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::{AdmissionRefusal, Context, Present};
-use super::matching::{self, AdmissionRequest, Requests};
+use super::matching;
+use super::requests::{AdmissionRequest, Requests};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{ADMISSION, is_secret_kind};

@@ -13,7 +13,7 @@ use crate::kube::needs::Key;
 use crate::kube::target::Platform;
 use crate::order::links::Model;
 use crate::rules::admission::context::Context;
-use crate::rules::admission::matching::AdmissionRequest;
+use crate::rules::admission::requests::AdmissionRequest;
 use crate::validate::defaults::admitted;
 use crate::validate::schema::Catalog;
 use crate::yaml::Node;

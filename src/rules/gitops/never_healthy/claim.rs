@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Stall, Waves};
 use crate::diagnostic::{Rule, Severity};
+use crate::kube::keys::DEFAULT_STORAGE_CLASS;
 use crate::kube::kind::{self, GroupKind, PERSISTENT_VOLUME, STORAGE_CLASS};
 use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
@@ -181,5 +182,5 @@ fn manifests_of<'a>(
 }
 
 fn is_default_class(class: &Object) -> bool {
-    class.annotations()["storageclass.kubernetes.io/is-default-class"].text() == "true"
+    class.annotations()[DEFAULT_STORAGE_CLASS].text() == "true"
 }

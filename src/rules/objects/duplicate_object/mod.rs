@@ -152,7 +152,7 @@ fn against_tombstones(model: &Model) -> Vec<Diagnostic> {
         let is_recreated = model.plan.upgrade().is_some_and(|it| it.precedes(id, live));
         let (outcome, help) = if is_recreated {
             (
-                "every upgrade deletes it and creates it anew",
+                "every upgrade deletes and recreates it",
                 "once a release has recreated it, delete this manifest",
             )
         } else {

@@ -6,6 +6,7 @@
 use super::GATEWAY_API;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::keys::NAME_LABEL;
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key, selects};
@@ -13,7 +14,6 @@ use crate::order::links::Model;
 use crate::yaml::Node;
 
 const GATEWAY: GroupKind = GroupKind::new(GATEWAY_API, "Gateway");
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Why a listener does not take a route, from the farthest miss to the nearest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -81,7 +81,7 @@ pub fn finding<'a>(
 
 fn without_operator(model: &Model, diagnostic: Diagnostic, group: &str) -> Diagnostic {
     let diagnostic = diagnostic.shared_cause(group);
-    match model.set.position.spent_installer(group) {
+    match model.set.position.rendered_installer(group) {
         Some(owner) => diagnostic
             .related(owner.object.at_name(), "its chart renders no such CRD")
             .help(format!("switch the CRDs on in the values of {}, or add them yourself", owner.title)),

@@ -13,12 +13,12 @@ use kube_cel::cel::Value;
 pub use size::Cardinality;
 pub use types::environment;
 
-use super::document::VALIDATIONS;
 use super::findings::Findings;
 use super::place::SchemaPlace;
 use crate::cel::eval::{self, Activation, EvalError, StepBudget, optional};
 use crate::cel::parse;
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::keys::VALIDATIONS;
 use crate::kube::manifest::is_secret_kind;
 use crate::yaml::Node;
 

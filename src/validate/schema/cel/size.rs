@@ -5,7 +5,8 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::validate::schema::document::{INT_OR_STRING, Schema};
+use crate::kube::keys::INT_OR_STRING;
+use crate::validate::schema::document::Schema;
 use crate::yaml::Node;
 
 const REQUEST_BYTES: u64 = 3 << 20;

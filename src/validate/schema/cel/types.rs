@@ -6,9 +6,10 @@ use super::size;
 use crate::base::wording;
 use crate::cel::escape::property_name;
 use crate::cel::{CompileError, DeclaredType, Environment, Type};
+use crate::kube::keys::{EMBEDDED, INT_OR_STRING};
 use crate::kube::manifest::is_envelope;
 use crate::kube::target::Version;
-use crate::validate::schema::document::{EMBEDDED, INT_OR_STRING, Schema};
+use crate::validate::schema::document::Schema;
 
 #[derive(Clone, Copy)]
 pub enum SchemaType<'a> {

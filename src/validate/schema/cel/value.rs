@@ -12,7 +12,8 @@ use kube_cel::cel::Value;
 use crate::cel::escape::field_name;
 use crate::cel::eval::{Activation, untyped_value};
 use crate::kube::formats::{decode_base64, duration};
-use crate::validate::schema::document::{LIST_TYPE, Schema};
+use crate::kube::keys::LIST_TYPE;
+use crate::validate::schema::document::Schema;
 use crate::yaml::{self, Node};
 
 /// `activation` is told which of the lists in it have no order.

@@ -5,7 +5,7 @@
 
 use super::{distinct, forbid, is_set, one_of};
 use crate::kube::formats::pattern::{self, PatternError};
-use crate::validate::schema::document::{LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE};
+use crate::kube::keys::{LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE};
 use crate::validate::schema::findings::Findings;
 use crate::validate::schema::place::SchemaPlace;
 

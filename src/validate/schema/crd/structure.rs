@@ -5,12 +5,12 @@
 //! `pkg/apiserver/schema/validation.go`.
 
 use super::{forbid, is_set, keywords, rules};
+use crate::kube::keys::{
+    EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE, VALIDATIONS,
+};
 use crate::kube::manifest;
 use crate::validate::schema::cel::Cardinality;
-use crate::validate::schema::document::{
-    Dialect, EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE, Schema,
-    SchemaDocument, VALIDATIONS,
-};
+use crate::validate::schema::document::{Dialect, Schema, SchemaDocument};
 use crate::validate::schema::findings::Findings;
 use crate::validate::schema::place::SchemaPlace;
 use crate::yaml;

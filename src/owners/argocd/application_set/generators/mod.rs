@@ -88,7 +88,7 @@ impl Expander<'_> {
         selector.filter(elements, self)
     }
 
-    /// Those of one item of a matrix or a merge. The parameters of `earlier` are filled in first.
+    /// The elements of one item of a matrix or a merge. The parameters of `earlier` are filled in first.
     fn child_elements(
         &mut self,
         parent: Generator,
