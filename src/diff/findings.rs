@@ -85,6 +85,10 @@ impl<'a> FindingsByObject<'a> {
                     let mut alone = finding.without_peers();
                     // The change names its set.
                     alone.sets.clear();
+                    if !change.fields.is_empty() {
+                        // Its hunks show what was there before.
+                        alone.related.retain(|it| !it.location.is_previous);
+                    }
                     change.findings.push(gate.finding(alone));
                 }
             }

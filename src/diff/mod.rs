@@ -106,6 +106,7 @@ impl Diff {
         let name = Arc::new(set.name());
         let plan = applier::plan(set);
         let mut changes = changes::of_set(&Model::new(set, &plan), catalog, &name);
+        versions::drop_known(set, &mut changes);
         let charts = versions::of_set(set).into_iter();
         Self {
             shown: findings.attach(&set.label(), &mut changes),

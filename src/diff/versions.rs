@@ -1,9 +1,11 @@
 //! The images and charts that a change brings, or moves to another version.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::ObjectChange;
 use crate::base::source::file_name;
 use crate::secrets::without_url_credentials;
 use crate::set::Set;
@@ -52,6 +54,27 @@ type Pin = (Versioned, String, String);
 /// The two trees must be masked.
 pub fn of_object(old: Option<&Node>, new: &Node) -> Vec<VersionChange> {
     compare(&old.map(pins_in).unwrap_or_default(), &pins_in(new))
+}
+
+/// An image is not new where another object of the set had it before.
+pub fn drop_known(set: &Set, changes: &mut [ObjectChange]) {
+    let Some(previous) = &set.previous else {
+        return;
+    };
+    let known = LazyCell::new(|| {
+        let objects = previous
+            .own()
+            .into_iter()
+            .flat_map(|own| previous.state.objects_of(own));
+        objects
+            .flat_map(|old| pins_in(&old.object.root))
+            .collect::<BTreeSet<Pin>>()
+    });
+    for change in changes {
+        change.versions.retain(|it| {
+            it.old.is_some() || !known.contains(&(it.kind, it.name.clone(), it.new.clone()))
+        });
+    }
 }
 
 /// The charts that the set is rendered from. A new set has none to compare with.

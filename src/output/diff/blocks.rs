@@ -8,12 +8,14 @@ use crate::diff::{Action, Field, Line, ObjectChange, Sign};
 use crate::secrets::Masked;
 
 /// How much of a new object is shown.
-const MAX_CREATED_LINES: usize = 60;
+const MAX_CREATED_LINES: usize = 40;
 
 /// What some objects have in common.
 pub struct Block<'a> {
-    /// Never empty. All have the same action and the same findings.
+    /// Never empty. All have the same action.
     pub changes: Vec<&'a ObjectChange>,
+    pub weight: Weight,
+    pub findings: &'a [Masked],
     pub hunks: Vec<Hunk>,
     /// How many lines of a new object the hunks leave out.
     pub omitted_lines: usize,
@@ -27,7 +29,7 @@ pub struct Hunk {
 }
 
 /// How much a change matters, the most first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Weight {
     LosesData,
     Fails,
@@ -57,20 +59,13 @@ impl<'a> Block<'a> {
     pub fn first(&self) -> &'a ObjectChange {
         self.changes[0]
     }
-
-    pub fn weight(&self) -> Weight {
-        Weight::of(self.first())
-    }
-
-    pub fn findings(&self) -> &'a [Masked] {
-        &self.first().findings
-    }
 }
 
 /// What makes the blocks of two whole changes the same.
 #[derive(PartialEq, Eq, Hash)]
 struct WholeKey<'a> {
     action: Action,
+    weight: Weight,
     title: String,
     hunks: Vec<Hunk>,
     /// A new object may differ in the part that is left out.
@@ -79,11 +74,12 @@ struct WholeKey<'a> {
 }
 
 impl<'a> WholeKey<'a> {
-    fn of(change: &'a ObjectChange, block: &Block) -> Self {
+    fn of(change: &'a ObjectChange, block: &Block<'a>) -> Self {
         let created = change.manifest.as_ref().filter(|_| block.omitted_lines > 0);
-        let findings = change.findings.iter();
+        let findings = block.findings.iter();
         Self {
             action: change.action,
+            weight: block.weight,
             title: change.object.to_string(),
             hunks: block.hunks.clone(),
             manifest: created.map(ToString::to_string),
@@ -109,10 +105,11 @@ pub fn gather(changes: &[ObjectChange]) -> Vec<Block<'_>> {
             && change.findings.is_empty()
             && Weight::of(change) == Weight::Ordinary;
         if !is_plain_edit {
-            let block = whole_block(change);
-            let same = whole.entry(WholeKey::of(change, &block));
-            same.and_modify(|it| it.changes.push(change))
-                .or_insert(block);
+            for block in whole_blocks(change) {
+                let same = whole.entry(WholeKey::of(change, &block));
+                same.and_modify(|it| it.changes.push(change))
+                    .or_insert(block);
+            }
             continue;
         }
         for field in &change.fields {
@@ -134,6 +131,8 @@ pub fn gather(changes: &[ObjectChange]) -> Vec<Block<'_>> {
     }
     let shared = by_holders.into_iter().map(|(holders, edits)| Block {
         changes: holders.into_iter().map(|index| &changes[index]).collect(),
+        weight: Weight::Ordinary,
+        findings: &[],
         hunks: hunks(edits),
         omitted_lines: 0,
     });
@@ -162,27 +161,33 @@ fn shared_heading(fields: &[&Field]) -> String {
     }
 }
 
-fn whole_block(change: &ObjectChange) -> Block<'_> {
-    let mut block = Block {
+/// The text of a new object is a block of its own, since it would bury the findings.
+fn whole_blocks(change: &ObjectChange) -> Vec<Block<'_>> {
+    let fields = change.fields.iter();
+    let block = Block {
         changes: vec![change],
-        hunks: hunks(
-            change
-                .fields
-                .iter()
-                .map(|it| (it.heading.clone(), &*it.lines)),
-        ),
+        weight: Weight::of(change),
+        findings: &change.findings,
+        hunks: hunks(fields.map(|it| (it.heading.clone(), &*it.lines))),
         omitted_lines: 0,
     };
-    if let (Action::Create, Some(manifest)) = (change.action, &change.manifest) {
-        let mut lines = Line::all_of(Sign::Added, manifest);
-        block.omitted_lines = lines.len().saturating_sub(MAX_CREATED_LINES);
-        lines.truncate(MAX_CREATED_LINES);
-        block.hunks.push(Hunk {
-            heading: String::new(),
-            lines,
-        });
+    let (Action::Create, Some(manifest)) = (change.action, &change.manifest) else {
+        return vec![block];
+    };
+    let lines = Line::all_of(Sign::Added, manifest);
+    let shown = &lines[..lines.len().min(MAX_CREATED_LINES)];
+    let text = Block {
+        changes: vec![change],
+        weight: Weight::Ordinary,
+        findings: &[],
+        hunks: hunks([(String::new(), shown)]),
+        omitted_lines: lines.len() - shown.len(),
+    };
+    if change.findings.is_empty() {
+        vec![text]
+    } else {
+        vec![block, text]
     }
-    block
 }
 
 /// The edits under one heading share a hunk.

@@ -101,11 +101,10 @@ impl Page {
         );
 
         let restarts = review.restarts.iter();
-        let restarts =
-            restarts.map(|(title, sets)| [cell(title), sets.names(cell), sets.clusters(cell)]);
+        let restarts = restarts.map(|(title, sets)| [cell(title), sets.clusters(cell)]);
         self.add_table(
             "Pods restart",
-            ["Workload", "Set", "Cluster"],
+            ["Workload", "Cluster"],
             &restarts.collect::<Vec<_>>(),
         );
 
@@ -175,10 +174,10 @@ fn block_text(block: &Block, place: &str, checkout: &CiCheckout, max_lines: usiz
         }
         text.extend(["\n", &fence("diff", &lines)]);
     }
-    if !block.findings().is_empty() {
+    if !block.findings.is_empty() {
         text.push('\n');
     }
-    for finding in block.findings() {
+    for finding in block.findings {
         text.push_str(&markdown_item(finding, checkout, true));
     }
     text

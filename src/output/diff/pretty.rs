@@ -137,7 +137,7 @@ impl DiffWriter<'_> {
                 "    │ … {more} more; `kubeorder render` prints all lines"
             )?;
         }
-        for finding in block.findings() {
+        for finding in block.findings {
             self.finding("    ", finding)?;
         }
         Ok(())

@@ -62,7 +62,7 @@ impl Sets {
         self.names.insert(set.short());
     }
 
-    pub fn names(&self, quote: Quote) -> String {
+    fn names(&self, quote: Quote) -> String {
         wording::some_of(self.names.iter().map(|name| quote(name)))
     }
 
@@ -122,10 +122,10 @@ impl<'a> Review<'a> {
             } else {
                 first.action
             };
-            (block.weight(), is_crd, action)
+            (block.weight, is_crd, action)
         });
         for block in blocks {
-            if block.weight() == Weight::Ordinary {
+            if block.weight == Weight::Ordinary {
                 review
                     .sections
                     .entry(Sets::of(&block))

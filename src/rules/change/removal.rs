@@ -7,7 +7,7 @@ use crate::order::links::Model;
 use crate::owners::OwnerTree;
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
-use crate::set::previous::{Created, Fate, Previous, PreviousState};
+use crate::set::previous::{Created, Deletion, Fate, Previous, PreviousState};
 use crate::set::reinstall::Reinstall;
 
 pub struct Removed<'a> {
@@ -189,7 +189,7 @@ impl<'a> RemovalSearch<'_, 'a> {
             cause,
             moved_to,
         });
-        if matches!(fate, Fate::Deleted(_)) && self.is_pruned_as_owner(created) {
+        if matches!(fate, Fate::Deleted(deletion) if self.is_pruned_as_owner(created, deletion)) {
             let cause = if matches!(cause, RemovalCause::Left) {
                 RemovalCause::Owner(created)
             } else {
@@ -202,11 +202,13 @@ impl<'a> RemovalSearch<'_, 'a> {
     }
 
     /// `flux bootstrap` has its roots pruned. A root Application is applied by hand, and outlives
-    /// its file.
-    fn is_pruned_as_owner(&self, created: &Created) -> bool {
+    /// its file, unless its applier is sure to delete it, as that of a chart is.
+    fn is_pruned_as_owner(&self, created: &Created, deletion: Deletion) -> bool {
         let is_application =
             [kind::APPLICATION, kind::APPLICATION_SET].contains(&created.object.group_kind());
-        self.state.set(created.set).owner.is_some() || !is_application
+        self.state.set(created.set).owner.is_some()
+            || !is_application
+            || deletion.condition.is_none()
     }
 }
 

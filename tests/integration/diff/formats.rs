@@ -124,3 +124,19 @@ fn the_manual_shows_what_a_diff_prints() {
         "{text}"
     );
 }
+
+#[test]
+fn a_new_object_has_its_findings_first_and_brings_no_image_that_was_there() {
+    let folder = repository(&[("shop/till.yaml", &deployment("till", "1.0"))]);
+    folder.write(
+        "shop/stock.yaml",
+        deployment("stock", "1.0").replace("name: stock}", "name: Stock}"),
+    );
+    let text = written(&folder, "pretty");
+    let start = "Look at this first\n  create Deployment Stock (shop)\n    error[invalid-value]";
+    assert!(
+        text.starts_with(start) && text.contains("+ kind: Deployment"),
+        "{text}"
+    );
+    assert!(!text.contains("Images and charts"), "{text}");
+}

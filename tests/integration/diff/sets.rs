@@ -222,3 +222,27 @@ fn a_chart_version_is_named_and_its_label_is_shown_once() {
     );
     assert_eq!(text.matches("till-1.1.0").count(), 1);
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn an_application_that_leaves_a_root_chart_takes_its_objects_along() {
+    let finalizer = "finalizers: [resources-finalizer.argocd.argoproj.io]";
+    let folder = repository(&[
+        ("root/Chart.yaml", CHART),
+        (
+            "root/templates/one.yaml",
+            &application("one", "one", finalizer, ""),
+        ),
+        (
+            "root/templates/two.yaml",
+            &application("two", "two", finalizer, ""),
+        ),
+        ("one/a.yaml", &settings("a")),
+        ("two/b.yaml", &settings("b")),
+    ]);
+    folder.remove("root/templates/two.yaml");
+    assert_eq!(
+        changes(&folder),
+        ["delete Application two", "delete ConfigMap b"]
+    );
+}
