@@ -163,7 +163,9 @@ class Benchmark:
         file.write_text(file.read_text().replace("pods: 20", "pods: 30"))
         commands = [["--changed", edited], ["diff", "--since", "HEAD"]]
         hook, diff = measure([[*run, self.options.bin, *command] for command in commands], 7)
-        print(f"  a diff of one edited file: {diff}; {diff.seconds / hook.seconds:.1f} of --changed")
+        print(
+            f"  a diff of one edited file: {diff}; {diff.seconds / hook.seconds:.1f} of --changed"
+        )
 
     def cold(self) -> None:
         """A run with no cache, against the least that its builds could cost, and against a peer."""

@@ -7,6 +7,7 @@ use crate::base::wording::count;
 use crate::order::applier;
 use crate::order::links::Model;
 use crate::output::objects;
+use crate::secrets::Secrets;
 
 pub fn run(args: &SetArgs) -> Result<RunStatus, CommandError> {
     if args.since.is_some() || !args.previous.is_empty() {
@@ -20,6 +21,8 @@ pub fn run(args: &SetArgs) -> Result<RunStatus, CommandError> {
     let mut sets = sets::read(&project, &mut failures)?;
     let stages = project.order.stages();
     sets.sort_by_key(|(_, set)| stages[set.position.id()]);
+    let all = sets.iter().flat_map(|(_, set)| set.objects_and_owner());
+    let everywhere = Secrets::hidden_in(&all.collect::<Vec<_>>());
     let (mut masked_objects, mut unseen) = (0, 0);
     for (_, set) in &sets {
         if sets::is_left_out_by_guess(set, sets.len()) {
@@ -30,7 +33,7 @@ pub fn run(args: &SetArgs) -> Result<RunStatus, CommandError> {
             failures.note_lines(sets::in_lines("cannot render: ", found));
             continue;
         }
-        let rendered = objects::of(&Model::new(set, &plan));
+        let rendered = objects::of(&Model::new(set, &plan), &everywhere);
         print(|out| out.write_all(rendered.text.as_bytes()))?;
         masked_objects += rendered.masked_objects;
         unseen += set.unseen.len();

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::fields::{self, Field, View};
-use super::renames::{self, Pair};
-use super::{Action, ObjectChange, versions};
+use super::pair::{OldSide, Pair};
+use super::{Action, ObjectChange, hooks, renames, versions};
+use crate::diagnostic::ObjectName;
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::stored_data::lost_with;
@@ -16,14 +17,19 @@ use crate::rules::effects::{self, EffectAction};
 use crate::secrets::{Gate, Secrets, masked_tree};
 use crate::set::Set;
 use crate::set::name::SetName;
-use crate::set::previous::{Created, PreviousState};
 use crate::validate::{self, schema::Catalog, schema::SchemaShape};
 use crate::yaml::Node;
 
-pub fn of_set(model: &Model, catalog: &Catalog, name: &Arc<SetName>) -> Vec<ObjectChange> {
+pub fn of_set(
+    model: &Model,
+    catalog: &Catalog,
+    name: &Arc<SetName>,
+    everywhere: &Secrets,
+) -> Vec<ObjectChange> {
     let Some(previous) = &model.set.previous else {
         return Vec::new();
     };
+    let state = &*previous.state;
     let mut pairs = Vec::new();
     for effect in effects::of(model).unwrap_or_default() {
         pairs.push(Pair {
@@ -33,22 +39,27 @@ pub fn of_set(model: &Model, catalog: &Catalog, name: &Arc<SetName>) -> Vec<Obje
                 EffectAction::Recreate => Action::Recreate,
                 EffectAction::Delete => Action::Delete,
             },
-            old: effect.old,
+            old: effect.old.map(|old| OldSide::of(state, old)),
             new: effect.member,
         });
     }
     pairs.extend(effects::left_in_cluster(model).into_iter().map(|old| Pair {
         action: Action::Orphan,
-        old: Some(old),
+        old: Some(OldSide::of(state, old)),
         new: None,
     }));
-    renames::join_generated(model, &mut pairs);
+    if let Some(own) = previous
+        .own()
+        .filter(|_| model.plan.reading_fault(model.set).is_none())
+    {
+        renames::join_generated(model, state.set(own), &mut pairs);
+        pairs.extend(hooks::pairs(model, state, own));
+    }
 
-    let state = &*previous.state;
     let mut differ = Differ {
         model,
         catalog,
-        state,
+        everywhere,
         name,
         gate: model.set.gate(),
     };
@@ -56,7 +67,7 @@ pub fn of_set(model: &Model, catalog: &Catalog, name: &Arc<SetName>) -> Vec<Obje
     for Pair { action, old, new } in pairs {
         match (old, new) {
             (_, Some(member)) => changes.push(differ.sent(action, old, member)),
-            (Some(old), None) => changes.push(removed(action, state, old, &mut differ.gate)),
+            (Some(old), None) => changes.push(removed(action, old, everywhere, &mut differ.gate)),
             (None, None) => {}
         }
     }
@@ -65,7 +76,7 @@ pub fn of_set(model: &Model, catalog: &Catalog, name: &Arc<SetName>) -> Vec<Obje
 
 /// The objects of the folders that are gone, and that no owner applied. One that has moved to a set
 /// of `present` is left out.
-pub fn of_abandoned_sets(present: &[&Set]) -> Vec<ObjectChange> {
+pub fn of_abandoned_sets(present: &[&Set], everywhere: &Secrets) -> Vec<ObjectChange> {
     let Some(previous) = present.iter().find_map(|set| set.previous.as_ref()) else {
         return Vec::new();
     };
@@ -78,28 +89,53 @@ pub fn of_abandoned_sets(present: &[&Set]) -> Vec<ObjectChange> {
     let mut kept = FxHashSet::default();
     for set in present {
         let cluster = set.cluster.as_ref().map(|it| &it.name);
-        kept.extend(set.objects().map(|it| (cluster, &it.kind, &it.name)));
+        kept.extend(set.objects().map(|it| (cluster, it.identity())));
     }
     let mut gate = Gate::default();
     let mut changes = Vec::new();
     for set in state.abandoned_sets().filter(|it| !reported.contains(it)) {
         let cluster = state.set(set).cluster.as_ref().map(|it| &it.name);
         for old in state.objects_of(set) {
-            if !kept.contains(&(cluster, &old.object.kind, &old.object.name)) {
-                changes.push(removed(Action::Orphan, state, old, &mut gate));
+            if !kept.contains(&(cluster, old.object.identity())) {
+                changes.push(removed(
+                    Action::Orphan,
+                    OldSide::of(state, old),
+                    everywhere,
+                    &mut gate,
+                ));
             }
         }
     }
     changes
 }
 
-fn removed(action: Action, state: &PreviousState, old: &Created, gate: &mut Gate) -> ObjectChange {
-    let (set, object) = (state.set(old.set), &*old.object);
-    let shown = masked_tree(&set.steady(object), set.secrets().as_slice());
+/// One that the server names goes by the start of its name: `migrate-*`.
+fn name_of(object: &Object, gate: &mut Gate) -> ObjectName {
+    let mut name = object.identity();
+    if let Some(prefix) = object.metadata()["generateName"]
+        .as_str()
+        .filter(|_| name.name.is_empty())
+    {
+        name.name = format!("{prefix}*");
+    }
+    gate.object(name, &object.at_name())
+}
+
+fn whole(set: &Set, object: &Object, known: &[&Secrets]) -> Node {
+    masked_tree(
+        set.with_random_marked(object).unwrap_or(&object.root),
+        known,
+    )
+}
+
+fn removed(action: Action, old: OldSide, everywhere: &Secrets, gate: &mut Gate) -> ObjectChange {
+    let OldSide { set, object, .. } = old;
+    let known: Vec<&Secrets> = set.secrets().into_iter().chain([everywhere]).collect();
+    let shown = whole(set, object, &known);
     ObjectChange {
         action,
         set: Arc::new(set.name()),
-        object: gate.object(object.identity(), &object.at_name()),
+        object: name_of(object, gate),
         fields: Vec::new(),
         manifest: Some(shown.to_json()),
         loss: lost_with(object).filter(|_| action == Action::Delete),
@@ -113,24 +149,27 @@ fn removed(action: Action, state: &PreviousState, old: &Created, gate: &mut Gate
 struct Differ<'m, 'a> {
     model: &'m Model<'a>,
     catalog: &'m Catalog,
-    state: &'m PreviousState,
+    everywhere: &'m Secrets,
     name: &'m Arc<SetName>,
     gate: Gate<'a>,
 }
 
 impl Differ<'_, '_> {
-    fn sent(&mut self, action: Action, old: Option<&Created>, member: MemberId) -> ObjectChange {
+    fn sent(&mut self, action: Action, old: Option<OldSide>, member: MemberId) -> ObjectChange {
         let (set, object) = (self.model.set, self.model.object(member));
-        let old = old.map(|old| (self.state.set(old.set), &*old.object));
+        let old = old.map(|old| (old.set, old.object));
         // A value that is secret on one side must not show on the other.
         let old_secrets = old.and_then(|(set, _)| set.secrets());
-        let known: Vec<&Secrets> = set.secrets().into_iter().chain(old_secrets).collect();
-        let real = set.steady(object);
-        let shown = masked_tree(&real, &known);
+        let known: Vec<&Secrets> = set
+            .secrets()
+            .into_iter()
+            .chain(old_secrets)
+            .chain([self.everywhere])
+            .collect();
         let mut change = ObjectChange {
             action,
             set: Arc::clone(self.name),
-            object: self.gate.object(object.identity(), &object.at_name()),
+            object: name_of(object, &mut self.gate),
             fields: Vec::new(),
             manifest: None,
             loss: None,
@@ -140,10 +179,13 @@ impl Differ<'_, '_> {
             findings: Vec::new(),
         };
         let Some((old_set, old_object)) = old else {
+            let shown = whole(set, object, &known);
             change.manifest = Some(shown.to_json());
             change.versions = versions::of_object(None, &shown);
             return change;
         };
+        let real = set.steady(object);
+        let shown = masked_tree(&real, &known);
         let old_real = old_set.steady(old_object);
         let old_shown = masked_tree(&old_real, &known);
         let views = [View::new(&old_real, &old_shown), View::new(&real, &shown)];

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::order::applier;
+use crate::order::plan::Plan;
 use crate::rules::unchecked_change::{self, Uncompared};
 use crate::secrets::without_url_credentials;
 use crate::set::Set;
@@ -32,7 +34,7 @@ impl NotCompared {
     }
 }
 
-pub fn of_set(set: &Set, name: &Arc<SetName>) -> Vec<NotCompared> {
+pub fn of_set<'a>(set: &'a Set, plan: &Plan<'a>, name: &Arc<SetName>) -> Vec<NotCompared> {
     let mut found = unchecked_change::find(set);
     if let Some(previous) = set
         .previous
@@ -46,6 +48,14 @@ pub fn of_set(set: &Set, name: &Arc<SetName>) -> Vec<NotCompared> {
             found.extend(Uncompared::of_set(set, "it does not build"));
         } else if previous.is_comparable() {
             let earlier = previous.own().map(|own| previous.state.set(own));
+            if plan.reading_fault(set).is_some() {
+                found.extend(Uncompared::of_set(set, "a file of it cannot be read"));
+            } else if earlier.is_some_and(|it| applier::plan(it).reading_fault(it).is_some()) {
+                found.extend(Uncompared::of_set(
+                    set,
+                    "a file of it could not be read before",
+                ));
+            }
             found.extend(changed_leads(set, earlier).filter_map(of_lead));
         }
     }

@@ -6,8 +6,10 @@ mod changes;
 mod fields;
 mod findings;
 mod gaps;
+mod hooks;
 mod lines;
 mod lists;
+mod pair;
 mod renames;
 mod versions;
 
@@ -25,7 +27,7 @@ pub use versions::VersionChange;
 use crate::diagnostic::ObjectName;
 use crate::order::applier;
 use crate::order::links::Model;
-use crate::secrets::Masked;
+use crate::secrets::{Masked, Secrets};
 use crate::set::Set;
 use crate::set::name::SetName;
 use crate::validate::schema::Catalog;
@@ -86,9 +88,11 @@ impl Diff {
     /// `findings` are those of all the sets.
     pub fn of(sets: &[(&Set, &Catalog)], findings: &[Masked]) -> Self {
         let findings = FindingsByObject::new(findings);
+        let present: Vec<&Set> = sets.iter().map(|(set, _)| *set).collect();
+        let everywhere = secrets_of_both_sides(&present);
         let of_sets: Vec<Self> = sets
             .par_iter()
-            .map(|(set, catalog)| Self::of_set(set, catalog, &findings))
+            .map(|(set, catalog)| Self::of_set(set, catalog, &findings, &everywhere))
             .collect();
         let mut diff = Self::default();
         for other in of_sets {
@@ -97,22 +101,34 @@ impl Diff {
             diff.not_compared.extend(other.not_compared);
             diff.shown.extend(other.shown);
         }
-        let sets: Vec<&Set> = sets.iter().map(|(set, _)| *set).collect();
-        diff.changes.extend(changes::of_abandoned_sets(&sets));
+        diff.changes
+            .extend(changes::of_abandoned_sets(&present, &everywhere));
         diff
     }
 
-    fn of_set(set: &Set, catalog: &Catalog, findings: &FindingsByObject) -> Self {
+    fn of_set(
+        set: &Set,
+        catalog: &Catalog,
+        findings: &FindingsByObject,
+        everywhere: &Secrets,
+    ) -> Self {
         let name = Arc::new(set.name());
         let plan = applier::plan(set);
-        let mut changes = changes::of_set(&Model::new(set, &plan), catalog, &name);
+        let mut changes = changes::of_set(&Model::new(set, &plan), catalog, &name, everywhere);
         versions::drop_known(set, &mut changes);
         let charts = versions::of_set(set).into_iter();
         Self {
             shown: findings.attach(&set.label(), &mut changes),
-            not_compared: gaps::of_set(set, &name),
+            not_compared: gaps::of_set(set, &plan, &name),
             charts: charts.map(|chart| (Arc::clone(&name), chart)).collect(),
             changes,
         }
     }
+}
+
+fn secrets_of_both_sides(present: &[&Set]) -> Secrets {
+    let previous = present.iter().find_map(|set| set.previous.as_ref());
+    let earlier = previous.iter().flat_map(|previous| previous.state.sets());
+    let sets = present.iter().copied().chain(earlier);
+    Secrets::hidden_in(&sets.flat_map(Set::objects_and_owner).collect::<Vec<_>>())
 }

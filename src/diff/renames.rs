@@ -4,29 +4,26 @@
 use rustc_hash::FxHashMap;
 
 use super::Action;
+use super::pair::Pair;
 use crate::kube::kind;
 use crate::kube::needs::Key;
 use crate::order::links::Model;
-use crate::order::plan::MemberId;
-use crate::set::previous::{Created, Previous};
+use crate::set::Set;
 
 /// The characters of the ten that kustomize appends.
 const HASH_CHARACTERS: &str = "2456789bcdfghkmt";
 
-/// The two sides of one object.
-pub struct Pair<'a> {
-    pub action: Action,
-    pub old: Option<&'a Created>,
-    pub new: Option<MemberId>,
-}
-
-pub fn join_generated<'a>(model: &Model<'a>, pairs: &mut Vec<Pair<'a>>) {
-    let own = model.set.previous.as_ref().and_then(Previous::own);
+/// `old_set` is the previous set that the model's continues.
+pub fn join_generated<'a>(model: &Model<'a>, old_set: &Set, pairs: &mut Vec<Pair<'a>>) {
     let mut dropped = FxHashMap::default();
     for (index, pair) in pairs.iter().enumerate() {
         if let (Some(old), None) = (pair.old, pair.new)
-            && Some(old.set) == own
-            && let Some(key) = without_hash(old.key())
+            && std::ptr::eq(old.set, old_set)
+            && let Some(key) = without_hash(Key::new(
+                old.object.group_kind(),
+                old.namespace,
+                &old.object.name,
+            ))
         {
             dropped.insert(key, index);
         }

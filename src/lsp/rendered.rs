@@ -12,6 +12,7 @@ use super::{publish, transport};
 use crate::order::applier;
 use crate::order::links::Model;
 use crate::output::objects;
+use crate::secrets::Secrets;
 use crate::set::Set;
 use crate::system::cleanup::Scratch;
 
@@ -74,8 +75,12 @@ impl RenderedFiles {
         if plan.reading_fault(set).is_some() {
             return Err(format!("{name} cannot be rendered; its findings say why"));
         }
+        let everywhere = Secrets::hidden_in(&set.objects_and_owner().collect::<Vec<_>>());
         let mut text = String::new();
-        for line in objects::of(&Model::new(set, &plan)).text.lines() {
+        for line in objects::of(&Model::new(set, &plan), &everywhere)
+            .text
+            .lines()
+        {
             // The comments name files, and the editor's paths are absolute.
             if line.starts_with('#') {
                 text.push_str(&publish::text_in(&workspace.root, line));

@@ -10,7 +10,7 @@ use super::findings::{printable, printable_path};
 use crate::kube::cluster::Scope;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-use crate::secrets::{masked_tree, title};
+use crate::secrets::{Secrets, masked_tree, title};
 use crate::set::Set;
 use crate::yaml::{self, Node};
 
@@ -20,8 +20,8 @@ pub struct RenderedSet {
     pub masked_objects: usize,
 }
 
-/// In the order of an install.
-pub fn of(model: &Model) -> RenderedSet {
+/// In the order of an install. `everywhere` are the values that other objects hide.
+pub fn of(model: &Model, everywhere: &Secrets) -> RenderedSet {
     let set = model.set;
     let lanes = model.plan.install().phases.iter().flat_map(|it| &it.lanes);
     let scheduled = lanes.flat_map(|it| &it.steps).flat_map(|it| &it.members);
@@ -31,9 +31,10 @@ pub fn of(model: &Model) -> RenderedSet {
     let members: Vec<MemberId> = members.filter(|member| seen.insert(*member)).collect();
 
     let set_title = printable(&set.name().title()).into_owned();
+    let known: Vec<&Secrets> = set.secrets().into_iter().chain([everywhere]).collect();
     let documents: Vec<(String, bool)> = members
         .par_iter()
-        .map(|&member| document(model, member, &set_title))
+        .map(|&member| document(model, member, &set_title, &known))
         .collect();
     RenderedSet {
         masked_objects: documents.iter().filter(|(_, is_masked)| *is_masked).count(),
@@ -42,7 +43,12 @@ pub fn of(model: &Model) -> RenderedSet {
 }
 
 /// The member's document, and whether anything in it is hidden.
-fn document(model: &Model, member: MemberId, set_title: &str) -> (String, bool) {
+fn document(
+    model: &Model,
+    member: MemberId,
+    set_title: &str,
+    known: &[&Secrets],
+) -> (String, bool) {
     let (set, object) = (model.set, model.object(member));
     let file = shown_file(set, &object.source.path);
     let mut text = format!("---\n# Set: {set_title}\n# File: {file}\n");
@@ -62,7 +68,7 @@ fn document(model: &Model, member: MemberId, set_title: &str) -> (String, bool) 
         let metadata = root.or_insert_mapping("metadata");
         metadata.set("namespace", Node::unwritten(namespace));
     }
-    let shown = masked_tree(&root, set.secrets().as_slice());
+    let shown = masked_tree(&root, known);
     yaml::write_block(&mut text, &shown.to_json(), 0);
     (text, shown != root)
 }

@@ -89,12 +89,18 @@ fn in_urls(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// A password after a flag or a directive, in an XML element, or in the address of Go's MySQL
-/// driver.
+/// A password after a flag or a directive, in a header, in an XML element, or in the address of Go's
+/// MySQL driver.
 fn add_unkeyed_passwords(text: &str, found: &mut Vec<Range<usize>>) {
-    static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    static FORMS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
         [
             pattern(r#"(?:--password|requirepass) +["']?([^\s"'-][^\s"']*)"#),
+            // The flag and its value as two items of a list, in either style.
+            pattern(r#"--[\w-]*(?:password|requirepass|token)["']?\r?\n\s*- +([^\s-][^\r\n]*)"#),
+            pattern(
+                r#"--[\w-]*(?:password|requirepass|token)["']?,\s*("[^"-][^"]*"|'[^'-][^']*'|[^\s"',\]-][^,\]\n]*)"#,
+            ),
+            pattern(r"\bBearer +([A-Za-z0-9._~+/=-]{16,})"),
             pattern(r"<[Pp]assword>([^<]+)<"),
             pattern(r#":([^\s:'"]+)@tcp\("#),
         ]
@@ -206,7 +212,7 @@ fn names_password(name: &str) -> bool {
 }
 
 /// Whether the value is a switch, a collection, or stands for a value that is kept elsewhere.
-fn is_reference(value: &str) -> bool {
+pub fn is_reference(value: &str) -> bool {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"^(\$\{[^}]*\}?|\$\(\w+\)|\$[A-Z_][A-Z0-9_]*|\{\{.*|<path:.*|\*+|(?i:true|false|null|~))$",

@@ -168,7 +168,9 @@ impl Secrets {
         let mut found = self.find(text);
         found.retain(|range| {
             let value = &text[range.clone()];
-            let is_part_of_word = text[..range.start].ends_with(char::is_alphabetic)
+            let before = text[..range.start].rsplit(' ').next().unwrap_or_default();
+            let follows_flag = before.len() == 2 && before.starts_with('-');
+            let is_part_of_word = before.ends_with(char::is_alphabetic) && !follows_flag
                 || text[range.end..].starts_with(char::is_alphabetic);
             let is_by_chance = is_plain_word(value) && is_part_of_word;
             !is_by_chance && !matches!(value, "true" | "false")

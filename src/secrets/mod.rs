@@ -11,15 +11,18 @@
 //! | `mask`, `tree`, `lines` | What may be shown of such a document, with and without a tree |
 //! | `credentials` | What is hidden in any document: passwords and private keys |
 //! | `gate` | Applies the mask to findings and other text on their way out |
-//! | `values` | Applies it to a whole object, for `render` and `diff` |
+//! | `values`, `chart_values` | Apply it to a whole object, for `render` and `diff` |
+//! | `everywhere` | What one object hides, and so all the others of those two commands |
 //! | `edits` | Quick fixes that carry no value to the editor |
 //! | `known` | Values that a renderer was given, and may have put into any object |
 //! | `complaint` | What may be shown of a renderer's error message |
 
+mod chart_values;
 mod classify;
 mod complaint;
 mod credentials;
 mod edits;
+mod everywhere;
 mod gate;
 mod known;
 mod lines;

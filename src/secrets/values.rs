@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::chart_values::{Within, add_secret_values};
 use super::mask::without_embedded_secrets;
 use super::{PLACEHOLDER, Secrets, credentials, masked_text};
 use crate::base::source::Span;
@@ -14,12 +15,22 @@ use crate::yaml::{self, Node, Value};
 /// and a text that is only partly hidden keeps its lines. `known` are the secret inputs of the
 /// builds that may have made it.
 pub fn masked_tree(root: &Node, known: &[&Secrets]) -> Node {
+    mask(root, known).0
+}
+
+/// The texts that the object's own mask hides.
+pub(super) fn hidden_parts(root: &Node) -> Vec<String> {
+    mask(root, &[]).1
+}
+
+fn mask(root: &Node, known: &[&Secrets]) -> (Node, Vec<String>) {
     let text = yaml::block(&root.to_json());
     let masked = masked_text(&text);
-    let masker = TreeMasker {
+    let mut masker = TreeMasker {
         text: &text,
         masked: masked.as_deref(),
         known,
+        hidden_parts: Vec::new(),
     };
     let mut shown = root.clone();
     if masked.is_some() {
@@ -29,13 +40,13 @@ pub fn masked_tree(root: &Node, known: &[&Secrets]) -> Node {
             None => hide_all(&mut shown),
         }
     }
-    masker.mask(&mut shown);
+    masker.mask(&mut shown, Within::Object);
     for field in ["apiVersion", "kind"] {
         if let Some(value) = root.get(field).filter(|_| masked.is_none()) {
             shown.set(field, value.clone());
         }
     }
-    shown
+    (shown, masker.hidden_parts)
 }
 
 fn hide_all(node: &mut Node) {
@@ -57,14 +68,16 @@ struct TreeMasker<'a> {
     /// None if the mask hides nothing of the text.
     masked: Option<&'a str>,
     known: &'a [&'a Secrets],
+    hidden_parts: Vec<String>,
 }
 
 impl TreeMasker<'_> {
-    fn mask(&self, node: &mut Node) {
+    fn mask(&mut self, node: &mut Node, within: Within) {
         for item in node.items_mut() {
-            self.mask(item);
+            self.mask(item, within);
         }
         for entry in node.entries_mut() {
+            self.mask(&mut entry.value, within.below(&entry.key));
             let mut hidden = self.hidden_by_mask(&entry.key, entry.key_span);
             for known in self.known {
                 hidden.extend(known.find_in_key(&entry.key));
@@ -72,7 +85,6 @@ impl TreeMasker<'_> {
             if !hidden.is_empty() {
                 entry.key = without(&entry.key, &hidden).into();
             }
-            self.mask(&mut entry.value);
         }
         let value = match &node.value {
             Value::String(text) => text.to_string(),
@@ -81,12 +93,22 @@ impl TreeMasker<'_> {
         };
         let mut hidden = self.hidden_by_mask(&value, node.span);
         // The mask does not look into a text for manifests, and escapes may keep a credential from it.
-        if value.contains(['\n', '"', '\\']) {
+        if value.contains(['\n', '"', '\\', '{']) {
             hidden.extend(credentials::find(&value));
             if let Some(masked) = without_embedded_secrets(&value) {
                 hidden.extend(differences(&value, &masked));
             }
         }
+        match within {
+            _ if within.hides(node) => hidden.push(0..value.len()),
+            Within::ChartValues if value.contains(": ") || value.contains('\n') => {
+                for values in yaml::roots(&value) {
+                    add_secret_values(&values, within, &mut hidden);
+                }
+            }
+            _ => {}
+        }
+        self.hidden_parts.extend(runs(&value, &hidden));
         for known in self.known {
             hidden.extend(known.find_in_value(&value));
         }
@@ -152,6 +174,23 @@ fn differences(text: &str, masked: &str) -> Vec<Range<usize>> {
         .zip(masked.chars())
         .filter(|((_, character), shown)| character != shown)
         .map(|((at, character), _)| at..at + character.len_utf8())
+        .collect()
+}
+
+/// The hidden words of a text.
+fn runs(text: &str, hidden: &[Range<usize>]) -> Vec<String> {
+    let mut sorted = hidden.to_vec();
+    sorted.sort_unstable_by_key(|range| range.start);
+    let mut merged: Vec<Range<usize>> = Vec::new();
+    for range in sorted {
+        match merged.last_mut() {
+            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            _ => merged.push(range),
+        }
+    }
+    merged
+        .into_iter()
+        .map(|range| text[range].to_owned())
         .collect()
 }
 

@@ -338,6 +338,12 @@ impl Set {
         Gate::knowing(self.secrets())
     }
 
+    /// Its objects, and its owner, whose values and variables have gone into them.
+    pub fn objects_and_owner(&self) -> impl Iterator<Item = &Object> {
+        self.objects()
+            .chain(self.owner.iter().map(|it| &*it.object))
+    }
+
     /// The secret values that went into its build.
     pub fn secrets(&self) -> Option<&Secrets> {
         self.rendering.as_ref().map(|rendering| &rendering.secrets)

@@ -181,6 +181,10 @@ impl PreviousState {
         &self.sets[index].set
     }
 
+    pub fn sets(&self) -> impl Iterator<Item = &Set> {
+        self.sets.iter().map(|old| &old.set)
+    }
+
     pub fn successor(&self, index: usize) -> Option<SetId> {
         self.sets[index].successor
     }

@@ -1,12 +1,15 @@
 //! A set's objects as they are compared across a change: without what differs from one rendering to
 //! the next, and without what the server does not keep.
 
-use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::Set;
+use crate::base::pattern::pattern;
 use crate::kube::manifest::Object;
 use crate::yaml::{Node, Value};
 
@@ -64,33 +67,42 @@ impl Set {
         self.rendering.as_ref()?.steady.get()?.0.get(&place(object))
     }
 
-    /// One of the set's objects, as it is compared.
-    pub fn steady<'a>(&'a self, object: &'a Object) -> Cow<'a, Node> {
-        let root = self.with_random_marked(object).unwrap_or(&object.root);
-        // In a custom kind a null may count: in a chart's values, it removes a default.
-        if object.built_in_versions.is_empty() {
-            return Cow::Borrowed(root);
+    /// One of the set's objects, as it is compared with the one of the same name and namespace.
+    pub fn steady(&self, object: &Object) -> Node {
+        let mut root = self
+            .with_random_marked(object)
+            .unwrap_or(&object.root)
+            .clone();
+        // It is no change to write out what the applier supplies.
+        if let Some(metadata) = root.get_mut("metadata").filter(|it| it.is_mapping()) {
+            metadata.remove("namespace");
         }
-        let mut root = root.clone();
-        remove_empty(&mut root);
-        Cow::Owned(root)
+        // In a custom kind a null may count: in a chart's values, it removes a default.
+        if !object.built_in_versions.is_empty() {
+            remove_empty(&mut root, "");
+        }
+        root
     }
 }
 
-fn remove_empty(node: &mut Node) {
+/// `key` is that of the node, and empty for the root.
+fn remove_empty(node: &mut Node, key: &str) {
     for item in node.items_mut() {
-        remove_empty(item);
+        remove_empty(item, key);
     }
-    if !node.is_mapping() {
+    // The keys of these are the user's, and one with no value is still there.
+    if !node.is_mapping() || matches!(key, "data" | "stringData") {
         return;
     }
     node.edit_entries(|entries| {
         entries.retain_mut(|entry| {
-            remove_empty(&mut entry.value);
-            let is_empty_map = matches!(entry.key.as_str(), "labels" | "annotations" | "data")
-                && entry.value.is_mapping()
-                && entry.value.entries().is_empty();
-            !entry.value.is_null() && !is_empty_map
+            remove_empty(&mut entry.value, &entry.key);
+            let is_map = matches!(
+                (key, entry.key.as_str()),
+                ("metadata", "labels" | "annotations") | ("", "data")
+            );
+            let is_empty = entry.value.is_mapping() && entry.value.entries().is_empty();
+            !(entry.value.is_null() || is_map && is_empty)
         });
     });
 }
@@ -117,22 +129,35 @@ fn keys(node: &Node) -> impl Iterator<Item = &str> {
 /// A file with one random word in it may also have a line that a change edits, so only the words
 /// that differ are marked.
 fn steady_text(text: &str, again: &str) -> String {
-    let is_separator = |character: char| character.is_whitespace() || "\"',@".contains(character);
-    let words: Vec<&str> = text.split_inclusive(is_separator).collect();
-    let others: Vec<&str> = again.split_inclusive(is_separator).collect();
-    if words.is_empty() || words.len() != others.len() || text.contains("-----BEGIN ") {
+    // A certificate is one word, and so is each separator.
+    static WORD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?s)-----BEGIN .*?-----END [A-Z0-9 ]*-----|[^\s"',@?&]+|."#));
+    if let (Some(text), Some(again)) = (decoded(text), decoded(again)) {
+        let steady = steady_text(&text, &again);
+        return if steady == RANDOM {
+            steady
+        } else {
+            STANDARD.encode(steady)
+        };
+    }
+    let [words, others] = [text, again].map(|it| {
+        WORD.find_iter(it)
+            .map(|word| word.as_str())
+            .collect::<Vec<_>>()
+    });
+    if words.is_empty() || words.len() != others.len() {
         return RANDOM.to_owned();
     }
-    let mut steady = String::new();
-    for (word, other) in words.into_iter().zip(others) {
-        if word == other {
-            steady.push_str(word);
-        } else {
-            let separator = &word[word.trim_end_matches(is_separator).len()..];
-            steady.extend([RANDOM, separator]);
-        }
-    }
-    steady
+    let pairs = words.into_iter().zip(others);
+    pairs
+        .map(|(word, other)| if word == other { word } else { RANDOM })
+        .collect()
+}
+
+/// The text that a Secret's `data` has in base64.
+fn decoded(text: &str) -> Option<String> {
+    let bytes = STANDARD.decode(text).ok().filter(|it| !it.is_empty())?;
+    String::from_utf8(bytes).ok()
 }
 
 #[cfg(test)]
@@ -146,5 +171,14 @@ mod tests {
             "port: 80\nid: \"<random>\"\n"
         );
         assert_eq!(steady_text("a b", "abc"), RANDOM);
+
+        let file = |body: &str| format!("port: 80\n-----BEGIN X-----\n{body}\n-----END X-----\n");
+        let [one, other] = ["a\nb", "c"].map(file);
+        assert_eq!(steady_text(&one, &other), "port: 80\n<random>\n");
+        let [one, other] = [one, other].map(|text| STANDARD.encode(text));
+        assert_eq!(
+            steady_text(&one, &other),
+            STANDARD.encode("port: 80\n<random>\n")
+        );
     }
 }

@@ -162,6 +162,7 @@ pub fn objects(block: &Block, quote: Quote) -> String {
 pub fn remark(change: &ObjectChange) -> String {
     match (change.action, change.loss) {
         (_, Some(loss)) => format!(", with {loss}"),
+        (Action::Orphan, _) if change.is_hook => ", a hook that no longer runs".to_owned(),
         (Action::Orphan, _) => ", which leaves the files and stays in the cluster".to_owned(),
         (Action::Recreate, _) if change.is_hook => ", as any hook".to_owned(),
         _ => String::new(),

@@ -175,13 +175,29 @@ fn old_copy<'a>(
     previous: &'a Previous,
     member: MemberId,
 ) -> Option<&'a Created> {
+    if let Some(last) = last_duplicate(model, previous, member) {
+        return Some(last);
+    }
     match Old::previous(model, member).map(|old| old.origin) {
         Some(OldOrigin::Previous(_, created) | OldOrigin::Moved(_, created)) => Some(created),
         _ => previous.own_copies(model.key(member)).next_back(),
     }
 }
 
-fn has_random_name(marked: &Node) -> bool {
+/// Of several manifests that the member alone replaces, the one that the cluster was left with.
+fn last_duplicate<'a>(
+    model: &Model<'a>,
+    previous: &'a Previous,
+    member: MemberId,
+) -> Option<&'a Created> {
+    let key = model.key(member);
+    let is_for_all = model.plan.members[member].condition.is_none();
+    let is_alone = is_for_all && model.members_named(key).nth(1).is_none();
+    let later_copies = previous.own_copies(key).filter(|it| !it.is_hook).skip(1);
+    later_copies.last().filter(|_| is_alone)
+}
+
+pub fn has_random_name(marked: &Node) -> bool {
     marked["metadata"]["name"].text().contains(RANDOM)
 }
 
@@ -229,7 +245,8 @@ fn action<'a>(
     if was_there && model.is_reinstalled(member) {
         return Some(EffectAction::Recreate);
     }
-    if copies.any(|old| is_unchanged(model, &previous.state, old, new)) {
+    let is_same = |old| is_unchanged(model, &previous.state, old, new);
+    if last_duplicate(model, previous, member).map_or_else(|| copies.any(is_same), is_same) {
         return None;
     }
     if new.name.is_empty() {

@@ -157,3 +157,101 @@ fn a_secret_shows_which_keys_change_and_no_value() {
         }
     }
 }
+
+#[test]
+fn what_one_side_or_one_object_hides_shows_nowhere() {
+    let release = |values: &str| {
+        named(
+            "helm.toolkit.fluxcd.io/v2",
+            "HelmRelease",
+            &format!("spec: {{values: {values}}}"),
+        )
+    };
+    let map = |data: &str| named("v1", "ConfigMap", &format!("data: {data}"));
+    let secret = |data: &str| named("v1", "Secret", data);
+    let pod = |args: &str| {
+        named(
+            "v1",
+            "Pod",
+            &format!("spec: {{containers: [{{name: a, image: a, args: {args}}}]}}"),
+        )
+    };
+    let cases = [
+        (map("{login: hunter2}"), map("{password: hunter2}")),
+        (map("{password: hunter2}"), map("{login: hunter2}")),
+        (map("{pin: hunter2}"), secret("data: {pin: aHVudGVyMg==}")),
+        (
+            release("{pin: hunter2}"),
+            release("{}") + &secret("stringData: {values.yaml: \"a: b\\npin: hunter2\"}"),
+        ),
+        (
+            release("{}"),
+            release("{secrets: {stripe: hunter}, auth: {password: [hunter]}}"),
+        ),
+        (
+            map("{}"),
+            map("{values.yaml: \"credentials:\\n  pin: hunter\\n\"}"),
+        ),
+        (
+            map("{}"),
+            map("{a: '{apiVersion: v1, kind: Secret, stringData: {pin: hunter}}'}"),
+        ),
+        (
+            pod("[]"),
+            pod("[--password, hunter, --requirepass, 'hunter, too']"),
+        ),
+    ];
+    for (before, after) in cases {
+        let folder = edited(&before, &after);
+        let rendered = folder.run(&["render"]).stdout;
+        for text in [written(&folder, "pretty"), written(&folder, "json")] {
+            assert!(text.contains("***") || text.contains("Secret"), "{text}");
+            assert!(!text.contains("hunter"), "{text}");
+        }
+        assert!(
+            after.contains("login") || !rendered.contains("hunter"),
+            "{rendered}"
+        );
+    }
+}
+
+#[test]
+fn a_common_word_in_a_secret_stays_visible_elsewhere() {
+    let secret = named("v1", "Secret", "stringData: {user: postgres, port: '5432'}");
+    let after = secret.clone() + &named("v1", "ConfigMap", "data: {a: 'postgres:5432'}");
+    assert!(written(&edited(&secret, &after), "pretty").contains("a: postgres:5432"));
+}
+
+#[test]
+fn a_key_with_no_value_is_data() {
+    let found = fields(
+        "v1",
+        "ConfigMap",
+        "data: {a: b}",
+        "data: {a: b, flag: null}",
+    );
+    assert_eq!(found, ["data.flag: null -> null"]);
+}
+
+#[test]
+fn removing_the_later_copy_of_an_object_brings_back_the_earlier() {
+    let [first, second] = ["data: {a: b}", "data: {a: c}"].map(|it| named("v1", "ConfigMap", it));
+    let folder = edited(&(first.clone() + &second), &first);
+    assert_eq!(
+        changes(&folder),
+        [r#"change ConfigMap a: data.a: "c" -> "b""#]
+    );
+}
+
+#[test]
+fn a_file_that_cannot_be_read_on_either_side_is_listed_as_not_compared() {
+    let whole = named("v1", "ConfigMap", "data: {a: b}");
+    let broken = whole.replace("b}", "b");
+    for (before, after) in [(&whole, &broken), (&broken, &whole)] {
+        let text = written(&edited(before, after), "pretty");
+        assert!(
+            text.contains("Not compared\n  the change to app: a file of it"),
+            "{text}"
+        );
+    }
+}

@@ -55,6 +55,15 @@ fn a_folder_that_is_gone_leaves_orphans_and_one_that_moves_leaves_none() {
     ]);
     folder.remove("two");
     assert_eq!(changes(&folder), ["orphan ConfigMap b"]);
+    folder.write(
+        "other/b.yaml",
+        settings("b").replace("default", "kube-system"),
+    );
+    assert_eq!(
+        changes(&folder),
+        ["create ConfigMap b", "orphan ConfigMap b"]
+    );
+    folder.remove("other");
     folder.write("three/b.yaml", settings("b"));
     assert_eq!(changes(&folder), [""; 0]);
 }
@@ -245,4 +254,43 @@ fn an_application_that_leaves_a_root_chart_takes_its_objects_along() {
         changes(&folder),
         ["delete Application two", "delete ConfigMap b"]
     );
+}
+
+#[test]
+fn hooks_are_compared_with_or_without_a_name() {
+    let hook = |name: &str, image: &str| {
+        let metadata = format!("{name}, annotations: {{argocd.argoproj.io/hook: PreSync}}");
+        let spec =
+            format!("spec: {{restartPolicy: Never, containers: [{{name: a, image: {image}}}]}}");
+        object("v1", "Pod", &metadata, &spec)
+    };
+    let before = hook("generateName: edited-", "a")
+        + &hook("generateName: same-", "a")
+        + &hook("generateName: gone-", "a")
+        + &hook("name: named", "a");
+    let folder = repository(&[
+        ("argo/shop.yaml", &application("shop", "shop", "", "")),
+        ("shop/a.yaml", &before),
+    ]);
+    let after = hook("generateName: edited-", "b")
+        + &hook("generateName: same-", "a")
+        + &hook("generateName: new-", "a");
+    folder.write("shop/a.yaml", after);
+    let expected = [
+        "orphan Pod named",
+        r#"change Pod edited-*: spec.containers[name=a].image: "a" -> "b""#,
+        "create Pod new-*",
+        "orphan Pod gone-*",
+    ];
+    assert_eq!(changes(&folder), expected);
+}
+
+#[test]
+fn writing_out_the_namespace_that_the_owner_supplies_is_no_change() {
+    let folder = repository(&[
+        ("argo/shop.yaml", &application("shop", "shop", "", "")),
+        ("shop/a.yaml", &object("v1", "ConfigMap", "name: a", "")),
+    ]);
+    folder.write("shop/a.yaml", settings("a"));
+    assert_eq!(changes(&folder), [""; 0]);
 }
