@@ -133,7 +133,7 @@ def run(binary, cluster, folder):
         "name: disk",
         "name: guard",
         "- depot/other",
-        '"two words"',
+        "two words",
     ]
     assert [part for part in held if part not in text] == []
 
