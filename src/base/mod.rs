@@ -1,5 +1,6 @@
 //! Plumbing that knows nothing of Kubernetes.
 
+pub mod encoding;
 pub mod limits;
 pub mod memo;
 pub mod mutex;

@@ -12,7 +12,7 @@ use crate::output::findings::{Format, Report, help_lines};
 use crate::project::coverage::CoveredSet;
 use crate::project::{Project, ReadySet, SetEntry};
 use crate::secrets::Gate;
-use crate::set::Set;
+use crate::set::{Set, UNBUILT_BY_GUESS};
 use crate::system;
 use crate::system::git::Uncommitted;
 use crate::system::{Files, View};
@@ -168,7 +168,7 @@ pub fn is_left_out_by_guess(set: &Set, total: usize) -> bool {
     let is_left_out = total > 1 && set.failure_by_guess().is_some();
     if is_left_out {
         log(&format!(
-            "kubeorder: left out {}: it does not build by itself, and nothing says how it is applied",
+            "kubeorder: left out {}: {UNBUILT_BY_GUESS}",
             set.name().title()
         ));
     }

@@ -86,6 +86,11 @@ pub fn of_abandoned_sets(present: &[&Set], everywhere: &Secrets) -> Vec<ObjectCh
         .flat_map(|set| &set.previous)
         .flat_map(|previous| &previous.orphans)
         .collect();
+    let abandoned = state.abandoned_sets().filter(|it| !reported.contains(it));
+    let abandoned: Vec<usize> = abandoned.collect();
+    if abandoned.is_empty() {
+        return Vec::new();
+    }
     let mut kept = FxHashSet::default();
     for set in present {
         let cluster = set.cluster.as_ref().map(|it| &it.name);
@@ -93,7 +98,7 @@ pub fn of_abandoned_sets(present: &[&Set], everywhere: &Secrets) -> Vec<ObjectCh
     }
     let mut gate = Gate::default();
     let mut changes = Vec::new();
-    for set in state.abandoned_sets().filter(|it| !reported.contains(it)) {
+    for set in abandoned {
         let cluster = state.set(set).cluster.as_ref().map(|it| &it.name);
         for old in state.objects_of(set) {
             if !kept.contains(&(cluster, old.object.identity())) {

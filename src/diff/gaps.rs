@@ -8,10 +8,10 @@ use crate::order::applier;
 use crate::order::plan::Plan;
 use crate::rules::unchecked_change::{self, Uncompared};
 use crate::secrets::without_url_credentials;
-use crate::set::Set;
 use crate::set::lead::{End, Lead};
 use crate::set::name::SetName;
 use crate::set::previous::SetChange;
+use crate::set::{Set, UNBUILT_BY_GUESS};
 use crate::yaml::Node;
 
 pub struct NotCompared {
@@ -42,8 +42,7 @@ pub fn of_set<'a>(set: &'a Set, plan: &Plan<'a>, name: &Arc<SetName>) -> Vec<Not
         .filter(|it| it.change != SetChange::Unchanged)
     {
         if set.failure_by_guess().is_some() {
-            let cause = "it does not build by itself, and nothing says how it is applied";
-            found.extend(Uncompared::of_set(set, cause));
+            found.extend(Uncompared::of_set(set, UNBUILT_BY_GUESS));
         } else if set.is_unbuilt() && set.is_checked() {
             found.extend(Uncompared::of_set(set, "it does not build"));
         } else if previous.is_comparable() {

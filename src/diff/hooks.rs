@@ -1,6 +1,8 @@
 //! What an applier runs, and keeps no track of: hooks, and objects that the server names. The
 //! rules pass over their removal, and a reviewer must not.
 
+use std::collections::VecDeque;
+
 use indexmap::IndexMap;
 
 use super::Action;
@@ -8,7 +10,6 @@ use super::pair::{OldSide, Pair};
 use crate::kube::manifest::Object;
 use crate::order::applier;
 use crate::order::links::Model;
-use crate::rules::effects::has_random_name;
 use crate::set::previous::PreviousState;
 
 /// `own` is the previous set that the model's continues.
@@ -21,13 +22,12 @@ pub fn pairs<'a>(model: &Model<'a>, state: &'a PreviousState, own: usize) -> Vec
     };
     let mut pairs = Vec::new();
     for created in state.objects_of(own).filter(|it| it.is_hook) {
-        let marked = old_set.with_random_marked(&created.object);
-        let is_named_by_chance = marked.is_some_and(has_random_name);
-        if !is_named_by_chance && model.members_named(created.key()).next().is_none() {
+        let is_gone = model.members_named(created.key()).next().is_none();
+        if is_gone && !old_set.is_named_at_random(&created.object) {
             pairs.push(orphan(OldSide::of(state, created)));
         }
     }
-    let mut unnamed = IndexMap::new();
+    let mut unnamed = IndexMap::<_, VecDeque<_>>::new();
     for member in applier::plan(old_set).members {
         if member.object.name.is_empty() {
             let old = OldSide {
@@ -38,15 +38,12 @@ pub fn pairs<'a>(model: &Model<'a>, state: &'a PreviousState, own: usize) -> Vec
             };
             unnamed
                 .entry(stem(member.object))
-                .or_insert_with(Vec::new)
-                .push(old);
+                .or_default()
+                .push_back(old);
         }
     }
-    for olds in unnamed.values_mut() {
-        olds.reverse();
-    }
     for (member, object) in model.plan.created().filter(|(_, it)| it.name.is_empty()) {
-        let old = unnamed.get_mut(&stem(object)).and_then(Vec::pop);
+        let old = unnamed.get_mut(&stem(object)).and_then(VecDeque::pop_front);
         if old.is_none_or(|old| old_set.steady(old.object) != model.set.steady(object)) {
             pairs.push(Pair {
                 action: if old.is_some() {

@@ -1,7 +1,6 @@
 //! The objects that a set sends, as a stream of YAML documents.
 
 use std::fmt::Write;
-use std::path::Path;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -11,7 +10,6 @@ use crate::kube::cluster::Scope;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::secrets::{Secrets, masked_tree, title};
-use crate::set::Set;
 use crate::yaml::{self, Node};
 
 pub struct RenderedSet {
@@ -50,7 +48,9 @@ fn document(
     known: &[&Secrets],
 ) -> (String, bool) {
     let (set, object) = (model.set, model.object(member));
-    let file = shown_file(set, &object.source.path);
+    let mut parts = set.owner.iter().flat_map(|owner| &owner.parts);
+    let in_chart = parts.find_map(|part| part.shown_path(&object.source.path));
+    let file = printable_path(in_chart.as_ref().unwrap_or(&object.source.path));
     let mut text = format!("---\n# Set: {set_title}\n# File: {file}\n");
     if model.plan.members[member].is_tombstone {
         _ = writeln!(text, "# Deleted: {}", printable(&title(object)));
@@ -71,14 +71,4 @@ fn document(
     let shown = masked_tree(&root, known);
     yaml::write_block(&mut text, &shown.to_json(), 0);
     (text, shown != root)
-}
-
-/// A file of a synced chart goes by the chart's name and version.
-fn shown_file(set: &Set, path: &Path) -> String {
-    for part in set.owner.iter().flat_map(|owner| &owner.parts) {
-        if let (Some(name), Ok(below)) = (&part.synced_name, path.strip_prefix(&part.folder)) {
-            return printable_path(&Path::new(name).join(below));
-        }
-    }
-    printable_path(path)
 }

@@ -122,6 +122,13 @@ impl Deployed {
 }
 
 impl Part {
+    /// A file of a synced chart, below the chart's name and version. Its place in the cache means
+    /// nothing to a reader. None for any other file.
+    pub fn shown_path(&self, file: &Path) -> Option<PathBuf> {
+        let name = self.synced_name.as_ref()?;
+        Some(Path::new(name).join(file.strip_prefix(&self.folder).ok()?))
+    }
+
     fn reads_like(&self, other: &Self) -> bool {
         self.folder == other.folder
             && self.build_options == other.build_options

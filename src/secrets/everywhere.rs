@@ -1,14 +1,13 @@
 //! What one object of a run hides, no other may show. A value that a chart puts in a Secret is also
 //! in its HelmRelease, and one that a change moves into a Secret was somewhere else before.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Secrets;
 use super::credentials::is_reference;
 use super::values::hidden_parts;
+use crate::base::encoding::text_of_base64;
 use crate::kube::manifest::{Object, is_secret_kind};
 
 /// What a Secret that registers a repository or a cluster with Argo CD shares with its Applications.
@@ -67,9 +66,9 @@ fn data_of(secret: &Object) -> Vec<String> {
             if is_for_argo_cd && ARGO_CD_ADDRESSES.contains(&entry.key.as_str()) {
                 continue;
             }
-            let decoded = STANDARD.decode(entry.value.text()).ok();
-            let decoded = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
-            texts.extend(decoded.filter(|_| field == "data"));
+            if field == "data" {
+                texts.extend(text_of_base64(entry.value.text()));
+            }
             texts.push(entry.value.text().to_owned());
         }
     }

@@ -1,5 +1,9 @@
 //! What is only a guess about how a set is applied. A finding that rests on it is no error.
 
+/// Why a set whose build fails only by a guess has no objects to show.
+pub const UNBUILT_BY_GUESS: &str =
+    "it does not build by itself, and nothing says how it is applied";
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Guess {
     /// The set is a discovered folder, and neither an owner nor the user names its applier.

@@ -40,7 +40,7 @@ use commands::ApplyCommand;
 use copied::PartlyCopied;
 use existing::{ExistingManifests, ExistingNames};
 use graph::GraphPosition;
-pub use guess::{AvoidableFailure, Guess};
+pub use guess::{AvoidableFailure, Guess, UNBUILT_BY_GUESS};
 pub use input::{
     IMAGE_REFERENCES, Input, any_input, any_object, has_manifest_extension, has_yaml_extension,
     is_jsonnet,

@@ -9,12 +9,13 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::Set;
+use crate::base::encoding::text_of_base64;
 use crate::base::pattern::pattern;
 use crate::kube::manifest::Object;
 use crate::yaml::{Node, Value};
 
 /// What stands for a part of a value that a template makes differently each time.
-pub const RANDOM: &str = "<random>";
+const RANDOM: &str = "<random>";
 
 /// How a rendering may differ from the next one of the same files, going by its templates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +66,11 @@ impl Set {
     /// One of the set's objects with [`RANDOM`] in it. None unless it is known to have such a value.
     pub fn with_random_marked(&self, object: &Object) -> Option<&Node> {
         self.rendering.as_ref()?.steady.get()?.0.get(&place(object))
+    }
+
+    pub fn is_named_at_random(&self, object: &Object) -> bool {
+        let marked = self.with_random_marked(object);
+        marked.is_some_and(|it| it["metadata"]["name"].text().contains(RANDOM))
     }
 
     /// One of the set's objects, as it is compared with the one of the same name and namespace.
@@ -132,6 +138,7 @@ fn steady_text(text: &str, again: &str) -> String {
     // A certificate is one word, and so is each separator.
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?s)-----BEGIN .*?-----END [A-Z0-9 ]*-----|[^\s"',@?&]+|."#));
+    let decoded = |it| text_of_base64(it).filter(|text| !text.is_empty());
     if let (Some(text), Some(again)) = (decoded(text), decoded(again)) {
         let steady = steady_text(&text, &again);
         return if steady == RANDOM {
@@ -152,12 +159,6 @@ fn steady_text(text: &str, again: &str) -> String {
     pairs
         .map(|(word, other)| if word == other { word } else { RANDOM })
         .collect()
-}
-
-/// The text that a Secret's `data` has in base64.
-fn decoded(text: &str) -> Option<String> {
-    let bytes = STANDARD.decode(text).ok().filter(|it| !it.is_empty())?;
-    String::from_utf8(bytes).ok()
 }
 
 #[cfg(test)]

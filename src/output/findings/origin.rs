@@ -1,11 +1,11 @@
 //! Where a finding comes from: whose set it is in, in which cluster, and in which synced chart.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::printable;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Role};
+use crate::owners::Part;
 use crate::owners::argocd::IN_CLUSTER_NAME;
 use crate::set::Set;
 
@@ -49,29 +49,26 @@ pub fn clusters(finding: &Diagnostic) -> Option<String> {
     ))
 }
 
-/// Shows the files of a synced chart below its name and version, since their place in the cache
-/// means nothing to a reader.
+/// Shows the files of a synced chart below its name and version.
 pub fn name_synced_charts(set: &Set, findings: &mut [Diagnostic]) {
     for part in set.owner.iter().flat_map(|owner| &owner.parts) {
-        if let Some(name) = &part.synced_name {
-            for finding in &mut *findings {
-                rename(finding, &part.folder, Path::new(name));
-            }
+        for finding in &mut *findings {
+            rename(finding, part);
         }
     }
 }
 
-fn rename(finding: &mut Diagnostic, folder: &Path, name: &Path) {
+fn rename(finding: &mut Diagnostic, part: &Part) {
     let mut places = vec![&mut finding.location];
     for related in &mut finding.related {
         if let Role::Peer(peer) = &mut related.role {
-            rename(peer, folder, name);
+            rename(peer, part);
         }
         places.push(&mut related.location);
     }
     for place in places {
-        if let Ok(below) = place.path().strip_prefix(folder) {
-            place.source = Arc::new(place.source.with_path(name.join(below)));
+        if let Some(path) = part.shown_path(place.path()) {
+            place.source = Arc::new(place.source.with_path(path));
         }
     }
 }

@@ -2,9 +2,7 @@
 //!
 //! Follows `SecretToCluster` in Argo CD's `util/db/cluster.go`.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
+use crate::base::encoding::text_of_base64;
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::owners::template::{Dict, TemplateValue};
@@ -91,8 +89,7 @@ fn secret_value(secret: &Object, key: &str) -> Option<Setting<String>> {
     let text = if let Some(plain) = secret.root["stringData"].get(key) {
         plain.text().to_owned()
     } else {
-        let decoded = BASE64_STANDARD.decode(secret.root["data"].get(key)?.text());
-        String::from_utf8(decoded.unwrap_or_default()).unwrap_or_default()
+        text_of_base64(secret.root["data"].get(key)?.text()).unwrap_or_default()
     };
     if text.is_empty() || text.starts_with("ENC[") {
         Some(Setting::Unknown)

@@ -13,10 +13,8 @@ pub use resource_set::{RESOURCE_SET, ResourceTemplates, Unexpanded};
 pub(super) use resource_set::{read as read_resource_set, read_steps};
 pub use source::{FLUX_SOURCES, FluxSource, SourceKind, artifact_copies};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
 use super::{Destination, Owner, OwnerKind, Pointer, Reference, Setting, Waits};
+use crate::base::encoding::text_of_base64;
 use crate::base::source::Span;
 use crate::kube::kind::{GroupKind, SECRET};
 use crate::kube::manifest::Object;
@@ -82,7 +80,7 @@ impl DataReference {
         }
         match holder.root["stringData"][key].as_str() {
             Some(plain) => Some(plain.to_owned()),
-            None => String::from_utf8(STANDARD.decode(stored?).ok()?).ok(),
+            None => text_of_base64(stored?),
         }
     }
 }

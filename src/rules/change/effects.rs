@@ -10,9 +10,7 @@ use crate::kube::stored_data::lost_with;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Merge};
 use crate::set::previous::{Created, Fate, Previous, PreviousState};
-use crate::set::steady::RANDOM;
 use crate::validate::update::{Old, OldOrigin, Updates};
-use crate::yaml::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EffectAction {
@@ -160,9 +158,8 @@ pub fn left_in_cluster<'a>(model: &Model<'a>) -> Vec<&'a Created> {
     let mut left = Vec::new();
     for removal::Removed { created, fate, .. } in removal::find(model) {
         let old_set = previous.state.set(created.set);
-        let marked = old_set.with_random_marked(&created.object);
         let stays_in_files = model.members_named(created.key()).next().is_some()
-            || marked.is_some_and(has_random_name);
+            || old_set.is_named_at_random(&created.object);
         if !matches!(fate, Fate::Deleted(_)) && !stays_in_files {
             left.push(created);
         }
@@ -197,17 +194,15 @@ fn last_duplicate<'a>(
     later_copies.last().filter(|_| is_alone)
 }
 
-pub fn has_random_name(marked: &Node) -> bool {
-    marked["metadata"]["name"].text().contains(RANDOM)
-}
-
 /// An object with a random name is recreated whenever the set is rendered, change or none.
 fn drop_renamed_by_chance(model: &Model, previous: &Previous, effects: &mut Vec<Effect>) {
     let Some(own) = previous.own() else { return };
     let (old_set, new_set) = (previous.state.set(own), model.set);
     let [before, after] = [old_set, new_set].map(|set| {
-        let marked = set.objects().filter_map(|it| set.with_random_marked(it));
-        marked.filter(|it| has_random_name(it)).collect::<Vec<_>>()
+        let named = set.objects().filter(|it| set.is_named_at_random(it));
+        named
+            .filter_map(|it| set.with_random_marked(it))
+            .collect::<Vec<_>>()
     });
     effects.retain(|effect| {
         let (set, other_side) = match effect.member {

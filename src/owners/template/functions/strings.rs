@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
 
 use super::{Answer, Evaluated, exactly, texts};
+use crate::base::encoding::text_of_base64;
 use crate::base::wording::hex;
 use crate::owners::template::budget::admit_text;
 use crate::owners::template::{Dict, Halt, TemplateValue, print};
@@ -81,7 +82,7 @@ fn of_one_string(name: &str) -> Option<fn(&str) -> Option<String>> {
         "kebabcase" => |text| with_separator(text, "-"),
         "snakecase" => |text| with_separator(text, "_"),
         "b64enc" => |text| Some(BASE64_STANDARD.encode(text)),
-        "b64dec" => |text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok(),
+        "b64dec" => text_of_base64,
         "sha256sum" => |text| Some(hex(&Sha256::digest(text))),
         "base" | "osBase" => |path| Some(base(path).to_owned()),
         "dir" | "osDir" => |path| Some(clean(&path[..path.rfind('/').map_or(0, |at| at + 1)])),
