@@ -9,7 +9,7 @@ use crate::config::Flags;
 use crate::diagnostic::Severity;
 use crate::diff::{Diff, NotCompared};
 use crate::output::diff::{self, DiffFormat};
-use crate::output::findings::Format;
+use crate::output::findings::{Format, coverage};
 
 #[derive(Args)]
 pub struct DiffArgs {
@@ -42,11 +42,15 @@ pub fn run(args: &DiffArgs) -> Result<RunStatus, CommandError> {
     let report = sets::report(&project, verdict.sets);
     let compared: Vec<_> = sets.iter().map(|it| (&it.set, &*it.catalog)).collect();
     let mut changes = Diff::of(&compared, &report.diagnostics);
-    let unread = failures
-        .lines()
-        .iter()
-        .map(|it| NotCompared::unread_set(it));
-    changes.not_compared.extend(unread);
+    for error in failures.lines() {
+        let gap = NotCompared::outside_sets("a set that cannot be read", error);
+        changes.not_compared.push(gap);
+    }
+    for item in project.changed_gaps(&report.coverage) {
+        let subject = format!("the change to {}", coverage::name(item));
+        let gap = NotCompared::outside_sets(&subject, &coverage::why(item).unwrap_or_default());
+        changes.not_compared.push(gap);
+    }
     print(|out| diff::write(&changes, &report, args.format, args.color.is_wanted(), out))?;
     failures.note_unchecked(&project, &report, Format::Pretty);
     failures.require_none()?;

@@ -24,11 +24,12 @@ pub struct NotCompared {
 }
 
 impl NotCompared {
-    pub fn unread_set(error: &str) -> Self {
+    /// What is a part of no set that was read.
+    pub fn outside_sets(subject: &str, cause: &str) -> Self {
         Self {
             set: Arc::default(),
-            subject: "a set that cannot be read".to_owned(),
-            cause: without_url_credentials(error).into_owned(),
+            subject: subject.to_owned(),
+            cause: without_url_credentials(cause).into_owned(),
             help: None,
         }
     }

@@ -28,6 +28,8 @@ pub struct ProjectChange {
     /// For a present set, the previous ones that are gone and are reported with it.
     pub orphans: FxHashMap<SetId, Vec<usize>>,
     pub unseen_removals: Vec<UnseenRemoval>,
+    /// Absolute: the files that differ.
+    pub files: Vec<PathBuf>,
 }
 
 impl ProjectChange {
@@ -39,6 +41,7 @@ impl ProjectChange {
             set_changes,
             orphans: FxHashMap::default(),
             unseen_removals: Vec::new(),
+            files: Vec::new(),
         }
     }
 

@@ -17,6 +17,7 @@ use crate::config::Flags;
 use crate::lock::Unsynced;
 use crate::owners::Deployed;
 use crate::project::Project;
+use crate::project::coverage::CoverageItem;
 use crate::project::follow::NotFetched;
 use crate::render::{flux, kustomization};
 use crate::set::graph::SetId;
@@ -53,7 +54,8 @@ impl Project {
         let mut changed = revision.changed_files();
         changed.extend_from_slice(unsaved);
         if !changed.iter().any(|file| self.may_matter(file)) {
-            let change = ProjectChange::uniform(self, SetChange::Unchanged);
+            let mut change = ProjectChange::uniform(self, SetChange::Unchanged);
+            change.files = changed;
             self.set_change(change, flags, BTreeSet::new());
             return Ok(());
         }
@@ -88,6 +90,7 @@ impl Project {
         {
             change.set_changes[id] = SetChange::Uncompared(Gap::AbsentSubmodule);
         }
+        change.files = changed;
         self.set_change(change, flags, affected);
         Ok(())
     }
@@ -95,6 +98,23 @@ impl Project {
     /// Whether there is an earlier state to compare with.
     pub fn has_change(&self) -> bool {
         self.change.is_some() || !self.previous_paths.is_empty()
+    }
+
+    /// The items of the account that were left out, and in which the change edits a file that no
+    /// set reads, such as a helmfile.
+    pub fn changed_gaps<'c>(&self, account: &'c [CoverageItem]) -> Vec<&'c CoverageItem> {
+        let changed = self.change.iter().flat_map(|change| &change.files);
+        let mut touched = FxHashSet::<&Path>::default();
+        for file in changed.filter(|file| self.sets_reading(file).is_empty()) {
+            touched.insert(file);
+            // A folder is in the account for its manifests, and not for a README beside them.
+            if has_manifest_extension(file) {
+                touched.extend(file.ancestors());
+            }
+        }
+        let gaps = account.iter().filter(|item| item.is_gap());
+        gaps.filter(|item| touched.contains(&*self.files.as_recorded(&item.path)))
+            .collect()
     }
 
     /// `affected` are the sets whose findings the change may alter, if the flags keep to those.

@@ -294,3 +294,29 @@ fn writing_out_the_namespace_that_the_owner_supplies_is_no_change() {
     folder.write("shop/a.yaml", settings("a"));
     assert_eq!(changes(&folder), [""; 0]);
 }
+
+#[test]
+fn an_edit_to_what_no_set_reads_is_listed_as_not_compared() {
+    let folder = repository(&[
+        ("app/a.yaml", &settings("a")),
+        (
+            "helmfile.yaml",
+            "releases:\n- {name: a, chart: x/y, version: 1.0.0}\n",
+        ),
+        ("examples/b.yaml", &settings("b")),
+        ("examples/README.md", ""),
+    ]);
+    folder.write("examples/README.md", "More words.\n");
+    assert_eq!(written(&folder, "pretty"), "No object changes.\n");
+
+    folder.replace("helmfile.yaml", "1.0.0", "2.0.0");
+    folder.write("examples/b.yaml", settings("c"));
+    let text = written(&folder, "pretty");
+    for part in [
+        "helmfile.yaml: helmfile is not run",
+        "the change to examples: examples",
+        "No object that could be compared changes.",
+    ] {
+        assert!(text.contains(part), "{text}");
+    }
+}
