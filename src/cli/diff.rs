@@ -5,6 +5,7 @@ use clap::Args;
 use super::args::{ColorArgs, SetArgs, severity};
 use super::sets::{self, Failures};
 use super::{CommandError, RunStatus, print, progress};
+use crate::base::paths::path_text;
 use crate::config::Flags;
 use crate::diagnostic::Severity;
 use crate::diff::{Diff, NotCompared};
@@ -47,7 +48,7 @@ pub fn run(args: &DiffArgs) -> Result<RunStatus, CommandError> {
         changes.not_compared.push(gap);
     }
     for item in project.changed_gaps(&report.coverage) {
-        let subject = format!("the change to {}", coverage::name(item));
+        let subject = format!("the change to {}", path_text(&item.path));
         let gap = NotCompared::outside_sets(&subject, &coverage::why(item).unwrap_or_default());
         changes.not_compared.push(gap);
     }

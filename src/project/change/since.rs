@@ -112,8 +112,9 @@ impl Project {
                 touched.extend(file.ancestors());
             }
         }
+        // A helmfile is in the account once for each release, and which of them changes is not known.
         let gaps = account.iter().filter(|item| item.is_gap());
-        gaps.filter(|item| touched.contains(&*self.files.as_recorded(&item.path)))
+        gaps.filter(|item| touched.remove(&*self.files.as_recorded(&item.path)))
             .collect()
     }
 

@@ -301,7 +301,7 @@ fn an_edit_to_what_no_set_reads_is_listed_as_not_compared() {
         ("app/a.yaml", &settings("a")),
         (
             "helmfile.yaml",
-            "releases:\n- {name: a, chart: x/y, version: 1.0.0}\n",
+            "releases:\n- {name: a, chart: x/y, version: 1.0.0}\n- {name: b, chart: x/z}\n",
         ),
         ("examples/b.yaml", &settings("b")),
         ("examples/README.md", ""),
@@ -311,9 +311,11 @@ fn an_edit_to_what_no_set_reads_is_listed_as_not_compared() {
 
     folder.replace("helmfile.yaml", "1.0.0", "2.0.0");
     folder.write("examples/b.yaml", settings("c"));
+    folder.write("app/a.yaml", settings("a") + "# A comment\n");
     let text = written(&folder, "pretty");
     for part in [
-        "helmfile.yaml: helmfile is not run",
+        "the change to helmfile.yaml: helmfile is not run",
+        "2 parts",
         "the change to examples: examples",
         "No object that could be compared changes.",
     ] {
